@@ -1,0 +1,1 @@
+"""What arrived: the landing store and its ledger, redaction, file import and the Runpod client."""

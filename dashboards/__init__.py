@@ -1,0 +1,1 @@
+"""One chart per question, and the report page."""

@@ -1,0 +1,1 @@
+"""Typed rows, read out of bronze."""
