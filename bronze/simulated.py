@@ -1,0 +1,7 @@
+"""How simulated data is recognised, so that it never lands among real data."""
+
+# On every reply of the emulator.
+SIMULATED_HEADER = "X-Coldstart-Simulated"
+
+# In every log frame and job result of the emulator, so that a saved copy is still recognised.
+SIMULATED_MARK = "coldstart-simulated"
