@@ -1,0 +1,57 @@
+"""The `coldstart` command. Each subcommand is a module of this package that defines `command`.
+
+A command's module imports heavy libraries inside its function, so that `--help` stays quick.
+"""
+
+import importlib
+import os
+import pkgutil
+import sys
+from typing import Any
+
+import click
+
+from bronze.errors import ColdstartError, MisuseError
+
+COMMANDS = "pipelines.cli.commands"
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(importlib.import_module(COMMANDS).__path__)
+        return sorted(module.name.removesuffix("_") for module in modules)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        # `import` is a keyword, so its module is `import_`.
+        module = importlib.import_module(f"{COMMANDS}.{cmd_name}{'_' * (cmd_name == 'import')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # The reader left, as `head` does. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (ColdstartError, OSError) as error:
+            from pipelines.cli.terminal import safe_text
+
+            failure = click.ClickException(safe_text(_describe(error)))
+            failure.exit_code = 2 if isinstance(error, MisuseError) else 1
+            raise failure from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--lake", metavar="DIR", help="The lake, for any command that uses one.")
+@click.version_option(package_name="coldstart")
+def main(lake: str | None) -> None:
+    """Where a serverless GPU's cold start goes, what it costs, and what to change."""

@@ -1,0 +1,70 @@
+import ipaddress
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from bronze.lake import Lake
+from pipelines.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment():
+    """No test sees the developer's key or lake, and none can connect beyond loopback."""
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *args, **kwargs):
+        if host not in (None, "localhost") and not _is_loopback(host):
+            pytest.fail(f"a test tried to reach {host}")
+        return resolve(host, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("COLDSTART_", "RUNPOD_", "DAGSTER_")):
+                patch.delenv(name)
+        patch.setenv("PYTHONPATH", str(ROOT))
+        patch.setenv("NO_PROXY", "127.0.0.1,localhost")
+        patch.setattr(socket, "getaddrinfo", loopback_only)
+        yield
+
+
+def _is_loopback(host):
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's real data and Runpod's OpenAPI file, where they lie beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("the third-party corpus is not beside the checkout, in ../shared")
+    return folder
+
+
+@pytest.fixture
+def lake(tmp_path):
+    return Lake.at(tmp_path / "lake")
+
+
+@pytest.fixture
+def coldstart(tmp_path, monkeypatch):
+    """Runs the command line in an empty folder, where the default lake is the `lake` fixture's."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, exit_code=0, **options):
+        result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, **options)
+        assert result.exit_code == exit_code, result.output
+        return result
+
+    return run
