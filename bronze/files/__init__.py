@@ -1,0 +1,1 @@
+"""Files as people have them, opened as streams of UTF-8."""
