@@ -1,0 +1,1 @@
+"""Imported tables and benchmark results, as typed rows."""
