@@ -29,6 +29,9 @@ class Storage(Protocol):
     def list(self, folder: str) -> list[str]:
         """The sorted names directly inside a folder."""
 
+    def walk(self, folder: str) -> Iterator[str]:
+        """Every key beneath a folder, at any depth."""
+
     def put(self, key: str, content: bytes | Path) -> None:
         """Write or replace. A path comes from `staged`."""
 
@@ -66,6 +69,11 @@ class LocalStorage:
             return sorted(entry.name for entry in os.scandir(self.local_path(folder)))
         except FileNotFoundError:
             return []
+
+    def walk(self, folder: str) -> Iterator[str]:
+        for parent, _, names in os.walk(self.local_path(folder)):
+            prefix = Path(parent).relative_to(self.root).as_posix()
+            yield from (f"{prefix}/{name}" for name in names)
 
     def put(self, key: str, content: bytes | Path) -> None:
         with self._flushed(key, content) as (source, target):

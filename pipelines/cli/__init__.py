@@ -37,11 +37,10 @@ class Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except (ColdstartError, OSError) as error:
-            from pipelines.cli.terminal import safe_text
+            from pipelines.cli.terminal import say
 
-            failure = click.ClickException(safe_text(_describe(error)))
-            failure.exit_code = 2 if isinstance(error, MisuseError) else 1
-            raise failure from None
+            say(f"Error: {_describe(error)}")
+            ctx.exit(2 if isinstance(error, MisuseError) else 1)
 
 
 def _describe(error: Exception) -> str:

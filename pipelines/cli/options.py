@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from bronze.lake import Lake
+    from pipelines.settings import Settings
+
+lake_option = click.option(
+    "--lake", metavar="DIR", help="The lake. Default: COLDSTART_LAKE, else coldstart.toml, else ./lake."
+)
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+    help="JSON is an array of objects.",
+)
+
+
+def load_settings(lake: str | None = None) -> "Settings":
+    """`--lake` may come after the command's name or before it."""
+    from pipelines.settings import read_settings
+
+    return read_settings(lake or click.get_current_context().find_root().params.get("lake"))
+
+
+def open_lake(lake: str | None) -> "Lake":
+    from bronze.lake import Lake
+
+    return Lake.at(load_settings(lake).lake)

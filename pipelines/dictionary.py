@@ -1,0 +1,37 @@
+"""Writes docs/tables.md from the table declarations: `make docs`."""
+
+from pipelines.lake.catalog import tables
+from silver.contract import IS_SIMULATED, Extract, Table
+
+INTRODUCTION = f"""# Tables
+
+Generated from the table declarations by `make docs`. Read a table with `coldstart show NAME` or
+`coldstart query SQL`. Instants are UTC, and null means unknown. Every table also has
+`{IS_SIMULATED.name}`: {IS_SIMULATED.meaning[0].lower()}{IS_SIMULATED.meaning[1:]}
+"""
+
+
+def data_dictionary() -> str:
+    ordered = sorted(tables().values(), key=lambda table: table.name)
+    index = [f"| [`{table.name}`](#{table.name.replace('.', '')}) | {table.grain} |" for table in ordered]
+    return "\n".join(
+        [INTRODUCTION, "| table | one row per |", "|---|---|", *index, *map(_section, ordered), ""]
+    )
+
+
+def _section(table: Table) -> str:
+    sources = [f"bronze `{kind}`" for kind in table.step.kinds] if isinstance(table.step, Extract) else []
+    sources += [f"`{name}`" for name in table.inputs]
+    key = f" Key: {', '.join(f'`{name}`' for name in table.key)}." if table.key else ""
+    lines = ["", f"## {table.name}", "", f"One row per {table.grain}.{key} From {', '.join(sources)}.", ""]
+    lines += ["| column | type | unit | meaning |", "|---|---|---|---|"]
+    for column in table.columns:
+        meaning = column.meaning.replace("|", "\\|")
+        lines.append(f"| `{column.name}` | {column.type.value} | {column.unit or ''} | {meaning} |")
+    if table.checks:
+        lines += ["", *(f"- Check `{check.name}`: {check.promise}" for check in table.checks)]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(data_dictionary(), end="")

@@ -1,0 +1,1 @@
+"""Building silver and gold from bronze, and reading what was built."""

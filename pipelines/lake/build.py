@@ -1,0 +1,132 @@
+"""Bringing silver and gold up to date with bronze."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+
+from bronze.lake import Lake
+from bronze.ledger import SEGMENT_ENTRIES
+from bronze.storage import Storage
+from pipelines.lake import catalog
+from pipelines.lake.derive import Deriver
+from pipelines.lake.manifest import Files, Manifest, read_manifest, write_manifest
+from pipelines.lake.pieces import Extracted, extract, plan_pieces, segment_of
+from silver.contract import Extract
+
+BUILD_LOCK = "build"
+LOCK_WAIT_S = 3600
+# Each thread holds a piece in memory.
+MAX_THREADS = 4
+
+# Told the stage ("reading", counted in bytes, then "tables"), how much is done and of how much.
+Progress = Callable[[str, int, int], None]
+
+
+def _silently(stage: str, done: int, total: int) -> None:
+    pass
+
+
+def build(lake: Lake, progress: Progress = _silently) -> Manifest:
+    """Readers keep the last build until the new manifest is written. A stopped build's files are reused."""
+    lake.create()
+    with lake.storage.lock(BUILD_LOCK, LOCK_WAIT_S):
+        length = len(lake.ledger)
+        is_simulated = bool(length and lake.ledger.is_simulated())
+        stored = _stored_files(lake.storage)
+        manifest = _reusable_build(lake, length, is_simulated, stored)
+        if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
+            extracted = _extract_all(lake, length, manifest, progress)
+            manifest = Manifest(
+                tables=_derive_all(Deriver(lake.storage, is_simulated, manifest), extracted.tables, progress),
+                built_at=datetime.now(UTC).isoformat(timespec="seconds"),
+                code_version=catalog.code_version(),
+                ledger_length=length,
+                ledger_head=_head(lake, length),
+                is_simulated=is_simulated,
+                step_versions={name: catalog.step_version(t.step) for name, t in catalog.tables().items()},
+                unreadable=extracted.unreadable,
+            )
+            write_manifest(lake.storage, manifest)
+        lake.storage.delete(stored - _named_files(manifest))
+        return manifest
+
+
+def _is_complete(manifest: Manifest) -> bool:
+    return manifest.code_version == catalog.code_version() and not manifest.unreadable
+
+
+def _head(lake: Lake, length: int) -> str:
+    return catalog.digest([lake.ledger.entry(length - 1).to_bytes().decode()]) if length else ""
+
+
+def _stored_files(storage: Storage) -> set[str]:
+    return {key for layer in ("silver", "gold") for key in storage.walk(layer) if key.endswith(".parquet")}
+
+
+def _named_files(manifest: Manifest) -> set[str]:
+    return {key for files in manifest.tables.values() for key in files}
+
+
+def _reusable_build(lake: Lake, length: int, is_simulated: bool, stored: set[str]) -> Manifest | None:
+    """The last build, if it is whole and was made from the start of this very ledger."""
+    last = read_manifest(lake.storage)
+    if not last or last.ledger_length > length or last.is_simulated != is_simulated:
+        return None
+    return (
+        last if last.ledger_head == _head(lake, last.ledger_length) and _named_files(last) <= stored else None
+    )
+
+
+def _first_open_segment(lake: Lake, length: int, previous: Manifest | None) -> int:
+    """Segments before this one give the same pieces as last time, so they need not be read."""
+    if not previous or not _is_complete(previous):
+        return 0
+    for entry in lake.ledger.newest_first():
+        if entry.number < previous.ledger_length:
+            break
+        if entry.number < length and any(observation.replaces for observation in entry.observations):
+            return 0
+    return previous.ledger_length // SEGMENT_ENTRIES
+
+
+def _extract_all(lake: Lake, length: int, previous: Manifest | None, progress: Progress) -> Extracted:
+    first_segment = _first_open_segment(lake, length, previous)
+    known = previous.tables if previous else {}
+    tables = {
+        name: {key: n for key, n in known.get(name, {}).items() if segment_of(key) < first_segment}
+        for name, table in catalog.tables().items()
+        if isinstance(table.step, Extract)
+    }
+    pending = []
+    for piece in plan_pieces(lake, length, first_segment):
+        keys = piece.keys
+        if all(key in known.get(name, {}) for name, key in keys.items()):
+            for name, key in keys.items():
+                tables[name][key] = known[name][key]
+        else:
+            pending.append(piece)
+    unreadable: list[str] = []
+    done, total = 0, sum(piece.n_bytes for piece in pending)
+    progress("reading", done, total)
+    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+    try:
+        for piece, extracted in zip(pending, threads.map(partial(extract, lake), pending), strict=True):
+            for name, files in extracted.tables.items():
+                tables[name] |= files
+            unreadable += extracted.unreadable
+            done += piece.n_bytes
+            progress("reading", done, total)
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return Extracted({name: dict(sorted(files.items())) for name, files in tables.items()}, unreadable)
+
+
+def _derive_all(deriver: Deriver, extracted: dict[str, Files], progress: Progress) -> dict[str, Files]:
+    built = dict(extracted)
+    for step in catalog.steps():
+        if not isinstance(step, Extract):
+            built |= deriver.run(step, built)
+            progress("tables", len(built), len(catalog.tables()))
+    return built

@@ -1,0 +1,33 @@
+"""A table's Parquet files. Each is named by what it was made from, so it is written once."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from bronze.storage import Storage
+from pipelines.lake.manifest import folder_of
+from silver.contract import Table
+
+
+def file_key(table: Table, name: str) -> str:
+    return f"{folder_of(table.name)}/{name}.parquet"
+
+
+def conform(table: Table, frame: pl.DataFrame | None, *, is_simulated: bool) -> pl.DataFrame:
+    typed = (table.frame() if frame is None else frame).select(table.schema.names()).cast(table.schema)
+    return typed.with_columns(is_simulated=pl.lit(is_simulated))
+
+
+def write_frame(storage: Storage, key: str, frame: pl.DataFrame) -> int:
+    with storage.staged() as path:
+        frame.write_parquet(path)
+        storage.put(key, path)
+    return frame.height
+
+
+def scan(storage: Storage, keys: Iterable[str]) -> pl.LazyFrame:
+    return pl.scan_parquet([storage.local_path(key) for key in keys], glob=False, hive_partitioning=False)
+
+
+def count_rows(storage: Storage, key: str) -> int:
+    return int(scan(storage, [key]).select(pl.len()).collect().item())

@@ -1,0 +1,132 @@
+"""Extraction: bronze is cut into independent pieces, each read again only if it or its parser changes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from bronze.errors import ColdstartError
+from bronze.lake import Lake
+from bronze.ledger import n_segments
+from bronze.observation import Observation
+from bronze.redaction import redact_text
+from pipelines.lake import catalog
+from pipelines.lake.manifest import Files
+from pipelines.lake.parquet import conform, count_rows, file_key, write_frame
+from silver.contract import Extract, Frames, Table
+
+# Every poll redoes the last piece, and every query opens a file per piece: this balances the two.
+PIECE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Piece:
+    table_names: tuple[str, ...]
+    segment: int
+    observations: tuple[Observation, ...]
+    is_simulated: bool
+
+    @property
+    def tables(self) -> list[Table]:
+        return [catalog.tables()[name] for name in self.table_names]
+
+    @property
+    def step(self) -> Extract:
+        step = self.tables[0].step
+        assert isinstance(step, Extract)
+        return step
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(observation.n_bytes for observation in self.observations)
+
+    @property
+    def keys(self) -> dict[str, str]:
+        made_from = [catalog.step_version(self.step), str(self.is_simulated)]
+        name = catalog.digest([*made_from, *(observation.id for observation in self.observations)])
+        return {table.name: file_key(table, f"{self.segment:06d}-{name}") for table in self.tables}
+
+
+@dataclass(frozen=True)
+class Extracted:
+    tables: dict[str, Files]
+    unreadable: list[str] = field(default_factory=list)
+
+
+def segment_of(key: str) -> int:
+    return int(key.rpartition("/")[2].partition("-")[0])
+
+
+def plan_pieces(lake: Lake, length: int, first_segment: int = 0) -> list[Piece]:
+    """The pieces of a ledger of that length. Landing more changes only the last piece of each step."""
+    segments = {
+        segment: [seen for entry in lake.ledger.segment(segment, length) for seen in entry.observations]
+        for segment in range(first_segment, n_segments(length))
+    }
+    replaced = {old for landed in segments.values() for seen in landed for old in seen.replaces}
+    is_simulated = bool(length and lake.ledger.is_simulated())
+    pieces = []
+    for step, tables in catalog.steps().items():
+        if not isinstance(step, Extract):
+            continue
+        names = tuple(table.name for table in tables)
+        if first_segment == 0:
+            # A piece with nothing in it gives a table its columns before there is any data.
+            pieces.append(Piece(names, 0, (), is_simulated))
+        for segment, landed in segments.items():
+            current = {
+                seen.id: seen for seen in landed if seen.kind in step.kinds and seen.id not in replaced
+            }
+            pieces += [Piece(names, segment, run, is_simulated) for run in _cut(list(current.values()))]
+    return pieces
+
+
+def _cut(observations: Sequence[Observation]) -> Iterator[tuple[Observation, ...]]:
+    start = n_bytes = 0
+    for index, observation in enumerate(observations):
+        if n_bytes and n_bytes + observation.n_bytes > PIECE_BYTES:
+            yield tuple(observations[start:index])
+            start, n_bytes = index, 0
+        n_bytes += observation.n_bytes
+    if observations:
+        yield tuple(observations[start:])
+
+
+def extract(lake: Lake, piece: Piece) -> Extracted:
+    """Write the piece's files unless they exist. A file that cannot be read is left out and named."""
+    keys = piece.keys
+    if all(lake.storage.exists(key) for key in keys.values()):
+        return Extracted({name: {key: count_rows(lake.storage, key)} for name, key in keys.items()})
+    frames = _read(lake, piece)
+    if not isinstance(frames, BaseException):
+        written = {name: {key: write_frame(lake.storage, key, frames[name])} for name, key in keys.items()}
+        return Extracted(written)
+    alone = {seen.id: _read(lake, replace(piece, observations=(seen,))) for seen in piece.observations}
+    faults = {id_: fault for id_, fault in alone.items() if isinstance(fault, BaseException)}
+    if not faults:
+        raise frames
+    readable = tuple(seen for seen in piece.observations if seen.id not in faults)
+    reasons = [
+        f"{seen.origin}: {_reason(faults[seen.id])}" for seen in piece.observations if seen.id in faults
+    ]
+    return Extracted(extract(lake, replace(piece, observations=readable)).tables, reasons)
+
+
+def _read(lake: Lake, piece: Piece) -> Frames | BaseException:
+    try:
+        frames = (
+            piece.step.read([lake.read(seen) for seen in piece.observations]) if piece.observations else {}
+        )
+        return {
+            table.name: conform(table, frames.get(table.name), is_simulated=piece.is_simulated)
+            for table in piece.tables
+        }
+    except (OSError, MemoryError):
+        raise  # The machine's trouble, not the file's.
+    except (Exception, pl.exceptions.PanicException) as fault:
+        return fault
+
+
+def _reason(fault: BaseException) -> str:
+    text = str(fault) if isinstance(fault, ColdstartError) else f"{type(fault).__name__}: {fault}"
+    return redact_text(text).partition("\n")[0][:300]

@@ -1,0 +1,104 @@
+"""Reading the last finished build, never part of one and part of another."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import duckdb
+import polars as pl
+
+from bronze.errors import ColdstartError
+from bronze.lake import Lake
+from pipelines.lake import catalog
+from pipelines.lake.manifest import Manifest, read_manifest
+from pipelines.lake.parquet import scan
+from silver import sql
+
+T = TypeVar("T")
+
+
+class NotBuiltError(ColdstartError):
+    pass
+
+
+class QueryError(ColdstartError):
+    pass
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    lake: Lake
+    manifest: Manifest
+
+    @cached_property
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        return sql.connect(catalog.macro_files())
+
+    def scan(self, name: str) -> pl.LazyFrame:
+        if name not in self.manifest.tables:
+            raise NotBuiltError(f"{name} is newer than this lake's last build: run `coldstart build`")
+        return scan(self.lake.storage, self.manifest.tables[name])
+
+    def table(self, name: str) -> pl.DataFrame:
+        return self.scan(name).collect()
+
+    def query(self, text: str) -> pl.DataFrame:
+        # Attaching opens a table's files, so only those that the query may mean are attached.
+        lowered = text.lower()
+        named = [name for name in self.manifest.tables if name.partition(".")[2] in lowered]
+        is_about_the_catalog = "information_schema" in lowered or "duckdb_" in lowered
+        for name in self.manifest.tables if is_about_the_catalog or not named else named:
+            files = [self.lake.storage.local_path(key) for key in self.manifest.tables[name]]
+            sql.attach(self._connection, name, files)
+        relation: duckdb.DuckDBPyRelation | None = self._connection.sql(text)
+        return pl.DataFrame() if relation is None else _to_frame(relation)
+
+
+def _to_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Polars takes neither intervals nor repeated names. The Arrow stream spares a dependency on pyarrow."""
+    has_intervals = any("INTERVAL" in str(kind) for kind in relation.types)
+    if not has_intervals and len(set(relation.columns)) == len(relation.columns):
+        return pl.DataFrame(relation)
+    names: list[str] = []
+    columns = []
+    for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        names.append(f"{name}_{position}" if name in names else name)
+        columns.append(f"#{position}{'::varchar' if 'INTERVAL' in str(kind) else ''} as c{position}")
+    frame = pl.DataFrame(relation.select(", ".join(columns)))
+    frame.columns = names
+    return frame
+
+
+def read_consistently(lake: Lake, read: Callable[[Snapshot], T]) -> T:
+    """Run `read` on one build. If a newer build removes its files meanwhile, start again on that one."""
+    manifest = read_manifest(lake.storage)
+    while True:
+        if manifest is None:
+            raise NotBuiltError(_not_built(lake))
+        try:
+            return read(Snapshot(lake, manifest))
+        except (OSError, duckdb.Error, pl.exceptions.PolarsError) as error:
+            failed, manifest = manifest, read_manifest(lake.storage)
+            if manifest != failed:
+                continue
+            if not all(lake.storage.exists(key) for files in failed.tables.values() for key in files):
+                raise NotBuiltError(_not_built(lake)) from None
+            if isinstance(error, duckdb.Error):
+                raise QueryError(str(error)) from None
+            raise
+
+
+def query(lake: Lake, text: str) -> pl.DataFrame:
+    return read_consistently(lake, lambda snapshot: snapshot.query(text))
+
+
+def read_tables(lake: Lake, names: Iterable[str]) -> dict[str, pl.DataFrame]:
+    wanted = list(names)
+    return read_consistently(lake, lambda snapshot: {name: snapshot.table(name) for name in wanted})
+
+
+def _not_built(lake: Lake) -> str:
+    if lake.exists():
+        return f"the lake at {lake.storage.location} has no finished tables: run `coldstart build`"
+    return f"there is no lake at {lake.storage.location}: name one with --lake, or import or poll first"

@@ -1,0 +1,72 @@
+"""Settings, from coldstart.toml and the environment. The API key is not among them: it is never stored."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, PrivateAttr, ValidationError
+
+from bronze.errors import MisuseError
+from pipelines.toml_file import Section, describe_faults, read_toml
+
+SETTINGS_FILE = "coldstart.toml"
+DEFAULT_LAKE = "lake"
+
+
+def _base_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must be a URL that starts with https:// or http://")
+    return url.rstrip("/")
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+
+
+class RunpodSettings(Section):
+    api_url: BaseUrl = "https://api.runpod.io/v2"
+    jobs_url: BaseUrl = "https://api.runpod.ai/v2"
+    load_balancer_url: BaseUrl = "https://{endpoint_id}.api.runpod.ai"
+
+
+class Settings(Section):
+    lake: str = DEFAULT_LAKE
+    runpod: RunpodSettings = RunpodSettings()
+
+    _file: Path | None = PrivateAttr(None)
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+
+def read_settings(lake: str | None = None) -> Settings:
+    """An option beats the environment, which beats the file."""
+    file = _settings_file()
+    settings = read_toml(file, Settings) if file else Settings()
+    if file and "://" not in settings.lake:
+        settings = settings.model_copy(update={"lake": str(file.parent / Path(settings.lake).expanduser())})
+    lake = lake or os.environ.get("COLDSTART_LAKE") or settings.lake
+    settings = settings.model_copy(update={"lake": lake, "runpod": _with_environment(settings.runpod)})
+    settings._file = file
+    return settings
+
+
+def _settings_file() -> Path | None:
+    if named := os.environ.get("COLDSTART_SETTINGS"):
+        if not Path(named).is_file():
+            raise MisuseError(f"COLDSTART_SETTINGS names {named}, which is not a file")
+        return Path(named).absolute()
+    return Path(SETTINGS_FILE).absolute() if Path(SETTINGS_FILE).is_file() else None
+
+
+def _with_environment(runpod: RunpodSettings) -> RunpodSettings:
+    for name in RunpodSettings.model_fields:
+        variable = f"COLDSTART_{name.upper()}"
+        if value := os.environ.get(variable):
+            try:
+                runpod = RunpodSettings.model_validate(runpod.model_dump() | {name: value})
+            except ValidationError as error:
+                raise MisuseError(f"{variable}: {describe_faults(error)}") from None
+    return runpod

@@ -1,0 +1,68 @@
+"""Reading a TOML file into a model, with errors that name the key and the nearest valid spelling."""
+
+import codecs
+import difflib
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from bronze.errors import MisuseError
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in values if isinstance(values, dict) else ():
+            if key not in valid:
+                raise ValueError(f"unknown key '{key}'; {suggestion(key, valid)}")
+        return values
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def suggestion(given: str, valid: Iterable[str]) -> str:
+    spellings = {name.lower(): name for name in valid}
+    nearest = difflib.get_close_matches(given.lower(), spellings, n=1)
+    return (
+        f"did you mean '{spellings[nearest[0]]}'?"
+        if nearest
+        else f"choose from {', '.join(spellings.values())}"
+    )
+
+
+def read_toml(path: Path, model: type[Model]) -> Model:
+    try:
+        return model.model_validate(tomllib.loads(_decoded(path.read_bytes())))
+    except tomllib.TOMLDecodeError as error:
+        raise MisuseError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise MisuseError(f"{path} is nested too deeply") from None
+    except ValidationError as error:
+        raise MisuseError(f"{path}: {describe_faults(error)}") from None
+
+
+def describe_faults(error: ValidationError) -> str:
+    """Without the values, which may be secrets."""
+    faults = []
+    for fault in error.errors():
+        where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+        message = fault["msg"].removeprefix("Value error, ")
+        faults.append(f"{where.removeprefix('.')}: {message}" if where else message)
+    return "\n  ".join(faults)
+
+
+def _decoded(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")

@@ -1,0 +1,44 @@
+"""DuckDB as every step and query gets it: UTC, offline, with the project's macros."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+
+from silver.contract import Table
+
+
+def connect(macro_files: Sequence[Path] = ()) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    )
+    connection.execute(
+        "set timezone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false;"
+        "create schema silver; create schema gold"
+    )
+    for path in macro_files:
+        connection.execute(path.read_text(encoding="utf-8"))
+    return connection
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def attach(connection: duckdb.DuckDBPyConnection, name: str, files: Sequence[Path]) -> None:
+    # DuckDB takes these characters in a path for a pattern, and `key=value` folders for columns.
+    escapes = str.maketrans({"[": "[[]", "*": "[*]", "?": "[?]"})
+    paths = ", ".join(literal(str(path).translate(escapes)) for path in files)
+    connection.execute(
+        f"create or replace view {name} as select * from read_parquet([{paths}], hive_partitioning = false)"
+    )
+
+
+def conformed(table: Table, sql: str, *, is_simulated: bool) -> str:
+    """The query with exactly the table's columns and types, in key order."""
+    columns = ", ".join(
+        f'"{column.name}"::{column.type.value} as "{column.name}"' for column in table.columns
+    )
+    order = "order by " + ", ".join(f'"{name}"' for name in table.key) if table.key else ""
+    body = sql.rstrip().removesuffix(";")
+    return f"select {columns}, {is_simulated} as is_simulated from (\n{body}\n) {order}"
