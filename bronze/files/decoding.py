@@ -125,8 +125,11 @@ def _cut(line: bytes, limit: int, notes: list[str]) -> bytes:
 
 def _valid_utf8(chunk: bytes, notes: list[str]) -> bytes:
     try:
-        if not chunk.isascii():
-            chunk.decode()
+        # In slices, most of which are ASCII and so decode several times faster.
+        view, position = memoryview(chunk), 0
+        while position < len(chunk):
+            end = position + HEAD_BYTES
+            position += codecs.utf_8_decode(view[position:end], "strict", end >= len(chunk))[1]
     except UnicodeDecodeError:
         _note(notes, LEGACY_NOTE)
         return chunk.decode(errors="coldstart-windows-1252").encode()
