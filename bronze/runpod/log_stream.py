@@ -1,0 +1,208 @@
+"""One connection to a worker's log stream.
+
+The stream never ends, marks no end of its backlog and sends no headers until a line exists. So a thread
+reads it, and its owner judges by silence when it has caught up.
+"""
+
+import json
+import socket
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from bronze.errors import ColdstartError
+from bronze.runpod.errors import UnavailableError
+from bronze.runpod.transport import CONNECT_TIMEOUT_S, Transport, path_of
+
+SYSTEM, CONTAINER = SOURCES = ("system", "container")
+
+# The most that the server promises to replay. Past it, a connection might skip ahead to the present.
+BACKLOG_LINES = 5000
+# A resumed connection repeats this much, for ties and for lines written a little out of order.
+OVERLAP = timedelta(seconds=3)
+# A connection that is silent for this long may be dead, and is made anew.
+SILENCE_S = 300.0
+
+
+@dataclass(frozen=True)
+class LogWaits:
+    """Real seconds, whatever the clock: they measure the network, not the account."""
+
+    # With no headers by then, there are no lines yet.
+    headers_s: float = 3.0
+    # This much silence ends the backlog.
+    quiet_s: float = 0.75
+    # A worker that never falls silent is left after this long, and resumed next time.
+    longest_s: float = 10.0
+
+
+class LogSource(NamedTuple):
+    endpoint_id: str
+    worker_id: str
+    source: str
+
+
+class LogLine(NamedTuple):
+    endpoint_id: str
+    worker_id: str
+    source: str
+    ts: str
+    line: str
+    # Numbers the repeats of one line at one `ts`, from 0.
+    n: int
+
+    @property
+    def at(self) -> datetime:
+        at = datetime.fromisoformat(self.ts)
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+
+
+def rfc3339(instant: datetime) -> str:
+    return instant.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def event_data(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The data of each whole server-sent event. One that the stream's end cuts short is left out."""
+    rest = b""
+    data: list[bytes] = []
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                data.append(line.removeprefix(b"data:").strip())
+            elif data and not line.strip():
+                yield b"\n".join(data)
+                data = []
+
+
+class LogStream:
+    """Every line of one source from `start` on, gathered in `lines` until `close`."""
+
+    def __init__(self, transport: Transport, source: LogSource, start: datetime) -> None:
+        self.lines: deque[LogLine] = deque()
+        self.error: ColdstartError | None = None
+        self.has_timed_out = False
+        self._transport, self._source, self._start = transport, source, start
+        self._path = path_of("serverless", source.endpoint_id, "workers", source.worker_id, "logs")
+        self._adapter = _InterruptibleAdapter()
+        self._response: requests.Response | None = None
+        self._heard_at: float | None = None
+        self._is_closed = False
+        # On the caller's thread, which alone waits on the clock.
+        transport.api.quota.take()
+        self._opened_at = time.monotonic()
+        self._thread = threading.Thread(target=self._run, name="log-stream", daemon=True)
+        self._thread.start()
+
+    @property
+    def has_ended(self) -> bool:
+        return not self._thread.is_alive()
+
+    def is_spent(self, waits: LogWaits, since: float) -> bool:
+        """Whether it has had its time, counted from a `time.monotonic` instant."""
+        since = max(since, self._opened_at)
+        if self._heard_at is None:
+            return time.monotonic() >= max(self._opened_at + waits.headers_s, since + waits.quiet_s)
+        return time.monotonic() >= min(max(self._heard_at, since) + waits.quiet_s, since + waits.longest_s)
+
+    def close(self) -> None:
+        self._is_closed = True
+        # Again and again, since the socket may not exist yet.
+        for _ in range(50):
+            if self.has_ended:
+                return
+            self._adapter.interrupt()
+            if self._response is not None:
+                with suppress(OSError, ValueError, RuntimeError):
+                    self._response.raw.shutdown()
+            self._thread.join(0.01)
+
+    def _run(self) -> None:
+        host, call = self._transport.api, f"GET {self._path}"
+        # A second early, since `since` may or may not include its own instant.
+        params = {"source": self._source.source, "since": rfc3339(self._start - timedelta(seconds=1))}
+        try:
+            with self._transport.new_session() as session:
+                session.mount(host.url, self._adapter)
+                with session.get(
+                    host.url + self._path,
+                    params=params,
+                    headers={"Accept": "text/event-stream", "Accept-Encoding": "identity"},
+                    stream=True,
+                    timeout=(CONNECT_TIMEOUT_S, SILENCE_S),
+                ) as response:
+                    self._response = response
+                    if response.ok and "text/html" in response.headers.get("Content-Type", ""):
+                        raise UnavailableError(f"{call} answered with a web page", response.status_code)
+                    self._transport.admit(host, response, call)
+                    self._gather(event_data(self._chunks(response)))
+        except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError):
+            self.has_timed_out = True
+        except (OSError, urllib3.exceptions.HTTPError) as cause:
+            if not self._is_closed:
+                self.error = self._transport.unreachable(host, call, cause)
+        except ColdstartError as error:
+            self.error = error
+
+    def _chunks(self, response: requests.Response) -> Iterator[bytes]:
+        self._heard_at = time.monotonic()
+        while not self._is_closed and (chunk := response.raw.read1(1 << 16, decode_content=True)):
+            # Keep-alive comments do not count as speech.
+            if b"data:" in chunk or not chunk.lstrip().startswith(b":"):
+                self._heard_at = time.monotonic()
+            yield chunk
+
+    def _gather(self, events: Iterable[bytes]) -> None:
+        repeats: Counter[tuple[str, str]] = Counter()
+        newest, n_lines = self._start, 0
+        for data in events:
+            try:
+                event = json.loads(data.decode(errors="replace"))
+                ts, text = event["ts"], str(event["line"])
+                line = LogLine(*self._source, ts, text, repeats[ts, text])
+                at = line.at
+            except (ValueError, KeyError, TypeError):
+                continue
+            if event.get("source", line.source) != line.source:
+                continue
+            n_lines += 1
+            if at >= self._start:
+                repeats[ts, text] += 1
+                newest = max(newest, at)
+                self.lines.append(line)
+            # Only where the next connection would start later than this one did.
+            if n_lines >= BACKLOG_LINES and newest.replace(microsecond=0) - OVERLAP > self._start:
+                return
+
+
+class _InterruptibleAdapter(HTTPAdapter):
+    """Keeps hold of its connections: requests has no way to end a wait for headers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._connections: list[Any] = []
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
+        connection_class = pool.ConnectionCls
+
+        def connect(**options: Any) -> Any:
+            self._connections.append(connection_class(**options))
+            return self._connections[-1]
+
+        pool.ConnectionCls = connect
+        return pool
+
+    def interrupt(self) -> None:
+        for connection in self._connections:
+            with suppress(OSError, AttributeError):
+                connection.sock.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,54 @@
+"""The calls that only look. All are GETs, and none changes the account or wakes a worker."""
+
+from datetime import datetime
+
+from bronze.runpod.log_stream import LogSource, LogStream, rfc3339
+from bronze.runpod.paging import all_pages
+from bronze.runpod.transport import Json, Transport, path_of
+
+METRICS = ("requests", "cold-starts", "workers")
+
+
+class Reader:
+    """Each method returns Runpod's own JSON, unredacted, with the items of all its pages."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        self.clock = transport.clock
+
+    def endpoints(self) -> Json:
+        return self._paged(path_of("serverless"), "endpoints")
+
+    def endpoint(self, endpoint_id: str) -> Json:
+        return self.transport.get(self.transport.api, path_of("serverless", endpoint_id))
+
+    def workers(self, endpoint_id: str) -> Json:
+        return self._paged(path_of("serverless", endpoint_id, "workers"), "workers")
+
+    def releases(self, endpoint_id: str) -> Json:
+        return self._paged(path_of("serverless", endpoint_id, "releases"), "releases")
+
+    def health(self, endpoint_id: str) -> Json:
+        """From the job host, so it costs none of the management quota."""
+        return self.transport.get(self.transport.jobs, path_of(endpoint_id, "health"))
+
+    def metrics(self, endpoint_id: str, metric: str, start: datetime, end: datetime) -> Json:
+        """Hourly buckets of one of `METRICS`."""
+        path = path_of("serverless", endpoint_id, "metrics", metric)
+        return self._paged(path, "records", startTime=rfc3339(start), endTime=rfc3339(end), interval="1h")
+
+    def billing(self, start: datetime, end: datetime, endpoint_id: str | None = None) -> Json:
+        """Hourly buckets, of one endpoint or of all."""
+        params = {"bucketSize": "hour", "startTime": rfc3339(start), "endTime": rfc3339(end)}
+        if endpoint_id:
+            params["serverlessId"] = endpoint_id
+        return self._paged(path_of("billing", "serverless"), "records", **params)
+
+    def catalog(self) -> Json:
+        return self._paged(path_of("catalog", "gpus"), "gpus", include="AVAILABILITY", product="SERVERLESS")
+
+    def logs(self, source: LogSource, start: datetime) -> LogStream:
+        return LogStream(self.transport, source, start)
+
+    def _paged(self, path: str, items: str, **params: str) -> Json:
+        return all_pages(lambda page: self.transport.get(self.transport.api, path, {**params, **page}), items)

@@ -1,0 +1,88 @@
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from pipelines.cli.options import lake_option, load_settings
+from pipelines.cli.terminal import say
+
+if TYPE_CHECKING:
+    from bronze.runpod.capture import Totals
+    from bronze.runpod.watcher import Watched
+
+SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]?)", text.strip().lower())
+    if not match:
+        raise click.BadParameter("give a number of seconds, or a time such as 90s, 30m or 12h")
+    return float(match[1]) * SECONDS_IN[match[2]]
+
+
+@click.command("poll")
+@click.option("--watch", is_flag=True, help="Keep following, to catch container logs before they vanish.")
+@click.option("--endpoint", "endpoint_ids", metavar="ID", multiple=True, help="Only this one. Repeatable.")
+@click.option(
+    "--duration", "duration_s", metavar="TIME", callback=_seconds, help="Stop watching after 90s, 30m, 12h, …"
+)
+@lake_option
+def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None, lake: str | None) -> None:
+    """Land the account's state and its workers' logs.
+
+    The key comes from RUNPOD_API_KEY. Nothing in the account is changed or woken.
+    """
+    from bronze.lake import Lake
+    from bronze.runpod import poller, watcher
+    from bronze.runpod.reader import Reader
+    from pipelines.account import connect
+
+    if duration_s is not None and not watch:
+        raise click.UsageError("--duration needs --watch")
+    settings = load_settings(lake)
+    with closing(connect(settings)) as transport, _sigterm_as_interrupt():
+        target, reader = Lake.at(settings.lake), Reader(transport)
+        if watch:
+            say("Watching. Ctrl-C lands what has been read, and stops.")
+            watched = watcher.watch(
+                target, reader, endpoint_ids=endpoint_ids, duration_s=duration_s, on_landed=_say_progress
+            )
+            totals, summary = watched.totals, _describe_watch(watched)
+        else:
+            totals = poller.poll(target, reader, endpoint_ids=endpoint_ids)
+            summary = _describe(totals)
+    for (route, status), count in totals.failures.items():
+        say(f"Failed: {route}, {status or 'no reply'} (×{count}). Details are in silver.poll_failures.")
+    click.echo(f"{summary}{' All of it is simulated.' if transport.is_simulated else ''}")
+
+
+def _describe(totals: "Totals") -> str:
+    return f"Landed {totals.n_replies:,} replies and {totals.n_log_lines:,} log lines."
+
+
+def _describe_watch(watched: "Watched") -> str:
+    if not watched.n_starts:
+        return f"{_describe(watched.totals)} No container has started."
+    return (
+        f"{_describe(watched.totals)} Caught the boot of {watched.n_caught} of {watched.n_starts} "
+        f"container starts ({watched.n_caught / watched.n_starts:.0%})."
+    )
+
+
+def _say_progress(watched: "Watched") -> None:
+    n_failed = watched.totals.failures.total()
+    say(_describe_watch(watched) + (f" Failed calls: {n_failed:,}." if n_failed else ""))
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
