@@ -1,0 +1,1 @@
+"""The account over time, from polls: endpoints, workers, releases, metrics, bills and prices."""

@@ -1,0 +1,101 @@
+"""The fleet's history, worked out from the readings. Each table's query has its name."""
+
+from pathlib import Path
+
+from silver.contract import BOOLEAN, INSTANT, INTEGER, SOURCE_COLUMNS, TEXT, Check, Column, Sql, Table
+from silver.fleet import columns
+from silver.fleet.columns import ENDPOINT_ID, HOUR, OBSERVED_AT, WORKER_ID
+
+
+def _history(
+    name: str, grain: str, key: tuple[str, ...], *own: Column, checks: tuple[Check, ...] = ()
+) -> Table:
+    query = Sql(Path(__file__).with_name(f"{name}.sql"))
+    return Table(f"silver.{name}", grain, key, query, (*own, *SOURCE_COLUMNS), checks)
+
+
+_LAST_READ_AT = OBSERVED_AT.described("When it was last read.")
+
+ENDPOINT_CONFIGS = _history(
+    "endpoint_configs",
+    "endpoint and period of unchanged configuration",
+    ("endpoint_id", "valid_from"),
+    ENDPOINT_ID,
+    Column("valid_from", INSTANT, "The release that began the period, or else the poll that first saw it."),
+    Column("valid_to", INSTANT, "The next period's start. Null for the last."),
+    Column(
+        "evidence",
+        TEXT,
+        "What dates the period: `poll`, `release` or `creation`. Before the first poll, "
+        "the settings that releases do not record are null.",
+    ),
+    Column("version", INTEGER, "The configuration version of the latest release."),
+    *columns.CONFIGURATION,
+)
+
+RELEASES = _history(
+    "releases", "release of an endpoint", ("endpoint_id", "release_id"), *columns.RELEASE, _LAST_READ_AT
+)
+
+WORKERS = _history(
+    "workers",
+    "worker, with its last known placement",
+    ("worker_id",),
+    WORKER_ID,
+    ENDPOINT_ID,
+    *columns.PLACEMENT,
+    Column("gpu_pool", TEXT, "The card's pool in the latest catalog that lists it."),
+    Column("first_seen_at", INSTANT, "The first poll that listed it."),
+    Column("last_seen_at", INSTANT, "The last poll that listed it."),
+)
+
+WORKER_APPEARANCES = _history(
+    "worker_appearances",
+    "worker and unbroken run of polls that list it",
+    ("endpoint_id", "worker_id", "first_seen_at"),
+    ENDPOINT_ID,
+    WORKER_ID,
+    Column("absent_at", INSTANT, "The poll before the run. Null if the worker was there at the first poll."),
+    Column("first_seen_at", INSTANT, "The run's first poll."),
+    Column("last_seen_at", INSTANT, "The run's last poll."),
+    Column("gone_at", INSTANT, "The poll after the run. Null if there has been none."),
+    Column("n_polls", INTEGER, "Polls in the run."),
+)
+
+JOB_COUNTS = _history(
+    "job_counts",
+    "endpoint and pair of consecutive readings of its job counters",
+    ("endpoint_id", "observed_at"),
+    ENDPOINT_ID,
+    Column("previous_at", INSTANT, "The earlier reading."),
+    OBSERVED_AT.described("The later reading."),
+    *(column.described(f"{column.meaning[:-1]} between the two.") for column in columns.JOB_COUNTERS),
+    Column("is_reset", BOOLEAN, "True if the counters started again from 0, so the counts are lower bounds."),
+    checks=(
+        Check(
+            "counts_are_not_negative",
+            "No counter moves backwards.",
+            "select * from silver.job_counts where least(n_completed, n_failed, n_retried) < 0",
+        ),
+    ),
+)
+
+ENDPOINT_METRICS = _history(
+    "endpoint_metrics",
+    "endpoint and hour that the provider has metrics for",
+    ("endpoint_id", "hour"),
+    ENDPOINT_ID,
+    HOUR,
+    *columns.METRICS,
+    _LAST_READ_AT,
+)
+
+BILLING = _history(
+    "billing",
+    "endpoint and billed hour",
+    ("endpoint_id", "hour"),
+    ENDPOINT_ID,
+    HOUR,
+    *columns.AMOUNTS,
+    _LAST_READ_AT,
+)
