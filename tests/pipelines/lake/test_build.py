@@ -1,0 +1,233 @@
+import json
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from bronze import ledger
+from bronze.lake import Lake
+from bronze.objects import object_key
+from bronze.observation import Kind
+from pipelines.lake import build as building
+from pipelines.lake import catalog, pieces
+from pipelines.lake.build import build
+from pipelines.lake.reader import NotBuiltError, QueryError, query, read_consistently
+from silver.contract import INTEGER, TEXT, Column, Derive, Extract, Sql, Table
+from tests.tables import at
+
+
+class Toy:
+    """Three small tables in place of the product's, which note the work that they are given."""
+
+    def __init__(self, folder):
+        self.files_read, self.groups_counted, self.version = [], [], "1"
+        (folder / "total.sql").write_text("select coalesce(sum(n), 0) as n from silver.counts")
+        word, n = Column("word", TEXT, "A word."), Column("n", INTEGER, "A count.")
+        self.words = Table("silver.words", "word", (), Extract((Kind.LOG,), self.read), (word,))
+        self.tables = [
+            self.words,
+            Table(
+                "silver.counts",
+                "word",
+                ("word",),
+                Derive(("silver.words",), self.count, by="word"),
+                (word, n),
+            ),
+            Table("gold.total", "lake", (), Sql(folder / "total.sql"), (n,)),
+        ]
+
+    def read(self, files):
+        self.files_read += [file.observation.origin for file in files]
+        words = [word for file in files for word in file.text().split()]
+        if "poison" in words:
+            raise ValueError("cannot read poison")
+        return {"silver.words": self.words.frame([{"word": word} for word in words])}
+
+    def count(self, tables):
+        counts = tables["silver.words"].group_by("word").len("n").collect()
+        self.groups_counted += counts["word"].to_list()
+        return {"silver.counts": counts}
+
+    def forget_work(self):
+        self.files_read, self.groups_counted = [], []
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    toy = Toy(tmp_path)
+    monkeypatch.setattr(catalog, "tables", lambda: {table.name: table for table in toy.tables})
+    monkeypatch.setattr(catalog, "steps", lambda: {table.step: (table,) for table in toy.tables})
+    monkeypatch.setattr(catalog, "step_version", lambda step: toy.version)
+    monkeypatch.setattr(catalog, "code_version", lambda: toy.version)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 1)
+    for module in (ledger, building):
+        monkeypatch.setattr(module, "SEGMENT_ENTRIES", 3)
+    return toy
+
+
+def land(lake, text, *, is_simulated=False, **details):
+    observation = lake.store(Kind.LOG, text.encode(), origin=text, observed_at=at(0), **details)
+    lake.commit([observation], is_simulated=is_simulated)
+    return observation
+
+
+def counts(lake):
+    return dict(query(lake, "select word, n from silver.counts").iter_rows())
+
+
+def test_an_empty_lake_builds_every_table_with_its_declared_columns(lake):
+    manifest = build(lake)
+    assert manifest.tables.keys() == catalog.tables().keys()
+    for table in catalog.tables().values():
+        frame = pl.read_parquet(Path(lake.storage.location, table.layer, table.short_name, "*.parquet"))
+        assert frame.schema == pl.Schema({**table.schema, "is_simulated": pl.Boolean}), table.name
+
+
+def test_only_new_files_and_changed_groups_are_worked_on(lake, toy):
+    for text in ["a b", "b c", "d", "e"]:
+        land(lake, text)
+    build(lake)
+    toy.forget_work()
+    land(lake, "c f")
+    build(lake)
+    assert (toy.files_read, sorted(toy.groups_counted)) == (["c f"], ["c", "f"])
+    assert counts(lake) == {"a": 1, "b": 2, "c": 2, "d": 1, "e": 1, "f": 1}
+    assert query(lake, "select n from gold.total").item() == 8
+
+
+def test_with_nothing_new_nothing_is_done(lake, toy):
+    land(lake, "a")
+    first = build(lake)
+    toy.forget_work()
+    assert build(lake) == first
+    assert toy.files_read + toy.groups_counted == []
+
+
+def test_a_changed_parser_reads_everything_again(lake, toy):
+    for text in "abcd":
+        land(lake, text)
+    build(lake)
+    toy.forget_work()
+    toy.version = "2"
+    build(lake)
+    assert sorted(toy.files_read) == sorted(toy.groups_counted) == list("abcd")
+
+
+def test_replacing_a_file_from_a_sealed_segment_withdraws_its_rows(lake, toy):
+    old = land(lake, "a b")
+    for text in "bcde":
+        land(lake, text)
+    build(lake)
+    land(lake, "f", replaces=[old.id])
+    build(lake)
+    assert counts(lake) == dict.fromkeys("bcdef", 1)
+
+
+def test_a_tables_folder_holds_just_its_current_rows(lake, toy):
+    for text in "ab":
+        land(lake, text)
+        build(lake)
+    assert pl.read_parquet(Path(lake.storage.location, "silver/counts/*.parquet"))["word"].to_list() == [
+        "a",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize("folder", ["silver", "gold", "silver/words"])
+def test_derived_files_are_safe_to_delete(lake, toy, folder):
+    land(lake, "a a b")
+    build(lake)
+    shutil.rmtree(Path(lake.storage.location, folder))
+    with pytest.raises(NotBuiltError, match="coldstart build"):
+        query(lake, "select * from silver.words, gold.total")
+    build(lake)
+    assert counts(lake) == {"a": 2, "b": 1}
+
+
+def test_another_lakes_tables_are_not_taken_for_this_ones(lake, toy, tmp_path):
+    land(lake, "a")
+    build(lake)
+    other = Lake.at(tmp_path / "other")
+    land(other, "b")
+    shutil.rmtree(Path(lake.storage.location, "bronze"))
+    shutil.copytree(Path(other.storage.location, "bronze"), Path(lake.storage.location, "bronze"))
+    build(lake)
+    assert counts(lake) == {"b": 1}
+
+
+def test_an_unreadable_file_is_named_and_stops_nothing(lake, toy, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 1000)
+    for text in ["a", "poison", "b"]:
+        land(lake, text)
+    assert build(lake).unreadable == ["poison: ValueError: cannot read poison"]
+    assert counts(lake) == {"a": 1, "b": 1}
+
+
+def test_a_lost_file_comes_back_once_it_is_restored(lake, toy):
+    key = object_key(land(lake, "a").sha256)
+    content = lake.storage.get(key)
+    lake.storage.delete([key])
+    assert build(lake).unreadable == [f"a: {key} is missing"]
+    lake.storage.put(key, content)
+    assert build(lake).unreadable == []
+    assert counts(lake) == {"a": 1}
+
+
+def test_a_failed_build_leaves_the_last_one_readable(lake, toy):
+    land(lake, "a")
+    build(lake)
+    land(lake, "b")
+
+    def interrupt(stage, done, total):
+        if stage == "tables":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        build(lake, interrupt)
+    assert counts(lake) == {"a": 1}
+    toy.forget_work()
+    build(lake)
+    assert (counts(lake), toy.files_read) == ({"a": 1, "b": 1}, [])
+
+
+def test_a_reader_overtaken_by_a_build_sees_one_build_only(lake, toy):
+    land(lake, "a")
+    build(lake)
+
+    def read(snapshot):
+        n_words = snapshot.table("silver.words").height
+        if len(lake.ledger) == 1:
+            land(lake, "b c")
+            build(lake)
+        return n_words, snapshot.query("select n from gold.total").item()
+
+    assert read_consistently(lake, read) == (3, 3)
+
+
+def test_every_row_of_a_simulated_lake_says_so(lake, toy):
+    build(lake)
+    land(lake, "a", is_simulated=True)
+    assert build(lake).is_simulated
+    for table in toy.tables:
+        assert query(lake, f"select distinct is_simulated from {table.name}").rows() == [(True,)]
+
+
+def test_a_lakes_path_may_hold_any_characters(tmp_path, toy):
+    lake = Lake.at(tmp_path / "l'été [1] *" / "word=x")
+    land(lake, "a")
+    build(lake)
+    assert counts(lake) == {"a": 1}
+
+
+def test_a_bad_query_is_a_clear_error(lake, toy):
+    build(lake)
+    with pytest.raises(QueryError, match="nonesuch"):
+        query(lake, "select nonesuch from gold.total")
+
+
+def test_a_damaged_manifest_is_replaced(lake, toy):
+    land(lake, "a")
+    lake.storage.put("manifest.json", json.dumps({"tables": 1}).encode())
+    build(lake)
+    assert counts(lake) == {"a": 1}
