@@ -1,0 +1,128 @@
+"""The GPU, configuration and price in force for a row, at its own moment."""
+
+import polars as pl
+
+from silver.context.gpus import identify
+from silver.contract import INTEGER, NUMBER, TEXT, Column, LazyFrames
+
+INPUTS = ("silver.workers", "silver.endpoint_configs", "silver.gpu_catalog", "silver.price_rules")
+
+PLACEMENT = (
+    Column("endpoint_id", TEXT, "The endpoint."),
+    Column("endpoint_type", TEXT, "`queue` or `load_balancer`."),
+    Column("worker_id", TEXT, "The worker."),
+    Column("gpu", TEXT, "The card, by one name. Where the worker was really placed wins over any label."),
+    Column("gpu_pool", TEXT, "The pool that the card is rented from."),
+    Column("gpu_count", INTEGER, "GPUs per worker."),
+    Column("data_center", TEXT, "Where the worker ran."),
+    Column("image", TEXT, "The container image, or the user's name for it."),
+    Column("variant", TEXT, "A named set of environment, volume and other settings."),
+    Column("engine", TEXT, "The inference engine."),
+    Column("engine_version", TEXT, "The engine's version."),
+    Column("model", TEXT, "The model served."),
+    Column("weights", TEXT, "Where the weights come from, such as `baked` or `fetched`."),
+    Column("flashboot", TEXT, "`on` or `off`."),
+    Column("idle_timeout_s", NUMBER, "How long the endpoint keeps an idle worker."),
+    Column("usd_per_hour", NUMBER, "The whole worker's price that day."),
+)
+FACTS = tuple(column.name for column in PLACEMENT)
+RELEASE = Column("release_version", INTEGER, "The endpoint's release that the worker ran.")
+
+_FROM_CONFIG = ("endpoint_type", "gpu_count", "image", "model", "flashboot", "idle_timeout_s")
+
+
+def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
+    """Completes the PLACEMENT columns from what polls saw, and adds RELEASE."""
+    columns = [*rows.columns, RELEASE.name]
+    catalog = tables["silver.gpu_catalog"].select("observed_at", "gpu", "gpu_pool", "usd_per_hour").collect()
+    rows = _on_real_workers(with_gpu_names(rows, catalog), tables["silver.workers"], catalog)
+    rows = _as_configured(rows, tables["silver.endpoint_configs"], at)
+    return priced(rows, tables["silver.price_rules"].collect(), catalog, at).select(columns)
+
+
+def with_gpu_names(rows: pl.DataFrame, catalog: pl.DataFrame | None = None) -> pl.DataFrame:
+    """One name for each card in `gpu`, and its `gpu_pool` unless that is given."""
+    known = {spelling: identify(spelling) for spelling in rows["gpu"].drop_nulls().unique()}
+    names = {spelling: gpu.name for spelling, gpu in known.items()}
+    pools = {spelling: gpu.pool for spelling, gpu in known.items()}
+    if catalog is not None:
+        listed = catalog.drop_nulls("gpu_pool").group_by("gpu").agg(pl.col("gpu_pool").max_by("observed_at"))
+        listed_pools = {identify(gpu).name: pool for gpu, pool in listed.sort("gpu").iter_rows()}
+        pools = {spelling: listed_pools.get(names[spelling], pool) for spelling, pool in pools.items()}
+    given_pool = pl.col("gpu_pool") if "gpu_pool" in rows.columns else None
+    return rows.with_columns(gpu=_looked_up(names), gpu_pool=pl.coalesce(given_pool, _looked_up(pools)))
+
+
+def _looked_up(values: dict[str, str | None]) -> pl.Expr:
+    spellings, found = (pl.Series(list(side), dtype=pl.String) for side in (values, values.values()))
+    return pl.col("gpu").replace_strict(spellings, found, default=None, return_dtype=pl.String)
+
+
+def _on_real_workers(rows: pl.DataFrame, workers: pl.LazyFrame, catalog: pl.DataFrame) -> pl.DataFrame:
+    seen = workers.select("worker_id", "endpoint_id", "gpu", "data_center").collect()
+    rows = rows.join(
+        with_gpu_names(seen, catalog), on="worker_id", how="left", suffix="_seen", maintain_order="left"
+    )
+    # A price that came with a label is the labelled pool's, not that of where the worker really was.
+    is_elsewhere = pl.col("gpu_pool") != pl.col("gpu_pool_seen")
+    return rows.with_columns(
+        *(pl.coalesce(f"{name}_seen", name).alias(name) for name in ("gpu", "gpu_pool", "data_center")),
+        endpoint_id=pl.coalesce("endpoint_id", "endpoint_id_seen"),
+        usd_per_hour=pl.when(is_elsewhere).then(None).otherwise("usd_per_hour"),
+    )
+
+
+def _as_configured(rows: pl.DataFrame, configs: pl.LazyFrame, at: str) -> pl.DataFrame:
+    sole_pool = pl.when(pl.col("gpu_pools").list.len() == 1).then(pl.col("gpu_pools").list.first())
+    history = configs.select(
+        "endpoint_id", "valid_from", "version", *_FROM_CONFIG, gpu_pool=sole_pool
+    ).collect()
+    in_force = _as_of(rows, history, at, "valid_from", "endpoint_id")
+    return rows.with_columns(
+        *(pl.coalesce(name, in_force[name]).alias(name) for name in (*_FROM_CONFIG, "gpu_pool")),
+        in_force["version"].alias(RELEASE.name),
+    )
+
+
+def priced(rows: pl.DataFrame, rules: pl.DataFrame, catalog: pl.DataFrame, at: str) -> pl.DataFrame:
+    """A row's own price, else the settings', else the catalog's: its last before, or its first that day."""
+    ruled = pl.lit(None, pl.Float64)
+    for rule in rules.sort("rule").iter_rows(named=True):
+        applies = pl.col("gpu") == rule["gpu"] if rule["gpu"] else pl.col("gpu_pool") == rule["gpu_pool"]
+        if rule["since"]:
+            applies &= pl.col(at) >= rule["since"]
+        if rule["until"]:
+            applies &= pl.col(at) < rule["until"]
+        ruled = pl.when(applies).then(rule["usd_per_hour"]).otherwise(ruled)
+    prices = with_gpu_names(catalog.drop_nulls("usd_per_hour"))
+    listed = []
+    for by in ("gpu", "gpu_pool"):
+        history = prices.group_by(by, "observed_at").agg(pl.col("usd_per_hour").max())
+        is_first = pl.col("observed_at") == pl.col("observed_at").min().over(
+            by, pl.col("observed_at").dt.date()
+        )
+        history = history.with_columns(
+            since=pl.when(is_first).then(pl.col("observed_at").dt.truncate("1d")).otherwise("observed_at")
+        )
+        listed.append(_as_of(rows, history, at, "since", by)["usd_per_hour"])
+    per_gpu = pl.coalesce(ruled, *listed)
+    return rows.with_columns(
+        usd_per_hour=pl.coalesce("usd_per_hour", per_gpu * pl.col("gpu_count").fill_null(1))
+    )
+
+
+def _as_of(rows: pl.DataFrame, history: pl.DataFrame, at: str, since: str, by: str) -> pl.DataFrame:
+    """For each row, in order, the latest row of the history at its moment; nulls where there is none."""
+    keys = rows.select(by, _at=at).with_row_index("_row")
+    found = (
+        keys.drop_nulls()
+        .sort("_at")
+        .join_asof(
+            history.drop_nulls([by, since]).sort(since),
+            left_on="_at",
+            right_on=since,
+            by=by,
+            check_sortedness=False,
+        )
+    )
+    return keys.select("_row").join(found, on="_row", how="left", maintain_order="left")

@@ -1,0 +1,30 @@
+from silver.contract import INTEGER, NUMBER, TEXT, Check, Column, Table, sql_beside
+
+REQUEST_PHASES = Table(
+    name="silver.request_phases",
+    grain="request that waited for a boot, and part of its delay",
+    key=("request_id", "position"),
+    step=sql_beside(__file__),
+    columns=(
+        Column("request_id", TEXT, "The request."),
+        Column("position", INTEGER, "The part's place in a wait."),
+        Column(
+            "phase",
+            TEXT,
+            "waiting_for_host, image_pull, failed_starts, container_start, a phase of silver.boot_phases, "
+            "sdk_checks, pickup or unattributed. Without logs, placement stands for all that comes before "
+            "the container and engine_boot for the engine's phases.",
+        ),
+        Column("seconds", NUMBER, "The time in this part. A request's parts add up to its delay."),
+    ),
+    checks=(
+        Check(
+            "parts_add_up_to_the_delay",
+            "A request's parts add up to its delay, and none is negative.",
+            """
+            select request_id from silver.request_phases join silver.requests using (request_id)
+            group by request_id, delay_s having abs(sum(seconds) - delay_s) > 0.02 or min(seconds) < 0
+            """,
+        ),
+    ),
+)

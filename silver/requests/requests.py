@@ -1,0 +1,37 @@
+from silver.contract import NUMBER, SOURCE_COLUMNS, Check, Column, Table, sql_beside
+from silver.requests.sent import SENT_REQUESTS
+from silver.requests.waits import WAIT
+
+_REFINED = {
+    "host_state": "image_pulled, new_worker or known_worker, from logs and earlier jobs; else the label.",
+    "idle_gap_s": "The endpoint's idle time beforehand: as recorded, else since its previous request.",
+    "before_container_s": "For a boot, submission to `start container`: scheduling, image pull and create.",
+    "engine_boot_s": "For a boot, from the engine's start until it was ready.",
+    "container_started_at": "For a boot, when its container started.",
+}
+_SENT = [
+    column.described(_REFINED.get(column.name, column.meaning))
+    for column in SENT_REQUESTS.columns
+    if column not in SOURCE_COLUMNS
+]
+
+REQUESTS = Table(
+    name="silver.requests",
+    grain="request",
+    key=("request_id",),
+    step=sql_beside(__file__),
+    columns=(
+        *_SENT,
+        *WAIT,
+        Column("before_create_s", NUMBER, "For a boot, submission to the first `create container`."),
+        *SOURCE_COLUMNS,
+    ),
+    checks=(
+        Check(
+            "container_starts_within_the_delay",
+            "No request waited longer for its container than it waited in all.",
+            "select request_id from silver.requests where before_container_s > delay_s + clock_slack_s()",
+            is_warning=True,
+        ),
+    ),
+)

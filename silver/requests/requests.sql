@@ -1,0 +1,102 @@
+-- Each request, with what it waited for and the state of its host.
+with requests as (
+    select
+        sent.*,
+        waits.* exclude (request_id),
+        coalesce(waits.start_kind in ('boot', 'joined_boot'), false) as has_met_boot
+    from silver.sent_requests as sent
+    left join silver.request_waits as waits using (request_id)
+),
+
+slow as (
+    select request_id, worker_id, submitted_at, picked_up_at from requests where has_met_boot
+),
+
+pulled as (
+    select distinct slow.request_id
+    from slow
+    join silver.image_pulls as pulls
+        on slow.worker_id = pulls.worker_id
+        and pulls.started_at < slow.picked_up_at
+        and coalesce(pulls.ended_at, pulls.started_at) > slow.submitted_at
+),
+
+-- Attempts that failed come before the container that served.
+first_creates as (
+    select slow.request_id, min(attempts.container_created_at) as created_at
+    from slow
+    join silver.start_times as attempts
+        on slow.worker_id = attempts.worker_id
+        and attempts.container_created_at between slow.submitted_at and slow.picked_up_at
+    group by slow.request_id
+),
+
+first_jobs as (
+    select worker_id, min(picked_up_at) as first_pickup_at from requests group by worker_id
+),
+
+previous_requests as (
+    select
+        request_id,
+        max(plus_seconds(picked_up_at, coalesce(execution_s, 0))) over (
+            partition by coalesce(endpoint_id, source_file)
+            order by submitted_at, request_id
+            rows between unbounded preceding and 1 preceding
+        ) as finished_at
+    from requests
+    where submitted_at is not null
+),
+
+joined as (
+    select
+        requests.*,
+        coalesce(starts.container_started_at, case when has_met_boot then requests.container_started_at end)
+            as known_container_start,
+        least(first_creates.created_at, starts.container_created_at) as known_create,
+        starts.engine as logged_engine,
+        starts.engine_version as logged_version,
+        starts.model as logged_model,
+        starts.image as logged_image,
+        boots.start_to_ready_s,
+        pulled.request_id is not null as has_pulled,
+        first_jobs.first_pickup_at < requests.submitted_at as has_earlier_job,
+        -- The platform's lines have whole seconds, and only they reach back to a worker's birth.
+        worker_logs.first_line_at < date_trunc('second', requests.submitted_at) as has_earlier_line,
+        worker_logs.has_system_lines,
+        seconds_between(previous_requests.finished_at, requests.submitted_at) as since_previous_s
+    from requests
+    left join silver.start_times as starts on requests.start_id = starts.start_id
+    left join silver.boots as boots on requests.boot_id = boots.boot_id
+    left join silver.worker_logs as worker_logs on requests.worker_id = worker_logs.worker_id
+    left join first_jobs on requests.worker_id = first_jobs.worker_id
+    left join pulled on requests.request_id = pulled.request_id
+    left join first_creates on requests.request_id = first_creates.request_id
+    left join previous_requests on requests.request_id = previous_requests.request_id
+)
+
+select
+    * replace (
+        coalesce(image, logged_image) as image,
+        coalesce(engine, logged_engine) as engine,
+        coalesce(engine_version, logged_version) as engine_version,
+        coalesce(model, logged_model) as model,
+        case
+            when has_pulled then 'image_pulled'
+            when has_earlier_job or has_earlier_line then 'known_worker'
+            when has_system_lines and not has_earlier_line then 'new_worker'
+            else host_state
+        end as host_state,
+        coalesce(idle_gap_s, at_least_zero(since_previous_s)) as idle_gap_s,
+        known_container_start as container_started_at,
+        case
+            when has_met_boot then coalesce(
+                at_least_zero(seconds_between(submitted_at, known_container_start)), before_container_s
+            )
+        end as before_container_s,
+        case
+            when has_met_boot
+                then coalesce(start_to_ready_s, engine_boot_s, seconds_between(engine_started_at, engine_ready_at))
+        end as engine_boot_s
+    ),
+    at_least_zero(seconds_between(submitted_at, known_create)) as before_create_s
+from joined
