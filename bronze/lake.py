@@ -79,8 +79,10 @@ class Lake:
             if (kinds is None or observation.kind in kinds) and observation.id not in replaced
         ]
 
-    def latest(self, kind: Kind, origin: str | None = None) -> Observation | None:
+    def latest(self, kind: Kind, origin: str | None = None, *, since_entry: int = 0) -> Observation | None:
         for entry in self.ledger.newest_first():
+            if entry.number < since_entry:
+                break
             for observation in reversed(entry.observations):
                 if observation.kind == kind and origin in (None, observation.origin):
                     return observation

@@ -1,11 +1,20 @@
 """Settings, from coldstart.toml and the environment. The API key is not among them: it is never stored."""
 
 import os
+from datetime import UTC, date, datetime, time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, PrivateAttr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    NonNegativeFloat,
+    PositiveFloat,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from bronze.errors import MisuseError
 from pipelines.toml_file import Section, describe_faults, read_toml
@@ -30,15 +39,60 @@ class RunpodSettings(Section):
     load_balancer_url: BaseUrl = "https://{endpoint_id}.api.runpod.ai"
 
 
+def _instant(value: Any) -> Any:
+    """A day is its first instant, and a time with no zone is UTC."""
+    if isinstance(value, str):
+        value = datetime.fromisoformat(value)
+    if isinstance(value, datetime):
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    if isinstance(value, date):
+        return datetime.combine(value, time(), UTC)
+    raise ValueError("must be a day such as 2026-10-08, or a time such as 2026-10-08T14:00:00Z")
+
+
+class Period(Section):
+    since: Annotated[datetime, BeforeValidator(_instant)] | None = None
+    until: Annotated[datetime, BeforeValidator(_instant)] | None = None
+
+    @model_validator(mode="after")
+    def _refuse_backwards(self) -> Self:
+        if self.since and self.until and self.until <= self.since:
+            raise ValueError("until must be later than since, and is the first instant left out")
+        return self
+
+
+class LabelRule(Period):
+    file: str | None = None
+    endpoint: str | None = None
+    set: dict[str, str | float]
+
+
+class Price(Period):
+    gpu: str
+    usd_per_hour: NonNegativeFloat
+
+
+class Thresholds(Section):
+    cold_s: PositiveFloat | None = None
+    warm_s: PositiveFloat | None = None
+    idle_timeout_s: NonNegativeFloat | None = None
+
+
 class Settings(Section):
     lake: str = DEFAULT_LAKE
     runpod: RunpodSettings = RunpodSettings()
+    thresholds: Thresholds = Thresholds()
+    labels: tuple[LabelRule, ...] = ()
+    prices: tuple[Price, ...] = ()
 
     _file: Path | None = PrivateAttr(None)
 
     @property
     def file(self) -> Path | None:
         return self._file
+
+    def affecting_results(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include={"thresholds", "labels", "prices"}, exclude_defaults=True)
 
 
 def read_settings(lake: str | None = None) -> Settings:

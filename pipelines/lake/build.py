@@ -24,11 +24,11 @@ MAX_THREADS = 4
 Progress = Callable[[str, int, int], None]
 
 
-def _silently(stage: str, done: int, total: int) -> None:
+def silently(stage: str, done: int, total: int) -> None:
     pass
 
 
-def build(lake: Lake, progress: Progress = _silently) -> Manifest:
+def build(lake: Lake, progress: Progress = silently) -> Manifest:
     """Readers keep the last build until the new manifest is written. A stopped build's files are reused."""
     lake.create()
     with lake.storage.lock(BUILD_LOCK, LOCK_WAIT_S):

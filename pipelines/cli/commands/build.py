@@ -1,12 +1,20 @@
 import click
 
-from pipelines.cli.options import lake_option, open_lake
+from pipelines.cli.options import lake_option, load_settings
+from pipelines.cli.terminal import say
 
 
 @click.command("build")
 @lake_option
 def command(lake: str | None) -> None:
     """Bring silver and gold up to date with what has been landed."""
-    from pipelines.lake.build import build
+    from bronze.lake import Lake
+    from pipelines.cli.building import build_with_progress
 
-    build(open_lake(lake))
+    settings = load_settings(lake)
+    manifest = build_with_progress(Lake.at(settings.lake), settings)
+    n_boots, n_requests = (manifest.n_rows(f"silver.{name}") for name in ("boots", "requests"))
+    tables = f"{len(manifest.tables)} {'SIMULATED ' * manifest.is_simulated}tables"
+    say(f"{tables} are up to date. Boots in logs: {n_boots:,}. Requests: {n_requests:,}.")
+    if not manifest.ledger_length:
+        say(f"The lake at {settings.lake} is empty: fill it with `coldstart import` or `coldstart poll`.")

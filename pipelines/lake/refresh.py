@@ -1,0 +1,58 @@
+"""A build as the user asks for it: the settings landed first, and what needs attention told after."""
+
+import json
+from datetime import UTC, datetime
+
+import polars as pl
+
+from bronze.lake import Lake
+from bronze.observation import Kind
+from bronze.redaction import redact_text
+from pipelines.lake.build import Progress, build, silently
+from pipelines.lake.manifest import Manifest, read_manifest
+from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
+from pipelines.settings import Settings
+
+
+def refresh(lake: Lake, settings: Settings, progress: Progress = silently) -> Manifest:
+    land_settings(lake, settings)
+    return build(lake, progress)
+
+
+def land_settings(lake: Lake, settings: Settings) -> None:
+    """Land thresholds, rules and prices if they changed. Someone with none leaves another's in force."""
+    is_simulated = lake.ledger.is_simulated()
+    if settings.file is None or is_simulated is None:
+        return
+    wanted = settings.affecting_results()
+    document = redact_text(json.dumps(wanted, sort_keys=True))
+    landed_from, landed = _landed_settings(lake)
+    if document != landed and (wanted or landed_from == str(settings.file)):
+        now = datetime.now(UTC)
+        observation = lake.store(Kind.SETTINGS, document.encode(), origin=str(settings.file), observed_at=now)
+        lake.commit([observation], is_simulated=is_simulated)
+
+
+def _landed_settings(lake: Lake) -> tuple[str | None, str | None]:
+    """The origin and text of the settings in force. The last build spares a search of the whole ledger."""
+    manifest = read_manifest(lake.storage)
+    try:
+        built = read_consistently(lake, lambda snapshot: snapshot.table("silver.settings_versions"))
+    except NotBuiltError:
+        manifest, built = None, pl.DataFrame()
+    if latest := lake.latest(Kind.SETTINGS, since_entry=manifest.ledger_length if manifest else 0):
+        return latest.origin, lake.read(latest).text()
+    if built.is_empty():
+        return None, None
+    row = built.sort("landed_at").row(-1, named=True)
+    return row["source_file"], row["document"]
+
+
+def warnings(snapshot: Snapshot) -> list[str]:
+    found = [f"Left out, because it could not be read: {fault}" for fault in snapshot.manifest.unreadable]
+    if n_rejected := snapshot.manifest.n_rows("silver.rejected_rows"):
+        found.append(f"Rows set aside: {n_rejected:,}. `coldstart show rejected_rows` gives the reasons.")
+    if snapshot.manifest.n_rows("silver.rule_matches"):
+        unmatched = snapshot.table("silver.rule_matches").filter(n_rows=0)["rule"]
+        found += [f"Rule {rule} of [[labels]] in coldstart.toml matches nothing." for rule in unmatched]
+    return found
