@@ -3,6 +3,7 @@
 Each source of a worker has a connection and a cursor of its own, since no order holds across sources.
 """
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ from bronze.runpod.log_stream import LogLine, LogSource, LogStream, LogWaits
 STREAMS_AT_ONCE = 32
 # Connections in a row that bring nothing new, before a source is left for next time.
 MOST_FRUITLESS = 3
+LONGEST_CATCH_UP_S = 60
 CHECK_EVERY_S = 0.005
+# Against a fast simulation the waits shrink too, but a reply still needs some real time.
+MOST_SHRINKING = 10
 
 
 def cursor_name(source: LogSource) -> str:
@@ -33,19 +37,21 @@ class _Attachment:
 
 class LogFollower:
     def __init__(self, capture: Capture, waits: LogWaits) -> None:
-        self._capture, self._waits = capture, waits
+        self._capture, self._given_waits = capture, waits
         self._attached: dict[LogSource, _Attachment] = {}
         self._new_lines: list[LogLine] = []
         self._failures: dict[LogSource, RunpodError] = {}
+
+    @property
+    def _waits(self) -> LogWaits:
+        factor, given = min(self._capture.clock.speed, MOST_SHRINKING), self._given_waits
+        return LogWaits(given.headers_s / factor, given.quiet_s / factor, given.longest_s)
 
     def hold(self, endpoint_id: str, sources: Sequence[LogSource]) -> None:
         """Keep these of an endpoint's sources open, and let its others go once they fall silent."""
         self._release(s for s in self._attached if s.endpoint_id == endpoint_id and s not in sources)
         for source in sources:
             self._attach(source).released_at = None
-
-    def is_attached(self, source: LogSource) -> bool:
-        return source in self._attached
 
     def read(self, sources: Sequence[LogSource]) -> dict[LogSource, RunpodError]:
         """Catch up on each source once. Returns those that failed."""
@@ -54,7 +60,7 @@ class LogFollower:
             return dict.fromkeys(sources, UnavailableError("the API is not answering"))
         for first in range(0, len(sources), STREAMS_AT_ONCE):
             batch = [
-                source for source in sources[first : first + STREAMS_AT_ONCE] if not self.is_attached(source)
+                source for source in sources[first : first + STREAMS_AT_ONCE] if source not in self._attached
             ]
             for source in batch:
                 self._attach(source)
@@ -64,7 +70,7 @@ class LogFollower:
     def collect(self) -> None:
         """Take what the open streams have brought, after one short wait for lines on their way."""
         if self._attached:
-            time.sleep(self._waits.quiet_s / self._capture.clock.speed)
+            time.sleep(self._waits.quiet_s)
         for source in list(self._attached):
             self._tend(source)
 
@@ -130,9 +136,12 @@ class LogFollower:
             self._detach(source)
             raise error
         may_pass = error is None or isinstance(error, UnavailableError | RateLimitedError)
+        attachment = self._attached[source]
         if ended.has_timed_out:
-            self._attached[source].n_fruitless = 0
-        if may_pass and self._attached[source].n_fruitless < MOST_FRUITLESS:
+            attachment.n_fruitless = 0
+        # A talkative worker behind a proxy that cuts streams would otherwise be read for ever.
+        is_overdue = time.monotonic() - (attachment.released_at or math.inf) > LONGEST_CATCH_UP_S
+        if may_pass and attachment.n_fruitless < MOST_FRUITLESS and not is_overdue:
             self._connect(source)
             return
         if error:

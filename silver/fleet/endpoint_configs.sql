@@ -1,7 +1,7 @@
 -- How was each endpoint configured at each moment?
 -- Polls see every setting, but late. Releases date a change of image, environment or GPU count exactly, and
 -- reach back before the first poll. Values travel in structs, so that "known to be null" is not "unknown".
-with snapshots as (
+with snapshots as not materialized (
     select
         endpoint_id, observed_at, created_at, sequence, source_file, source_sha256, source_line,
         {endpoint_name: endpoint_name, endpoint_type: endpoint_type} as identity,
@@ -16,9 +16,13 @@ with snapshots as (
 ),
 fingerprints as (
     -- Narrow rows, since nearly all of a year's snapshots repeat the one before.
-    select endpoint_id, observed_at, sequence, hash(identity, image_state, env_state, gpu_count_state, polled_state) as state
+    select
+        endpoint_id, observed_at, sequence,
+        hash(identity, image_state, env_state, gpu_count_state, polled_state) as state
     from snapshots
-    qualify state is distinct from lag(state) over (partition by endpoint_id order by observed_at, sequence, state)
+    qualify state is distinct from lag(state) over (
+        partition by endpoint_id order by observed_at, sequence, state
+    )
 ),
 polls as (
     select snapshots.* from snapshots semi join fingerprints using (endpoint_id, observed_at, sequence)
@@ -49,7 +53,11 @@ points as (
     where released_at is not null
     union all by name
     -- Only where we know of every release since.
-    select endpoint_id, source_file, source_sha256, source_line, created_at as valid_from, 'creation' as evidence, 0 as precedence
+    select
+        endpoint_id, source_file, source_sha256, source_line,
+        created_at as valid_from,
+        'creation' as evidence,
+        0 as precedence
     from polls
     where created_at is not null and endpoint_id in (
         select endpoint_id from silver.releases
