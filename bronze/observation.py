@@ -17,6 +17,7 @@ class Kind(StrEnum):
     REQUESTS = "requests"
     SERIES = "series"
     SWEEP = "sweep"
+    MEASURED_SWEEP = "measured_sweep"
     STARTUP_BENCHMARK = "startup_benchmark"
     BATCHES = "batches"
     RUNPOD_POLL = "runpod_poll"

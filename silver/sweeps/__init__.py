@@ -1,0 +1,1 @@
+"""The load sweeps that `coldstart sweep` measured."""
