@@ -86,7 +86,9 @@ BOOT = (
     Column("n_weight_shards", INTEGER, "The checkpoint's files."),
     Column("weights_filesystem", TEXT, "The filesystem under the checkpoint, such as OVERLAY, NFS or FUSE."),
     Column("download_gib_per_s", NUMBER, "The checkpoint's size over its download time."),
-    Column("load_gib_per_s", NUMBER, "The checkpoint's size over the time to read it."),
+    Column(
+        "load_gib_per_s", NUMBER, "The checkpoint's size, or else all ranks' weights, over the read time."
+    ),
     Column(
         "warnings", TEXT_LIST, "Warnings that matter, such as default_fp8_scales or unauthenticated_download."
     ),

@@ -1,40 +1,242 @@
-"""The tables that logs give."""
+"""Boots, containers and pulls, each once, however many exports and polls show it."""
 
-from collections.abc import Sequence
+import json
 
-from bronze.observation import Kind, Landed
-from silver.contract import INTEGER, NUMBER, TEXT, Column, Extract, Frames, Table
-from silver.logs import columns
+import polars as pl
+
+from silver.contract import INTEGER, NUMBER, TEXT, Check, Column, Derive, Frames, LazyFrames, Table
+from silver.logs import columns, stream_tables
+from silver.logs.boot import digest
+from silver.logs.sightings import SHARED_FIELDS, Sighting, best_of
+from silver.logs.steps import PHASES
+
+_SIGHTING = ["stream_id", "boot_index"]
 
 
-def _read(landed: Sequence[Landed]) -> Frames:
-    return {}
+def _merge(inputs: LazyFrames) -> Frames:
+    seen = _matched(inputs[stream_tables.BOOTS.name].sort(_SIGHTING).collect())
+    best = seen.filter("is_best")
+    steps = (
+        inputs[stream_tables.STEPS.name]
+        .join(best.lazy().select(*_SIGHTING, "boot_id"), on=_SIGHTING)
+        .collect()
+    )
+    phases = (
+        steps.group_by("boot_id", "phase")
+        .agg(pl.col("seconds").sum().round(3))
+        .with_columns(position=pl.col("phase").cast(pl.Enum(PHASES)).to_physical().cast(pl.Int64))
+    )
+    containers = inputs[stream_tables.CONTAINERS.name].join(
+        seen.lazy().select(*_SIGHTING, "boot_id", boot_worker_id="worker_id"), on=_SIGHTING, how="left"
+    )
+    frames = {
+        BOOTS: best,
+        BOOT_STEPS: steps,
+        BOOT_PHASES: phases,
+        CONTAINERS: _containers(containers),
+        IMAGE_PULLS: _pulls(inputs[stream_tables.PULLS.name]),
+        WORKER_LOGS: _worker_logs(inputs[stream_tables.SPANS.name]),
+    }
+    return {table.name: frame.select(table.schema.names()) for table, frame in frames.items()}
 
 
-_STEP = Extract((Kind.LOG, Kind.RUNPOD_LOGS), _read)
+def _matched(seen: pl.DataFrame) -> pl.DataFrame:
+    """Every sighting, with the id and the shared fields of the boot that it shows."""
+    seen = seen.with_row_index("place")
+    places = (
+        seen.select("place", "fingerprints")
+        .explode("fingerprints")
+        .filter(pl.col("fingerprints").is_duplicated())["place"]
+        .unique()
+        .sort()
+    )
+    best = best_of([Sighting._make(row) for row in seen[places].select(Sighting._fields).iter_rows()])
+    moves = pl.DataFrame({"place": places, "best": places.gather(pl.Series(best, dtype=pl.UInt32))})
+    seen = (
+        seen.join(moves, on="place", how="left")
+        .with_columns(best=pl.coalesce("best", "place"))
+        .with_columns(is_best=pl.col("best") == pl.col("place"))
+        .sort("is_best", "completeness", "place", descending=[True, True, False])
+        .with_columns(pl.col("boot_id", *SHARED_FIELDS).drop_nulls().first().over("best"))
+    )
+    # Replicas that start in the same second, with no worker to tell them apart, are numbered.
+    number = pl.col("best").rank("dense").over("boot_id")
+    boot_id = pl.when(number > 1).then(pl.format("{}-{}", "boot_id", number)).otherwise("boot_id")
+    return _with_all_labels(seen, "best").with_columns(boot_id=boot_id)
 
-BOOTS = Table("silver.boots", "start of an engine or container", ("boot_id",), _STEP, columns.BOOT)
+
+def _with_all_labels(rows: pl.DataFrame, group: str) -> pl.DataFrame:
+    """Each group's rows take the labels of all. Where they differ, the earlier row wins."""
+    mixed = (
+        rows.group_by(group)
+        .agg(pl.col("labels").unique(maintain_order=True))
+        .filter(pl.col("labels").list.len() > 1)
+    )
+    united = [
+        json.dumps(
+            {name: value for text in reversed(texts) for name, value in json.loads(text).items()},
+            sort_keys=True,
+        )
+        for texts in mixed["labels"].to_list()
+    ]
+    return rows.update(mixed.with_columns(labels=pl.Series(united, dtype=pl.String)), on=group)
+
+
+def _containers(seen: pl.LazyFrame) -> pl.DataFrame:
+    """Two rows are one container if they began together on a worker, or hold the same boot."""
+    began = pl.coalesce("started_at", "created_at").dt.epoch("s")
+    sdk_began = pl.col("sdk_started_at").dt.epoch("s")
+    rows = (
+        seen.with_columns(worker_id=pl.coalesce("worker_id", "boot_worker_id"))
+        # An export that was taken before the start shows only the creation.
+        .with_columns(
+            pl.coalesce(
+                "started_at",
+                pl.when(pl.col("created_at").is_not_null()).then(
+                    pl.col("started_at").max().over("worker_id", "image", "created_at")
+                ),
+            )
+        )
+        .with_columns(began=began)
+        .with_columns(
+            began=pl.coalesce(
+                "began", pl.when(pl.col("boot_id").is_not_null()).then(pl.col("began").max().over("boot_id"))
+            )
+        )
+        .with_columns(
+            identity=pl.concat_str(
+                "worker_id",
+                pl.when(pl.col("worker_id").is_null() & pl.col("began").is_not_null()).then(
+                    pl.concat_str("image", "boot_id", ignore_nulls=True)
+                ),
+                pl.coalesce(
+                    pl.col("began").cast(pl.String),
+                    "boot_id",
+                    sdk_began.cast(pl.String),
+                    pl.format("{}:{}", "stream_id", "source_line"),
+                ),
+                separator="/",
+                ignore_nulls=True,
+            )
+        )
+        .sort(
+            pl.col("created_at").is_null(),
+            "created_at",
+            pl.col("started_at").is_null(),
+            "stream_id",
+            "source_line",
+        )
+        .collect()
+    )
+    told = [column.name for column in (columns.BOOT_ID, *columns.CONTAINER) if column.name != "is_crash_loop"]
+    merged = (
+        _with_all_labels(rows, "identity")
+        .group_by("identity")
+        .agg(pl.col(told).drop_nulls().first(), pl.col("is_crash_loop").any())
+    )
+    return merged.with_columns(
+        container_id=pl.Series([digest(identity) for identity in merged["identity"]], dtype=pl.String)
+    )
+
+
+def _pulls(seen: pl.LazyFrame) -> pl.DataFrame:
+    whose = pl.coalesce("worker_id", "image").alias("whose")
+    when = pl.coalesce(
+        pl.col("started_at").dt.epoch("s").cast(pl.String), pl.format("{}:{}", "stream_id", "source_line")
+    ).alias("when")
+    ordered = seen.with_columns(whose, when).sort(pl.col("ended_at").is_null(), "stream_id", "source_line")
+    return ordered.unique(["whose", "when", "method"], keep="first", maintain_order=True).collect()
+
+
+def _worker_logs(seen: pl.LazyFrame) -> pl.DataFrame:
+    spans = seen.group_by("worker_id").agg(
+        pl.col("endpoint_id").max(),
+        pl.col("first_line_at").min(),
+        pl.col("last_line_at").max(),
+        pl.col("has_system_lines").any(),
+    )
+    return spans.collect()
+
+
+_MERGE = Derive(
+    tuple(
+        table.name
+        for table in (
+            stream_tables.BOOTS,
+            stream_tables.STEPS,
+            stream_tables.CONTAINERS,
+            stream_tables.PULLS,
+            stream_tables.SPANS,
+        )
+    ),
+    _merge,
+)
+
+
+def _time_checks(table: str) -> tuple[Check, ...]:
+    adding_up = f"""
+        select boot_id from silver.boots left join {table} using (boot_id)
+        group by boot_id, observed_s having abs(observed_s - coalesce(sum(seconds), 0)) > 0.01
+    """
+    return (
+        Check("seconds_add_up", "A boot's seconds add up to its observed_s.", adding_up),
+        Check(
+            "none_is_negative", "No duration is negative.", f"select boot_id from {table} where seconds < 0"
+        ),
+    )
+
+
+BOOTS = Table(
+    "silver.boots",
+    "start of an engine, or of a container that failed before one spoke",
+    key=("boot_id",),
+    step=_MERGE,
+    columns=columns.BOOT,
+    checks=(
+        Check(
+            "only_whole_boots_are_timed",
+            "start_to_ready_s is given only for a ready boot with its start, and equals observed_s.",
+            """
+            select boot_id from silver.boots
+            where start_to_ready_s is not null
+                and (outcome <> 'ready' or is_start_missing or abs(start_to_ready_s - observed_s) > 0.01)
+            """,
+        ),
+    ),
+)
 BOOT_STEPS = Table(
-    "silver.boot_steps", "step of a boot", ("boot_id", "position"), _STEP, (columns.BOOT_ID, *columns.STEP)
+    "silver.boot_steps",
+    "step of a boot",
+    ("boot_id", "position"),
+    _MERGE,
+    (columns.BOOT_ID, *columns.STEP),
+    _time_checks("silver.boot_steps"),
 )
 BOOT_PHASES = Table(
     "silver.boot_phases",
-    "boot and phase",
-    ("boot_id", "phase"),
-    _STEP,
-    (
+    "boot and phase that it spent time in",
+    key=("boot_id", "phase"),
+    step=_MERGE,
+    columns=(
         columns.BOOT_ID,
         columns.PHASE,
         Column("position", INTEGER, "The phase's place among the nine, from 0."),
         Column("seconds", NUMBER, "The boot's time in this phase."),
     ),
+    checks=_time_checks("silver.boot_phases"),
 )
 CONTAINERS = Table(
     "silver.containers",
     "container start or attempt",
-    ("container_id",),
-    _STEP,
-    (Column("container_id", TEXT, "Names the start."), columns.BOOT_ID, *columns.CONTAINER),
+    key=("container_id",),
+    step=_MERGE,
+    columns=(
+        Column("container_id", TEXT, "Names the start. It is derived from the worker and the time."),
+        columns.BOOT_ID.described(
+            "The container's boot. Null if its lines were not caught, or name no known engine."
+        ),
+        *columns.CONTAINER,
+    ),
 )
-IMAGE_PULLS = Table("silver.image_pulls", "image fetched or loaded", (), _STEP, columns.IMAGE_PULL)
-WORKER_LOGS = Table("silver.worker_logs", "worker with a log", ("worker_id",), _STEP, columns.WORKER_LOG)
+IMAGE_PULLS = Table("silver.image_pulls", "image fetched or loaded", (), _MERGE, columns.IMAGE_PULL)
+WORKER_LOGS = Table("silver.worker_logs", "worker with a log", ("worker_id",), _MERGE, columns.WORKER_LOG)

@@ -1,0 +1,212 @@
+"""Where one boot's lines end and the next one's begin."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from silver.logs.engines import ENGINES
+from silver.logs.engines.runpod import SYSTEM
+from silver.logs.engines.worker_vllm import WORKER_VLLM
+from silver.logs.events import CONTEXT, EDGE, Event
+from silver.logs.markers import Failure, Opening, Prelude, Ready, Shutdown, Stage
+
+# The longest silence between two lines of one process's imports.
+IMPORT_SILENCE_S = 120
+
+_SIBLING = re.compile(r"(?:_DP|ApiServer_|EngineCore_|task)\d+")
+_SEVERAL = re.compile(r"data_parallel_size'?[=:] ?(?:[2-9]|\d\d)|nnodes=(?:[2-9]|\d\d)")
+_API_SERVER = re.compile(r"(?i)APIServer")
+
+
+@dataclass(eq=False)
+class Run:
+    """An engine's lines from one start until the next."""
+
+    engine: str
+    events: list[Event] = field(default_factory=list)
+    stage: Stage = Stage.NONE
+    ready: Event | None = None
+    # True once the process is known to be gone.
+    has_ended: bool = False
+
+    @property
+    def has_api_tag(self) -> bool:
+        return any(event.row.process and _API_SERVER.search(event.row.process) for event in self.events)
+
+    def add(self, event: Event) -> None:
+        marker = event.marker
+        self.events.append(event)
+        if event.vocabulary.engine == self.engine:
+            if isinstance(marker, Ready) and not self.ready and self._is_ready_at(event):
+                self.ready, self.stage = event, Stage.READY
+            self.stage = max(self.stage, marker.stage)
+        if isinstance(marker, Failure) and marker.is_final:
+            self.has_ended = True
+
+    def _is_ready_at(self, event: Event) -> bool:
+        """Any web application prints uvicorn's line, so it counts only when the engine's is due."""
+        if event.is_progress or self.stage >= Stage.SERVER or _API_SERVER.search(event.row.process or ""):
+            return True
+        if self.engine != "vllm":
+            return self.stage >= Stage.LOADING
+        is_warm = self.stage >= Stage.INITIALISED or any(e.marker.name == "captured" for e in self.events)
+        return not self.has_api_tag and (
+            is_warm or (event.marker.name == "offline_ready" and self.stage >= Stage.WARMING)
+        )
+
+
+def runs_in(events: Iterable[Event]) -> list[Run]:
+    runs: list[Run] = []
+    run = None
+    # Lines that no boot has claimed, since the stream's or the container's start.
+    loose: list[Event] = []
+    for event in events:
+        if event.marker.name == EDGE:
+            continue
+        if event.vocabulary is SYSTEM and event.marker.name in ("create", "start"):
+            run, loose = None, []
+        elif engine := _engine_begun_by(event, run):
+            previous, run = run, Run(engine)
+            for earlier in _take_lead_in(previous.events if previous else loose, previous, event):
+                run.add(earlier)
+            runs.append(run)
+        if run:
+            run.add(event)
+        else:
+            loose.append(event)
+    return [run for run in runs if _is_a_boot(run)]
+
+
+def _engine_begun_by(event: Event, run: Run | None) -> str | None:
+    marker, engine = event.marker, event.vocabulary.engine
+    if not engine:
+        return None
+    if run is None:
+        is_telling = (
+            event.is_progress or isinstance(marker, Failure) or _API_SERVER.search(event.row.process or "")
+        )
+        return engine if is_telling else None
+    if not event.is_progress or engine == ENGINES[run.engine].embeds:
+        return None
+    is_over = run.stage >= Stage.INITIALISED
+    if engine != run.engine:
+        return (
+            engine
+            if isinstance(marker, Opening) or ((is_over or run.has_ended) and marker.is_boot_only)
+            else None
+        )
+    if isinstance(marker, Opening):
+        is_restart = run.has_ended or (marker.stage <= run.stage and not _is_sibling(event, run))
+        return engine if is_restart else None
+    if marker.is_boot_only and marker.stage < run.stage:
+        return engine if is_over or (engine == "vllm" and _is_repeated(event, run)) else None
+    return None
+
+
+def _is_sibling(event: Event, run: Run) -> bool:
+    """Whether a line of start-up comes from another engine, server or node of the same boot."""
+    if run.ready:
+        return False
+    same = [other for other in run.events if other.marker.name == event.marker.name]
+    if numbers := _SIBLING.findall(event.row.process or ""):
+        is_new = all(_SIBLING.findall(other.row.process or "") != numbers for other in same)
+        return is_new and (bool(same) or numbers != ["_DP0"] or run.stage < Stage.LOADING)
+    if re.search(r"node_rank=[1-9]", event.row.message):
+        return all(other.row.message != event.row.message for other in same)
+    if not same:
+        # Out of order, as when two pipes are merged, and not a second start.
+        return event.marker.stage > Stage.WRAPPER and run.stage <= Stage.CONFIG
+    return (
+        bool(_SEVERAL.search(event.row.message))
+        and run.stage < Stage.LOADING
+        and event.marker.name != "banner"
+        and all(other.row.message != event.row.message or other.rank != event.rank for other in same)
+    )
+
+
+def _is_repeated(event: Event, run: Run) -> bool:
+    """Whether a rank loads its model a second time. Untagged lines may be several ranks'."""
+    is_told_apart = bool(event.rank) or run.stage >= Stage.WARMING
+    return is_told_apart and any(
+        other.marker is event.marker and other.rank == event.rank for other in run.events
+    )
+
+
+def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> list[Event]:
+    """Remove and return the trailing lines that the new process printed before its first telling one."""
+    if first.marker.stage == Stage.WRAPPER:
+        return []
+    # With no tags and no farewell, an unknown line may as well be the old process's.
+    is_clear = (
+        not previous
+        or previous.has_ended
+        or any(e.row.process or isinstance(e.marker, Shutdown) for e in earlier)
+    )
+    is_untagged_old = previous is not None and previous.engine == "sglang" and not previous.has_ended
+    start = len(earlier)
+    later = first
+    for i in reversed(range(len(earlier))):
+        event = earlier[i]
+        if (
+            event.is_dated
+            and later.at is not None
+            and event.at is not None
+            and not isinstance(first.marker, Failure)
+        ):
+            silence = later.at - event.at
+            if silence < -2 or (
+                silence > IMPORT_SILENCE_S and (previous or isinstance(first.marker, Opening))
+            ):
+                break
+        if isinstance(event.marker, Prelude) or _is_stray_loading(event, previous, first):
+            start = i
+        elif event.marker.name == CONTEXT:
+            if previous and event.row.process and event.rank != first.rank:
+                break
+            if is_clear and not is_untagged_old and _is_in_style(event, first):
+                start = i
+        elif (
+            event.is_progress
+            or isinstance(event.marker, Failure | Shutdown | Ready)
+            or event.vocabulary.name.startswith("runpod")
+        ):
+            break
+        elif not previous:
+            start = i
+        later = event if event.is_dated else later
+    taken = earlier[start:]
+    del earlier[start:]
+    return taken
+
+
+def _is_stray_loading(event: Event, previous: Run | None, first: Event) -> bool:
+    is_early = Stage.NONE < event.marker.stage <= min(first.marker.stage, Stage.LOADING)
+    return (
+        previous is not None
+        and previous.stage >= Stage.INITIALISED
+        and is_early
+        and not isinstance(first.marker, Opening)
+    )
+
+
+def _is_in_style(event: Event, first: Event) -> bool:
+    """A script's own `[2026-01-01 12:00:00]` lines are not vLLM's."""
+    if first.vocabulary.engine != "vllm":
+        return True
+    return bool(event.row.process) or (event.row.clock or "-")[0] == (first.row.clock or "-")[0]
+
+
+def _is_a_boot(run: Run) -> bool:
+    """A benchmark client imports vLLM and resolves a model too, and a server in service logs errors."""
+    return bool(run.ready) or any(
+        event.vocabulary.engine == run.engine
+        and (
+            isinstance(event.marker, Opening)
+            or event.marker.stage > Stage.CONFIG
+            or (
+                isinstance(event.marker, Failure)
+                and (event.marker.is_specific or run.engine == "vllm" or event.vocabulary is WORKER_VLLM)
+            )
+        )
+        for event in run.events
+    )

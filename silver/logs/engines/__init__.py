@@ -1,0 +1,56 @@
+"""Every known wording, and how a line finds its own."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from silver.logs.engines.libraries import LIBRARIES
+from silver.logs.engines.llama_cpp import LLAMA_CPP
+from silver.logs.engines.ollama import OLLAMA
+from silver.logs.engines.runpod import SDK, SYSTEM
+from silver.logs.engines.sglang import SGLANG
+from silver.logs.engines.tgi import TGI
+from silver.logs.engines.vllm import VLLM
+from silver.logs.engines.worker_vllm import WORKER_VLLM
+from silver.logs.markers import Failure, Marker, Vocabulary
+
+VOCABULARIES = (SYSTEM, SDK, WORKER_VLLM, VLLM, SGLANG, TGI, OLLAMA, LLAMA_CPP, LIBRARIES)
+ENGINES = {vocabulary.name: vocabulary for vocabulary in VOCABULARIES if vocabulary.name == vocabulary.engine}
+
+
+class Wording(NamedTuple):
+    # Such as "vllm.download".
+    name: str
+    marker: Marker
+    vocabulary: Vocabulary
+
+
+def _is_vague(wording: Wording) -> bool:
+    return isinstance(wording.marker, Failure) and not wording.marker.is_specific
+
+
+# In the order in which they are tried: a line that holds a cause and a report of it is the cause.
+WORDINGS = sorted(
+    (Wording(f"{v.name}.{marker.name}", marker, v) for v in VOCABULARIES for marker in v.markers),
+    key=_is_vague,
+)
+NAMED: dict[str, list[Wording]] = defaultdict(list)
+for _wording in WORDINGS:
+    NAMED[_wording.name].append(_wording)
+
+
+@lru_cache(maxsize=4096)
+def cued_by(cues: tuple[str, ...]) -> tuple[Wording, ...]:
+    """The wordings worth trying on a line that holds these cues. A long cue hides those inside it."""
+    return tuple(
+        w for w in WORDINGS if any(w.marker.literal in cue or cue in w.marker.literal for cue in cues)
+    )
+
+
+def first_match(wordings: Iterable[Wording], message: str) -> tuple[Wording, re.Match[str]] | None:
+    for wording in wordings:
+        if match := wording.marker.regex.search(message):
+            return wording, match
+    return None

@@ -1,0 +1,67 @@
+"""Lines from the libraries beneath every engine: Python, PyTorch, CUDA and the Hugging Face Hub."""
+
+from silver.logs.markers import Caution, Failure, Marker, Prelude, Vocabulary
+
+
+def _failures(cause: str, kind: str, says: str, *wordings: str) -> tuple[Failure, ...]:
+    return tuple(Failure(cause, wording, says=says, is_recurring=True, kind=kind) for wording in wordings)
+
+
+# fmt: off
+MARKERS = (
+    Prelude("import", r"oneDNN custom operations are on", step="imports"),
+    Prelude("import", r"Unable to register cu\w+ factory", step="imports"),
+    Marker("weights_format", r"Using model weights format", step="model_build",
+        says="The model is built, and its files are looked up."),
+    Marker("shards", r"0% Completed \| 0/(?P<n_weight_shards>\d+) ", step="weights_read",
+        says="The checkpoint's files begin to be read."),
+    Caution("unauthenticated_download", r"sending unauthenticated requests to the HF Hub", step="download",
+        says="Downloads without HF_TOKEN have lower rate limits."),
+    Caution("default_fp8_scales", r"Using FP8 KV cache but no scaling factors provided",
+        step="weights_postprocess",
+        says="The FP8 KV cache has no calibrated scales, which can cost accuracy."),
+    *_failures("gpu_out_of_memory", "out_of_memory",
+        "The GPU ran out of memory. Lower the memory share, the context or the batch size.",
+        "CUDA out of memory", "HIP out of memory", "CUDA error: out of memory", "HIP error: out of memory",
+        "OutOfMemoryError: ", "cudaMalloc failed: out of memory", "CUBLAS_STATUS_ALLOC_FAILED"),
+    *_failures("host_out_of_memory", "out_of_memory", "The machine ran out of RAM.", "Cannot allocate memory",
+        "std::bad_alloc", "OOMKilled", "oom-kill event", "oom_kill event"),
+    *_failures("model_gated", "model_access", "The model is gated. Accept its licence, and set HF_TOKEN.",
+        "GatedRepoError", "access a gated repo", "Cannot access gated repo"),
+    *_failures("model_not_found", "model_access",
+        "The model was not found. Check its name, its revision and HF_TOKEN.", "RepositoryNotFoundError",
+        "RevisionNotFoundError", "is not a valid model identifier", "HFValidationError: ",
+        r"does not appear to have a file named config\.json"),
+    *_failures("hub_unreachable", "model_access",
+        "The Hugging Face Hub could not be reached, or refused the request.", "HfHubHTTPError",
+        "LocalEntryNotFoundError", "OfflineModeIsEnabled", r"Error: .* for url:? .?https://huggingface\.co",
+        "t connect to .https://huggingface"),
+    *_failures("driver_too_old", "cuda_driver", "The host's driver does not suit the image's CUDA.",
+        "NVIDIA driver on your system is too old", "unsupported toolchain", "Error 803", "Error 804",
+        "CUDA driver version is insufficient"),
+    *_failures("unsupported_gpu", "cuda_driver", "The image has no kernels for this GPU.",
+        "no kernel image is available"),
+    *_failures("no_gpu", "cuda_driver", "No GPU is visible to the container.", "No CUDA GPUs are available",
+        "Found no NVIDIA driver", "CUDA unknown error", "CUDA driver initialization failed",
+        r"libcuda\.so\.1: cannot open"),
+    *_failures("disk_full", "other", "The disk is full. Enlarge it, or move the caches to a volume.",
+        "No space left on device", "Disk quota exceeded"),
+    *_failures("port_in_use", "other", "Another process holds the port.", "ddress already in use"),
+    *_failures("unsupported_model", "other", "This version does not know the model's architecture.",
+        "Transformers does not recognize this architecture"),
+    *_failures("interrupted", "other", "The process was interrupted.", r"^KeyboardInterrupt\b"),
+    *(
+        Failure(
+            "exception",
+            rf"^(?:\[rank\d+\]: )?[A-Za-z_][\w.]*{ending}",
+            says="An exception ended the boot.",
+            cue=cue,
+            is_recurring=True,
+            is_specific=False,
+        )
+        for ending, cue in (("Error(?::|$)", "Error"), ("(?<=Exception): ", "Exception: "))
+    ),
+)
+# fmt: on
+
+LIBRARIES = Vocabulary("libraries", MARKERS, traffic=(" HTTP/1.",))

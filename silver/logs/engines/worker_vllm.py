@@ -1,0 +1,22 @@
+"""worker-vllm, Runpod's wrapper around `vllm serve`."""
+
+from silver.logs.markers import Failure, Marker, Opening, Ready, Shutdown, Stage, Vocabulary
+
+_COMMAND = (r"vllm serve (?P<model>[^-\s]\S*)", r"--model[ =](?P<model>\S+)")
+
+# fmt: off
+MARKERS = (
+    Opening("wrapper", r"Starting vLLM: ", Stage.WRAPPER, "imports",
+        "The wrapper launches vLLM. The boot is timed from here.", facts=_COMMAND, trust=0),
+    Ready("healthy", r"vLLM is healthy", Stage.READY, "http_start",
+        "The wrapper's two-second poll found vLLM ready."),
+    Shutdown("signalled", r"Received signal \d+, shutting down vLLM"),
+    Marker("preflight", r"Model pre-flight: \S+ is fetchable"),
+    Failure("engine_died", r"vLLM serve exited during startup",
+        says="vLLM exited, and the log gives no cause.", is_specific=False, is_final=True),
+    Failure("startup_timeout", r"vLLM did not become healthy within",
+        says="The boot outlasted VLLM_STARTUP_TIMEOUT.", is_final=True),
+)
+# fmt: on
+
+WORKER_VLLM = Vocabulary("worker-vllm", MARKERS, "vllm")

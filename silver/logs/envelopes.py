@@ -1,0 +1,209 @@
+"""What a platform wraps around a line: its stamp, its sender, JSON. Envelopes can nest.
+
+Stamps leave as ISO 8601 text, with a zone only if they had one, and `--MM-DD` if they had no year.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+_MONTHS = {
+    name: f"{n:02d}"
+    for n, name in enumerate(
+        ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"), 1
+    )
+}
+_MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
+_TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_ZONE = r"(?:Z|[+-]\d\d:?\d\d)"
+_ANSI = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_][^\x07\x1b]*\x07)|(?:#033|\^\[|\\x1b|\\u001b)\[[\d;]*m|\[\d;\d\d?m"
+)
+
+
+@dataclass(slots=True)
+class Line:
+    text: str
+    # The outermost envelope's name.
+    envelope: str | None = None
+    stamp: str | None = None
+    # What tells this line's writer from others in the same file.
+    sender: str | None = None
+    worker_id: str | None = None
+    endpoint_id: str | None = None
+    # "system" or "container", where Runpod's API says.
+    source: str | None = None
+    # What a JSON logger gives in place of a prefix; a Slurm task's number is a process too.
+    clock: str | None = None
+    process: str | None = None
+    level: str | None = None
+
+
+_UNIT = r"(?P<sender>[\w.-]+ [\w.@/()-]+)\[\d+\]: ?"
+# Tried in order. Groups give the stamp (whole, or in parts), the sender, the worker and the process.
+PREFIXES = {
+    "journald": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) {_UNIT}",
+    "cri": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) (?:std(?:out|err) [PF]|\d\d[OE]\+?)(?: |$)",
+    "iso": rf"\[?(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}?)\]?(?:[ \t]|$)",
+    "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d {_TIME}) *\| *[a-z]+ *\| *(?P<worker_id>[a-z0-9][\w-]*) *\| ?",
+    "console": rf"\w{{3}} {_MONTH} (?P<day>\d\d) (?P<year>\d{{4}}) (?P<time>{_TIME}) GMT"
+    r"(?P<zone>[+-]\d{4})(?: \([^)]*\))?\s?",
+    "syslog": rf"{_MONTH} +(?P<day>\d\d?) (?P<time>{_TIME}) {_UNIT}",
+    "kubectl": r"\[(?P<sender>pod/[^\]\s]+)\] ?",
+    "compose": r"(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|TRACE)\b)(?P<sender>[A-Za-z][\w.-]*) +\|(?: |$)",
+    "actions": r"(?P<sender>[^\t]+)\t[^\t]+\t\ufeff?(?=\d{4}-\d\d-\d\dT)",
+    "slurm": r" *(?P<task>\d{1,5}): ",
+    "jenkins": r"\d\d:\d\d:\d\d  ",
+}
+_COMPILED = {name: re.compile(pattern) for name, pattern in PREFIXES.items()}
+# One pass finds which prefix fits; most lines fit none.
+_ANY = re.compile(
+    "|".join(f"(?P<{name}>{re.sub(r'[(][?]P<[a-z_]+>', '(?:', p)})" for name, p in PREFIXES.items())
+)
+RUNPOD_ENVELOPES = frozenset({"iso", "console", "table", "api"})
+
+# For Polars: what tells senders apart in a raw line, in each envelope that interleaves them.
+SENDER_PATTERNS = {
+    "api": r'"worker_?[iI]d": ?"([^"]*)"',
+    "table": r"^[^|]*\|[^|]*\|([^|]*)\|",
+    "compose": r"^([^|]*)\|",
+    "kubectl": r"^\[([^\]]*)\]",
+    "actions": r"^([^\t]*)\t",
+    "journald": r"(\S+ \S+)\[\d+\]:",
+    "syslog": r"(\S+ \S+)\[\d+\]:",
+    "json": r'"(?:_SYSTEMD_UNIT|pod_name)" ?: ?"([^"]*)"',
+}
+
+_TEXT_KEYS = ("line", "log", "message", "msg", "MESSAGE", "textPayload")
+_TIME_KEYS = ("ts", "time", "timestamp", "@timestamp", "asctime", "__REALTIME_TIMESTAMP", "created")
+_WRITTEN_TIME = re.compile(rf"(?P<date>(?:\d{{4}}-)?\d\d-\d\d)[T ](?P<time>{_TIME}) ?(?P<zone>{_ZONE})?")
+
+
+def unwrap(raw: str) -> Line:
+    line = Line(raw.removeprefix("\ufeff"))
+    for _ in range(6):
+        if "\x1b" in line.text or "m(" in line.text or "#033" in line.text:
+            line.text = _ANSI.sub("", line.text)
+        if not (_unwrap_json(line) if line.text.startswith(("{", "data:")) else _unwrap_prefix(line)):
+            break
+    return line
+
+
+def _unwrap_prefix(line: Line) -> bool:
+    found = _ANY.match(line.text)
+    if not found or not (name := found.lastgroup):
+        return False
+    match = _COMPILED[name].match(line.text)
+    assert match
+    parts = match.groupdict()
+    # Inside another envelope, "name | " is the message's own text.
+    if name == "compose" and line.envelope in RUNPOD_ENVELOPES:
+        return False
+    line.text = line.text[match.end() :]
+    line.envelope = line.envelope or name
+    if "month" in parts:
+        date = f"{parts.get('year', '-')}-{_MONTHS[parts['month']]}-{parts['day']:0>2}"
+        parts["stamp"] = f"{date}T{parts['time']}{parts.get('zone', '')}"
+    if stamp := parts.get("stamp"):
+        _date(line, stamp.replace(" ", "T"))
+    if "sender" in parts:
+        line.sender = line.sender or parts["sender"]
+    elif "task" in parts:
+        line.process = f"task{parts['task']}"
+    elif name == "table":
+        line.worker_id = line.sender = parts["worker_id"]
+        line.text = line.text.rstrip().removesuffix("\\n")
+    return True
+
+
+def _date(line: Line, stamp: str) -> None:
+    """A second stamp is the writer's own."""
+    if line.stamp:
+        line.clock = stamp
+    else:
+        line.stamp = stamp
+
+
+def _unwrap_json(line: Line) -> bool:
+    try:
+        record = json.loads(line.text.removeprefix("data:").rstrip().removesuffix(","), strict=False)
+    except (ValueError, RecursionError):
+        return False
+    if not isinstance(record, dict):
+        return False
+    if isinstance(record.get("fields"), dict):
+        record |= record["fields"]
+    text = _first(record, _TEXT_KEYS)
+    if isinstance(text, list) and all(isinstance(byte, int) and 0 <= byte < 256 for byte in text):
+        # journald writes a message with control characters as its bytes.
+        text = bytes(text).decode(errors="replace")
+    if not isinstance(text, str):
+        return False
+    line.text = "\n".join([text.rstrip("\r\n"), *filter(None, [_text(record, "exc_info", "exception")])])
+    is_api = "line" in record and isinstance(record["line"], str) and ("ts" in record or "source" in record)
+    line.envelope = line.envelope or ("api" if is_api else "json")
+    written = _written_time(_first(record, _TIME_KEYS))
+    if is_api:
+        line.source = _text(record, "source")
+        line.worker_id = line.sender = _text(record, "worker_id", "workerId")
+        line.endpoint_id = _text(record, "endpoint_id", "endpointId")
+    elif level := _text(record, "levelname", "level"):
+        line.level = level.upper()
+        name, pid = _text(record, "processName", "process_name"), _first(record, ("process", "pid"))
+        line.process = (f"{name or ''} pid={pid}" if pid else name) or line.process
+        line.clock = written or line.clock
+        return True
+    else:
+        line.sender = line.sender or _text(record, "_SYSTEMD_UNIT", "pod_name")
+    if written:
+        _date(line, written)
+    return True
+
+
+def _first(record: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        # llama.cpp's JSON has a "line" that is a number.
+        if (value := record.get(key)) is not None and not (key == "line" and isinstance(value, int)):
+            return value
+    return None
+
+
+def _text(record: dict[str, Any], *keys: str) -> str | None:
+    value = _first(record, keys)
+    return value if isinstance(value, str) and value else None
+
+
+def _written_time(value: Any) -> str | None:
+    if isinstance(value, str) and (match := _WRITTEN_TIME.match(value)):
+        return f"{'--' * (len(match['date']) == 5)}{match['date']}T{match['time']}{match['zone'] or ''}"
+    try:
+        epoch = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    # Seconds, milliseconds, microseconds or nanoseconds: only one gives a date in this century.
+    seconds = next((epoch / unit for unit in (1, 1e3, 1e6, 1e9) if 1e9 < epoch / unit < 4e9), None)
+    return datetime.fromtimestamp(seconds, UTC).isoformat() if seconds else None
+
+
+_CRI_START = re.compile(rb"\S+ std(?:out|err) [PF] ")
+_CRI_PARTS = re.compile(rb"(?m)^(?:\S+ std(?:out|err) P .*\n)+.*")
+_DOCKER_PARTS = re.compile(rb'(?m)^(?:\{"log":".*(?<!\\n)","stream":.*\n)+\{"log":".*')
+_DOCKER_SEAM = re.compile(rb'","stream":[^\n]*\n\{"log":"')
+
+
+def rejoin_parts(chunk: bytes) -> bytes:
+    """Container runtimes cut long lines in parts. Blank lines stand in, so that line numbers hold."""
+    if _CRI_START.match(chunk) and b" P " in chunk:
+        parts, seam = _CRI_PARTS, re.compile(rb"\n" + _CRI_START.pattern)
+    elif chunk.startswith(b'{"log":"') and 0 < chunk.count(b'\\n","stream":') < chunk.count(b'","stream":'):
+        parts, seam = _DOCKER_PARTS, _DOCKER_SEAM
+    else:
+        return chunk
+
+    def join(match: re.Match[bytes]) -> bytes:
+        joined, n_seams = seam.subn(b"", match[0])
+        return joined + b"\n" * n_seams
+
+    return parts.sub(join, chunk)

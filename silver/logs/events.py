@@ -1,0 +1,95 @@
+"""A line that matters: as it is stored, and as boots are assembled from it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from silver.logs.engines import NAMED, first_match
+from silver.logs.markers import Marker, Stage, Vocabulary
+
+# An engine's dated line with no known wording, and any line kept only for its stamp.
+CONTEXT, EDGE = "context", "edge"
+
+_NO_VOCABULARY = Vocabulary("", ())
+_UNMARKED = {name: Marker(name, "") for name in (CONTEXT, EDGE)}
+_PID = re.compile(r"(task\d+)?.*(pid=.*)")
+
+
+class EventRow(NamedTuple):
+    """A row of `silver.log_events`."""
+
+    stream_id: str
+    worker_id: str | None
+    endpoint_id: str | None
+    envelope: str | None
+    source: str | None
+    stamp: str | None
+    clock: str | None
+    process: str | None
+    marker: str
+    message: str
+    timezone: str | None
+    year: int | None
+    labels: str
+    source_file: str
+    source_sha256: str | None
+    source_line: int
+
+
+@dataclass(slots=True, eq=False)
+class Event:
+    row: EventRow
+    marker: Marker
+    vocabulary: Vocabulary
+    # The pattern's named groups.
+    groups: dict[str, str]
+    # Seconds since 1970. A line with no time takes that of the line before it, and is not `is_dated`.
+    at: float | None = None
+    is_dated: bool = False
+
+    @property
+    def rank(self) -> str:
+        """Who wrote the line. A worker is renamed as it boots, and keeps its pid."""
+        process = self.row.process or ""
+        return "".join(match.groups("")) if (match := _PID.match(process)) else process
+
+    @property
+    def is_progress(self) -> bool:
+        return self.marker.stage > Stage.NONE
+
+    @property
+    def seconds(self) -> float:
+        """A timer's duration."""
+        if bar := self.groups.get("bar"):
+            return float(
+                sum(int(part or 0) * 60**power for power, part in enumerate(reversed(bar.split(":"))))
+            )
+        return max(
+            0.0,
+            float(self.groups["seconds"]) if "seconds" in self.groups else float(self.groups["ms"]) / 1000,
+        )
+
+
+def events_of(rows: Iterable[EventRow]) -> list[Event]:
+    """A dated line that is there twice, as where two polls or two pastes overlap, counts once."""
+    events = []
+    seen = set()
+    for row in rows:
+        is_dated = row.stamp or (row.clock and not row.clock.startswith("+"))
+        line = (
+            row.stamp,
+            row.clock,
+            row.process,
+            row.marker,
+            row.message,
+            None if is_dated else (row.source_sha256, row.source_line),
+        )
+        if line in seen:
+            continue
+        seen.add(line)
+        if row.marker in _UNMARKED:
+            events.append(Event(row, _UNMARKED[row.marker], _NO_VOCABULARY, {}))
+        elif found := first_match(NAMED[row.marker], row.message):
+            events.append(Event(row, found[0].marker, found[0].vocabulary, found[1].groupdict()))
+    return events

@@ -1,0 +1,157 @@
+"""The vocabulary in which an engine's lines are described."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from functools import cached_property
+
+NUMBER = r"-?\d+(?:\.\d+)?"
+SECONDS = rf"(?P<seconds>{NUMBER})"
+# In a `Span`, the boot's first dated line and its ready line.
+FIRST_LINE, READY_LINE = "first_line", "ready"
+
+
+class Stage(IntEnum):
+    """How far a line shows a boot to have come. Going back is how a restart is seen."""
+
+    NONE = 0
+    WRAPPER = 1
+    BANNER = 2
+    ARGUMENTS = 3
+    CONFIG = 4
+    ENGINE = 5
+    WORKERS = 6
+    LOADING = 7
+    LOADED = 8
+    WARMING = 9
+    INITIALISED = 10
+    SERVER = 11
+    READY = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Marker:
+    """One wording. Wordings that mean the same share a name.
+
+    A group of the pattern that is named after a column of `silver.boots` gives that fact.
+    """
+
+    name: str
+    pattern: str
+    stage: Stage = Stage.NONE
+    # The step that the line tells about, and what it says. `explain --annotate` shows both.
+    step: str | None = None
+    says: str | None = None
+    # Plain ASCII that every such line holds. It defaults to the pattern's leading text.
+    cue: str | None = None
+    # More patterns, for facts that lie anywhere in the line.
+    facts: tuple[str, ...] = ()
+    # Where two lines give the same fact, the more trusted one wins.
+    trust: int = 1
+    # True for a line that only a boot prints, so that after one boot it begins another.
+    is_boot_only: bool = False
+    # True for a line that traffic can repeat without end. Only the first few of a run are kept.
+    is_recurring: bool = False
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    @cached_property
+    def fact_regexes(self) -> tuple[re.Pattern[str], ...]:
+        return tuple(re.compile(pattern) for pattern in self.facts)
+
+    @cached_property
+    def literal(self) -> str:
+        if self.cue:
+            return self.cue
+        leading = re.match(r"\^?((?:(?:[^\\.^$*+?{}()\[\]|\"<>&/]|\\[.()\[\]|])(?![?*{]))*)", self.pattern)
+        return leading[1].replace("\\", "") if leading else ""
+
+
+class Opening(Marker):
+    """A line that a process prints once, as it starts."""
+
+
+class Prelude(Marker):
+    """A line printed during imports. It dates a boot's start, and alone it is no boot."""
+
+
+class Ready(Marker):
+    """The engine can serve."""
+
+
+class Shutdown(Marker):
+    """The process is leaving, so the next lines belong to another."""
+
+
+class Caution(Marker):
+    """A warning that matters. Its name goes into the boot's `warnings`."""
+
+
+class Placing(Enum):
+    """How a timer's seconds lie in time."""
+
+    # It ends at its line, and nothing that it contains is hidden by it.
+    INNERMOST = "innermost"
+    # It contains other timers, and the rest of it is still its step.
+    ENCLOSING = "enclosing"
+    # It contains other steps, and the rest of it is a remainder.
+    OUTER = "outer"
+    # It may be a running total of other timers.
+    TOTAL = "total"
+    # It may overlap other work, and counts only once the engine has initialised.
+    BACKGROUND = "background"
+
+
+@dataclass(frozen=True, eq=False)
+class Timer(Marker):
+    """A duration that the engine printed, in a `seconds`, `ms` or `bar` ("01:23") group."""
+
+    column: str | None = None
+    placing: Placing = Placing.INNERMOST
+
+
+@dataclass(frozen=True, eq=False)
+class Failure(Marker):
+    """An error. Its name is the cause, and `kind` is the cause's family."""
+
+    kind: str = "other"
+    # False for a line that only reports that something else went wrong.
+    is_specific: bool = True
+    # True where the process cannot go on, whatever is printed later.
+    is_final: bool = False
+
+
+@dataclass(frozen=True)
+class Span:
+    """A step that runs from one marker to another."""
+
+    step: str
+    after: tuple[str, ...]
+    until: tuple[str, ...]
+    # Markers which show that something else came between.
+    unless: tuple[str, ...] = ()
+    # True where the two lines give only the phase, and not what was being done.
+    is_remainder: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The lines of one engine, or of something that runs around any engine."""
+
+    name: str
+    markers: tuple[Marker, ...]
+    # The engine whose boots these lines belong to.
+    engine: str | None = None
+    # A later span lies over an earlier one, and timers lie over both.
+    spans: tuple[Span, ...] = ()
+    # For each step, the setting that governs it.
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # Text that only lines about requests hold.
+    traffic: tuple[str, ...] = ()
+    # A boot has its start if it has a line of this stage or an earlier one.
+    starts_by: Stage = Stage.ARGUMENTS
+    # An engine that this one runs inside itself, after it is ready.
+    embeds: str | None = None

@@ -1,0 +1,75 @@
+"""What an engine's own logger puts before a message: the process, the level and the clock."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from silver.logs.envelopes import Line
+
+LONGEST_MESSAGE = 32_000
+
+_TAG = r"\((?:[\w:.-]+(?: rank=\d+)? )?pid=\d+[^)]{0,40}\) ?"
+_TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_LEVEL = r"(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)"
+_CLOCKS = (
+    rf"(?P<level>{_LEVEL}) (?P<yearless>\d\d-\d\d {_TIME})(?: \[?[^\s\]]+:\d+\])? ?"
+    rf"|\[(?P<bracketed>\d{{4}}-\d\d-\d\d {_TIME})(?P<ranks>(?: [A-Z_]+\d+)*)\] ?"
+    rf"|(?:time=|{_LEVEL} )?(?P<dated>\d{{4}}[-/]\d\d[-/]\d\d[T ]{_TIME}(?:Z|[+-]\d\d:\d\d)?) ?"
+    r"|(?P<minutes>\d+)\.(?P<elapsed>\d\d\.\d{3})\.\d{3} [DIWE] "
+)
+_PREFIX = re.compile(rf"(?P<tags>(?:{_TAG})*)(?:{_CLOCKS})?")
+# Where another message begins inside a line: after a progress bar, or behind a prefix that is not known.
+_SEAM = re.compile(
+    rf"(?:{_TAG})+|{_LEVEL} \d\d-\d\d {_TIME} |\[\d{{4}}-\d\d-\d\d {_TIME}(?: [A-Z_]+\d+)*\]"
+    rf"|(?<=\])\d{{4}}-\d\d-\d\d {_TIME} - |\btime=\d{{4}}-"
+)
+_MAY_HAVE_SEAM = re.compile(r":\d\d:\d\d|pid=\d")
+_BREAKS = re.compile(r"[\r\n]+")
+_REPEATED = re.compile(r" ?\[repeated \d+x across cluster\].*")
+
+# For Polars: the lines that an engine's logger may have dated.
+DATED = (
+    r"(?:^|[^-0-9])[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:|\[20[0-9-]{8} [0-9]{2}:"
+    r"|time=20|levelname|text_generation_|[0-9]{3}\.[0-9]{3} [DIWE] "
+)
+
+
+class Message(NamedTuple):
+    text: str
+    # ISO 8601 as for stamps, or "+12.5" for seconds since the process began.
+    clock: str | None
+    process: str | None
+    level: str | None
+
+
+def messages_in(line: Line) -> Iterator[Message]:
+    """A line holds several messages where bars redraw, or where two processes wrote at once."""
+    pieces = _BREAKS.split(line.text) if "\r" in line.text or "\n" in line.text else (line.text,)
+    for piece in pieces:
+        piece = piece[:LONGEST_MESSAGE]
+        start = 0
+        while start < len(piece):
+            prefix = _PREFIX.match(piece, start)
+            assert prefix
+            body = prefix.end()
+            seam = _SEAM.search(piece, max(body, start + 1)) if _MAY_HAVE_SEAM.search(piece, body) else None
+            start = seam.start() if seam else len(piece)
+            yield _message(line, prefix, piece[body:start].rstrip())
+
+
+def _message(line: Line, prefix: re.Match[str], text: str) -> Message:
+    tags, level, yearless, bracketed, ranks, dated, minutes, elapsed = prefix.groups()
+    clock: str | None
+    if yearless:
+        clock = f"--{yearless}".replace(" ", "T")
+    elif written := bracketed or dated:
+        clock = written.replace(" ", "T").replace("/", "-")
+    else:
+        clock = f"+{int(minutes) * 60 + float(elapsed):.3f}" if elapsed else line.clock
+    # Of stacked tags, the last is the writer's.
+    process = tags[tags.rfind("(") + 1 :].rstrip(") ") if tags else (ranks or "").strip()
+    if line.process:
+        process = f"{line.process} {process}".strip()
+    if "[repeated " in text:
+        text = _REPEATED.sub("", text)
+    return Message(text, clock, process or None, level or line.level)

@@ -1,0 +1,75 @@
+"""The same boot can be seen in several exports. It is one boot, told by the export that shows most."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from silver.logs.boot import Boot
+
+# What one export may lack and another give.
+SHARED_FIELDS = (
+    "worker_id",
+    "endpoint_id",
+    "image",
+    "container_created_at",
+    "container_started_at",
+    "first_job_at",
+    "ready_to_first_job_s",
+)
+
+
+class Sighting(NamedTuple):
+    stream_id: str
+    # Higher is better.
+    completeness: int
+    fingerprints: Sequence[str]
+    worker_id: str | None
+    started_at: datetime | None
+
+
+def completeness(boot: Boot) -> int:
+    qualities = (
+        boot["outcome"] != "incomplete",
+        not boot["is_start_missing"],
+        boot["started_at"] is not None and not boot["is_timezone_assumed"],
+        boot["started_at"] is not None,
+    )
+    n_known = sum(1 for event in boot.events if event.is_progress)
+    is_exact = boot.events[0].row.envelope in ("api", "iso", "cri")
+    return (
+        sum(quality << bit for bit, quality in enumerate(reversed(qualities))) * 10_000 + min(n_known, 9_999)
+    ) * 2 + is_exact
+
+
+def best_of(sightings: Sequence[Sighting]) -> list[int]:
+    """For each sighting, the place of the best sighting of the same boot."""
+    best = list(range(len(sightings)))
+    groups: dict[int, list[Sighting]] = defaultdict(list)
+    known: dict[str, list[int]] = defaultdict(list)
+    for place in sorted(
+        best,
+        key=lambda i: (-sightings[i].completeness, sightings[i].worker_id is None, sightings[i].stream_id),
+    ):
+        sighting = sightings[place]
+        candidates = (other for fingerprint in sighting.fingerprints for other in known[fingerprint])
+        best[place] = next(
+            (other for other in candidates if all(_agree(sighting, seen) for seen in groups[other])), place
+        )
+        groups[best[place]].append(sighting)
+        for fingerprint in sighting.fingerprints:
+            if best[place] not in known[fingerprint]:
+                known[fingerprint].append(best[place])
+    return best
+
+
+def _agree(one: Sighting, other: Sighting) -> bool:
+    """Replicas can start in the same second, but their workers and their timers differ."""
+    if one.worker_id and other.worker_id and one.worker_id != other.worker_id:
+        return False
+    if one.started_at and other.started_at and abs(one.started_at - other.started_at) > timedelta(days=2):
+        return False
+    timers, other_timers = set(one.fingerprints[1:]), set(other.fingerprints[1:])
+    return not (
+        one.fingerprints[0] == other.fingerprints[0] and timers and other_timers and not timers & other_timers
+    )

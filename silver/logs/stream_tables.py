@@ -1,0 +1,198 @@
+"""The lines that matter, and what each stream shows by itself. `tables` merges the streams."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from bronze.observation import Kind, Landed
+from silver.contract import (
+    INTEGER,
+    SOURCE_COLUMNS,
+    TEXT,
+    TEXT_LIST,
+    Column,
+    Derive,
+    Extract,
+    Frames,
+    LazyFrames,
+    Table,
+)
+from silver.logs import columns
+from silver.logs.containers import Container
+from silver.logs.engines.runpod import SYSTEM
+from silver.logs.events import Event, EventRow
+from silver.logs.scan import LogFile, scan
+from silver.logs.sightings import completeness
+from silver.logs.streams import Stream, streams_in
+
+Row = tuple[Any, ...]
+
+
+def _frame(table: Table, rows: Sequence[Row]) -> pl.DataFrame:
+    # By column, which Polars takes several times faster than by row.
+    values = zip(*rows, strict=True) if rows else ((),) * len(table.columns)
+    return pl.DataFrame(dict(zip(table.schema, values, strict=True)), schema=table.schema)
+
+
+def _read(files: Sequence[Landed]) -> Frames:
+    frames = [LOG_EVENTS.frame()]
+    for landed in files:
+        seen = landed.observation
+        rows = scan(LogFile(seen.origin, seen.sha256, seen.labels, seen.options), landed.chunks())
+        frames.append(_frame(LOG_EVENTS, [(*row, position) for position, row in enumerate(rows)]))
+    return {LOG_EVENTS.name: pl.concat(frames, rechunk=True)}
+
+
+def _assemble(inputs: LazyFrames) -> Frames:
+    events = inputs[LOG_EVENTS.name].sort("stream_id", "source_file", "source_sha256", "labels", "position")
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for stream in streams_in(map(EventRow._make, events.select(EventRow._fields).collect().iter_rows())):
+        for table, row in _rows_of(stream):
+            rows[table.name].append((stream.stream_id, *row))
+    return {table.name: _frame(table, rows[table.name]) for table in (BOOTS, STEPS, CONTAINERS, PULLS, SPANS)}
+
+
+def _rows_of(stream: Stream) -> Iterator[tuple[Table, Row]]:
+    instant = stream.calendar.instant
+    for index, boot in enumerate(stream.boots):
+        yield (
+            BOOTS,
+            (index, completeness(boot), boot.fingerprints, *(boot[column.name] for column in columns.BOOT)),
+        )
+        for position, step in enumerate(boot.steps):
+            yield STEPS, (index, position, *step)
+    for container in stream.containers:
+        yield CONTAINERS, _container_row(container, stream)
+    for pull in stream.pulls:
+        times = (instant(pull.first.at), instant(pull.last.at) if pull.last else None)
+        yield PULLS, (*_worker(pull.first), pull.image, pull.method, *times, *_source(pull.first))
+    times_seen = [event.at for event in stream.events if event.at is not None]
+    if stream.events[0].row.worker_id:
+        has_system_lines = any(e.vocabulary is SYSTEM or e.row.source == "system" for e in stream.events)
+        span = (instant(min(times_seen, default=None)), instant(max(times_seen, default=None)))
+        named = next((event for event in stream.events if event.row.endpoint_id), stream.events[0])
+        yield SPANS, (*_worker(named), *span, has_system_lines)
+
+
+def _container_row(container: Container, stream: Stream) -> Row:
+    first = (
+        container.events[0]
+        if container.has("create", "start") or not container.boots
+        else container.boots[0].events[0]
+    )
+    moments = (
+        ("create",),
+        ("start",),
+        ("sdk_start",),
+        ("checks_passed",),
+        ("job",),
+        ("stop", "signalled"),
+        ("remove",),
+    )
+    return (
+        stream.boots.index(container.boots[-1]) if container.boots else None,
+        *_worker(first),
+        container.image,
+        *(stream.calendar.instant(container.at(*names)) for names in moments),
+        container.error.row.message if container.error else None,
+        container.is_crash_loop,
+        first.row.labels,
+        *_source(first),
+    )
+
+
+def _worker(event: Event) -> Row:
+    return event.row.worker_id, event.row.endpoint_id
+
+
+def _source(event: Event) -> Row:
+    return event.row.source_file, event.row.source_sha256, event.row.source_line
+
+
+STREAM_ID = Column(
+    "stream_id", TEXT, "One writer's lines: a sender in a file, or a worker in all that Runpod's API sent."
+)
+BOOT_INDEX = Column("boot_index", INTEGER, "The boot's place in its stream, from 0.")
+
+LOG_EVENTS = Table(
+    "silver.log_events",
+    "log message that tells about a boot, a container or the span of a log",
+    key=(),
+    step=Extract((Kind.LOG, Kind.RUNPOD_LOGS), _read),
+    columns=(
+        STREAM_ID,
+        *columns.WORKER,
+        Column("envelope", TEXT, "What was wrapped around the line, such as api, console, table or cri."),
+        Column("source", TEXT, "system or container, where Runpod's API says."),
+        Column(
+            "stamp", TEXT, "The envelope's time, in ISO 8601. It has a year and a zone only if the log did."
+        ),
+        Column("clock", TEXT, "The writer's own time, in the same form, or +seconds since it started."),
+        Column("process", TEXT, "The process or rank that wrote the message."),
+        Column(
+            "marker",
+            TEXT,
+            "The wording, such as vllm.download; context or edge for a line kept for its time.",
+        ),
+        Column("message", TEXT, "The text, without envelope or prefix."),
+        Column(
+            "timezone", TEXT, "The zone of times that have none: as given at import, or as the file shows."
+        ),
+        Column("year", INTEGER, "The year given at import, for a log that shows none."),
+        columns.LABELS,
+        *SOURCE_COLUMNS,
+        Column("position", INTEGER, "The message's place among its file's, from 0."),
+    ),
+)
+
+_ASSEMBLE = Derive((LOG_EVENTS.name,), _assemble, by="stream_id")
+
+BOOTS = Table(
+    "silver.stream_boots",
+    "boot as one stream shows it",
+    key=("stream_id", "boot_index"),
+    step=_ASSEMBLE,
+    columns=(
+        STREAM_ID,
+        BOOT_INDEX,
+        Column(
+            "completeness", INTEGER, "Ranks the streams that show one boot. The highest fills silver.boots."
+        ),
+        Column(
+            "fingerprints",
+            TEXT_LIST,
+            "Digests of the boot's first line and its timers, which match it across streams.",
+        ),
+        *columns.BOOT,
+    ),
+)
+STEPS = Table(
+    "silver.stream_steps",
+    "step of a boot as one stream shows it",
+    ("stream_id", "boot_index", "position"),
+    _ASSEMBLE,
+    (STREAM_ID, BOOT_INDEX, *columns.STEP),
+)
+CONTAINERS = Table(
+    "silver.stream_containers",
+    "container start or attempt as one stream shows it",
+    (),
+    _ASSEMBLE,
+    (STREAM_ID, BOOT_INDEX, *columns.CONTAINER),
+)
+PULLS = Table(
+    "silver.stream_pulls",
+    "image pull as one stream shows it",
+    (),
+    _ASSEMBLE,
+    (STREAM_ID, *columns.IMAGE_PULL),
+)
+SPANS = Table(
+    "silver.stream_spans",
+    "stream of a known worker",
+    ("stream_id",),
+    _ASSEMBLE,
+    (STREAM_ID, *columns.WORKER_LOG),
+)

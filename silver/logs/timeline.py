@@ -1,0 +1,206 @@
+"""Split a boot's time into steps. Intervals lie over each other, and each instant goes to the top one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from silver.logs.engines import VOCABULARIES
+from silver.logs.events import Event
+from silver.logs.markers import FIRST_LINE, READY_LINE, Placing, Span, Stage, Timer, Vocabulary
+from silver.logs.steps import STEPS
+from silver.logs.timers import ROUNDING_S, by_rank, slowest
+
+TIMER, MARKERS, REMAINDER = "timer", "markers", "remainder"
+
+
+class Step(NamedTuple):
+    phase: str
+    step: str
+    offset_s: float | None
+    seconds: float
+    backing: str
+
+
+class _Interval(NamedTuple):
+    # A higher layer lies on top.
+    layer: tuple[int, float]
+    start: float
+    end: float
+    step: str
+    backing: str
+
+
+_PHASE_LAYER, _OUTER_LAYER, _CUT_LAYER, _SPAN_LAYER, _ENCLOSING_LAYER, _TIMER_LAYER = range(6)
+
+
+def earliest_start(events: Sequence[Event]) -> float | None:
+    """A timer can reach back before the first line of a log that begins mid-boot."""
+    return min((interval.start for interval in _timer_intervals(events)), default=None)
+
+
+def steps_between(
+    start: float, end: float, events: Sequence[Event], engine: Vocabulary | None, ready: Event | None
+) -> list[Step]:
+    intervals = [
+        *_timer_intervals(events),
+        *(_span_intervals(engine, events, start, end, ready) if engine else ()),
+    ]
+    # Whole milliseconds add up exactly.
+    total = round((end - start) * 1000)
+    laid = [
+        (
+            max(0, round((i.start - start) * 1000)),
+            min(total, round((i.end - start) * 1000)),
+            i.step,
+            i.backing,
+        )
+        for i in sorted(intervals, reverse=True)
+    ]
+    laid = [interval for interval in laid if interval[0] < interval[1]]
+    edges = sorted({0, total, *(interval[0] for interval in laid), *(interval[1] for interval in laid)})
+    pieces: list[tuple[int, int, str, str]] = []
+    for left, right in pairwise(edges):
+        step, backing = "unattributed", REMAINDER
+        for low, high, name, backed in laid:
+            if low <= left < high:
+                step, backing = name, backed
+                break
+        if pieces and pieces[-1][2:] == (step, backing):
+            left = pieces.pop()[0]
+        pieces.append((left, right, step, backing))
+    return [
+        Step(STEPS[step].phase, step, left / 1000, (right - left) / 1000, backing)
+        for left, right, step, backing in pieces
+    ]
+
+
+def steps_of_timers(facts: dict[str, float]) -> list[Step]:
+    """With no stamps there are only the printed durations, less what each contains."""
+    download, weights, compiling, capture = (
+        facts.get(f"{name}_s") or 0
+        for name in ("weights_download", "weights_load", "compile", "graph_capture")
+    )
+    dynamo, inductor, cached = (
+        facts.get(f"{name}_s") or 0 for name in ("dynamo", "inductor", "compile_cache_load")
+    )
+    compiling = max(compiling, dynamo + inductor + cached)
+    durations = (
+        ("download", download, TIMER),
+        ("weights_read", weights, TIMER),
+        ("model_setup_other", (facts.get("model_load_s") or 0) - download - weights, REMAINDER),
+        ("dynamo", dynamo, TIMER),
+        ("inductor", inductor, TIMER),
+        ("compile_cache_load", cached, TIMER),
+        ("compile_artifacts", compiling - dynamo - inductor - cached, TIMER),
+        ("graph_capture", capture, TIMER),
+        ("engine_init_other", (facts.get("init_engine_s") or 0) - compiling - capture, REMAINDER),
+    )
+    return [
+        Step(STEPS[step].phase, step, None, round(seconds, 3), backing)
+        for step, seconds, backing in durations
+        if seconds >= 0.001
+    ]
+
+
+def _timer_intervals(events: Sequence[Event]) -> Iterator[_Interval]:
+    printed: dict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        if isinstance(event.marker, Timer) and event.at is not None:
+            printed[event.marker.name].append(event)
+    initialised = max((event.at or 0 for event in printed.get("initialised", ())), default=None)
+    for same in printed.values():
+        is_outer = isinstance(same[0].marker, Timer) and same[0].marker.placing is Placing.OUTER
+        for event in (
+            max(by_rank(same), key=lambda lane: (lane[-1].at, lane[-1].seconds))
+            if is_outer
+            else slowest(same)
+        ):
+            timer, end = event.marker, event.at
+            assert isinstance(timer, Timer) and timer.step and end is not None
+            if not event.is_dated:
+                # A bar has no clock, and began after the line before it.
+                end += event.seconds * ("bar" in event.groups)
+            start = end - event.seconds
+            if timer.placing is Placing.OUTER:
+                yield _Interval((_OUTER_LAYER, -start), start, end, timer.step, REMAINDER)
+            elif timer.placing is Placing.INNERMOST:
+                yield _Interval((_TIMER_LAYER, -end), start, end, timer.step, TIMER)
+            elif timer.placing is Placing.BACKGROUND:
+                if initialised is not None and end > initialised:
+                    yield _Interval((_TIMER_LAYER, -end), max(start, initialised), end, timer.step, TIMER)
+            elif timer.placing is Placing.ENCLOSING or _outlasts_its_parts(event, printed):
+                yield _Interval((_ENCLOSING_LAYER, start), start, end, timer.step, TIMER)
+
+
+def _outlasts_its_parts(total: Event, printed: dict[str, list[Event]]) -> bool:
+    """A total that only adds up other timers is no stretch of time."""
+    parts = (part for name in ("dynamo", "cache_miss", "cache_hit") for part in printed.get(name, ()))
+    return total.seconds > ROUNDING_S + sum(
+        part.seconds for part in parts if part.rank == total.rank and (part.at or 0) <= (total.at or 0)
+    )
+
+
+class _Index(NamedTuple):
+    """An engine's spans by their place in its list, as a walk over the lines needs them."""
+
+    opened_by: dict[str, list[int]]
+    ended_by: dict[str, list[int]]
+    # The stage after which a span's last line can no longer come.
+    last_stage: list[Stage]
+
+
+@cache
+def _index(engine: Vocabulary) -> _Index:
+    stages = {
+        m.name: m.stage for v in VOCABULARIES if v.engine == engine.engine for m in v.markers if m.stage
+    }
+    opened_by, ended_by = defaultdict(list), defaultdict(list)
+    for place, span in enumerate(engine.spans):
+        for name in span.after:
+            opened_by[name].append(place)
+        for name in (*span.until, *span.unless):
+            ended_by[name].append(place)
+    return _Index(
+        dict(opened_by),
+        dict(ended_by),
+        [
+            max((stages[name] for name in span.until if name in stages), default=Stage.READY)
+            for span in engine.spans
+        ],
+    )
+
+
+def _span_intervals(
+    engine: Vocabulary, events: Sequence[Event], start: float, end: float, ready: Event | None
+) -> Iterator[_Interval]:
+    opened_by, ended_by, last_stage = _index(engine)
+    opened = dict.fromkeys(opened_by.get(FIRST_LINE, ()), start)
+    stage = Stage.NONE
+    for event in events:
+        if event.at is None or not event.marker.pattern:
+            continue
+        name = READY_LINE if event is ready else event.marker.name
+        for place in ended_by.get(name, ()):
+            if (since := opened.pop(place, None)) is not None and name in engine.spans[place].until:
+                yield _interval(engine.spans[place], place, since, event.at)
+        if event.marker.stage > stage:
+            stage = event.marker.stage
+            opened = {place: since for place, since in opened.items() if last_stage[place] >= stage}
+        for place in opened_by.get(name, ()):
+            if last_stage[place] >= stage or event.marker.is_boot_only:
+                opened.setdefault(place, event.at)
+    if not ready and opened:
+        # The boot was cut short in the step that it began last.
+        last = max(opened, key=lambda place: (opened[place], place))
+        for place, since in opened.items():
+            if place == last or engine.spans[place].is_remainder:
+                layer = (_CUT_LAYER if place == last else _PHASE_LAYER, place)
+                yield _Interval(layer, since, end, engine.spans[place].step, REMAINDER)
+
+
+def _interval(span: Span, place: int, start: float, end: float) -> _Interval:
+    if span.is_remainder:
+        return _Interval((_PHASE_LAYER, place), start, end, span.step, REMAINDER)
+    return _Interval((_SPAN_LAYER, place), start, end, span.step, MARKERS)
