@@ -1,20 +1,43 @@
 """The tables that are read from imported files, and from the results of probes and campaigns."""
 
+import json
+from collections import defaultdict
 from collections.abc import Sequence
+
+import polars as pl
 
 from bronze.observation import Kind, Landed
 from silver.contract import SOURCE_COLUMNS, Extract, Frames, Table
 from silver.imports import columns
+from silver.imports.options import ReadOptions, UnclearTableError
+from silver.imports.reading import LAYOUTS, read_text
 
 
 def read_imports(files: Sequence[Landed]) -> Frames:
-    return {}
+    frames = defaultdict(list)
+    rejected = []
+    for file in files:
+        seen, kind = file.observation, Kind(file.observation.kind)
+        source = {"source_file": seen.origin, "source_sha256": seen.sha256}
+        try:
+            reading = read_text(kind, file.text(), ReadOptions.from_landed(seen.options))
+        except UnclearTableError as error:
+            rejected.append({**source, "source_line": error.line, "reason": f"no row was read: {error}"})
+            continue
+        rejected += [{**source, "source_line": line, "reason": reason} for line, reason in reading.rejections]
+        constants = {**source, "labels": json.dumps(dict(seen.labels), sort_keys=True)}
+        rows = reading.rows.with_columns(**{name: pl.lit(value) for name, value in constants.items()})
+        frames[TABLE_OF[kind]].append(rows)
+    return {
+        REJECTED_ROWS.name: REJECTED_ROWS.frame(rejected),
+        **{
+            table.name: pl.concat([table.frame(), *rows], how="diagonal_relaxed")
+            for table, rows in frames.items()
+        },
+    }
 
 
-IMPORTS = Extract(
-    (Kind.REQUESTS, Kind.SERIES, Kind.SWEEP, Kind.STARTUP_BENCHMARK, Kind.BATCHES),
-    read_imports,
-)
+IMPORTS = Extract(tuple(LAYOUTS), read_imports)
 # Equal content may be landed from two places.
 KEY = ("source_sha256", "source_file", "record_index")
 
@@ -53,3 +76,11 @@ REJECTED_ROWS = Table(
     IMPORTS,
     (*columns.REJECTION_FIELDS, *SOURCE_COLUMNS),
 )
+
+TABLE_OF = {
+    Kind.REQUESTS: REQUEST_RECORDS,
+    Kind.SERIES: REQUEST_RECORDS,
+    Kind.SWEEP: SWEEP_RUNS,
+    Kind.STARTUP_BENCHMARK: STARTUP_BENCHMARKS,
+    Kind.BATCHES: BATCHES,
+}

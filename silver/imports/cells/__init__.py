@@ -1,0 +1,1 @@
+"""The table reader: text in any dialect, to cells, to typed columns."""

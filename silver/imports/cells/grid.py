@@ -1,0 +1,28 @@
+"""A table's cells as text, and what became of them."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+# A line of the file, and why its row was set aside.
+Rejection = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    # The file's own headers, which may repeat. An empty cell is null.
+    columns: list[tuple[str, pl.Series]]
+    lines: pl.Series
+    rejections: list[Rejection] = field(default_factory=list)
+    # None for JSON.
+    delimiter: str | None = None
+    header_line: int = 1
+
+
+@dataclass(frozen=True)
+class Reading:
+    # With `source_line` and `record_index`, and only the other columns that the file has.
+    rows: pl.DataFrame
+    rejections: list[Rejection]
+    # What was assumed, and the option that would change it.
+    notes: list[str] = field(default_factory=list)

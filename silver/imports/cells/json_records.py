@@ -1,0 +1,109 @@
+"""JSON as people save it: lines, arrays, or documents one after another."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from bronze.files.limits import MAX_JSON_DEPTH
+from silver.imports.cells.grid import Grid, Rejection
+
+_COMMENT = r"(?://|#|```)[^\n]*+"
+_START = re.compile(rf'(?:\s|{_COMMENT})*+(?:\[\s*+)?\{{(?:\s|{_COMMENT})*+"')
+_BETWEEN = re.compile(rf"(?:[\s,\[\]\ufeff]|{_COMMENT})*+")
+_NEXT_RECORD = re.compile(r"\n(?=[ \t]{0,4}\{)")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    # None where the text is not a JSON object.
+    fields: dict[str, Any] | None
+    fault: str = ""
+
+
+def is_json(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def records_in(text: str) -> Iterator[Record]:
+    """Each object at the top level, or in an array there. After a fault, reading resumes at the next."""
+    position, line, counted = 0, 1, 0
+    while (position := _skip(text, position)) < len(text):
+        line, counted = line + text.count("\n", counted, position), position
+        record, position = _record_at(text, position, line)
+        yield record
+
+
+def _skip(text: str, position: int) -> int:
+    between = _BETWEEN.match(text, position)
+    return between.end() if between else position
+
+
+def _record_at(text: str, start: int, line: int) -> tuple[Record, int]:
+    try:
+        value, end = _decode(text, start)
+        if not isinstance(value, dict):
+            fault = "it is not a JSON object"
+        elif text.count("{", start, end) + text.count("[", start, end) > MAX_JSON_DEPTH and _is_deep(value):
+            return Record(line, None, f"it is nested more than {MAX_JSON_DEPTH} deep"), end
+        else:
+            return Record(line, value), end
+    except json.JSONDecodeError as error:
+        where = f" on line {line + error.lineno - 1}" if error.lineno > 2 else ""
+        fault = f"it is not valid JSON{where}: {error.msg.removesuffix(' at')}"
+    except RecursionError:
+        fault = f"it is nested more than {MAX_JSON_DEPTH} deep"
+    except ValueError:
+        fault = "it holds a number that is too long"
+    following = _NEXT_RECORD.search(text, start)
+    return Record(line, None, fault), following.end() if following else len(text)
+
+
+def _decode(text: str, start: int) -> tuple[Any, int]:
+    """From a window, since each error counts every line before it."""
+    size = 4096
+    while True:
+        window = text[start : start + size]
+        try:
+            value, length = _DECODER.raw_decode(window)
+            return value, start + length
+        except json.JSONDecodeError as error:
+            is_cut = error.pos > size - 20 or error.msg.startswith("Unterminated")
+            if not is_cut or len(window) < size:
+                raise
+        size *= 8
+
+
+def _is_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH):
+        inside = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for items in inside for item in items if isinstance(item, dict | list)]
+    return bool(level)
+
+
+def grid_of(rows: Iterable[tuple[int, Mapping[str, Any]]], rejections: list[Rejection]) -> Grid:
+    """From each row's line and fields."""
+    lines: list[int] = []
+    columns: dict[str, list[str | None]] = {}
+    for line, fields in rows:
+        for name, value in fields.items():
+            if value is not None:
+                column = columns.setdefault(name, [])
+                column.extend([None] * (len(lines) - len(column)))
+                column.append(_as_text(value))
+        lines.append(line)
+    padded = {name: cells + [None] * (len(lines) - len(cells)) for name, cells in columns.items()}
+    series = [(name, pl.Series(cells, dtype=pl.String)) for name, cells in padded.items()]
+    return Grid(series, pl.Series(lines, dtype=pl.Int64), rejections)
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return (value if value.isascii() else value.encode(errors="replace").decode()).strip() or None
+    return json.dumps(value) if isinstance(value, dict | list) else str(value)

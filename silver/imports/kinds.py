@@ -1,0 +1,136 @@
+"""Tell what a file is by its content."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from bronze.observation import Kind
+from silver.imports import batches, benchmarks, requests
+from silver.imports.cells.delimited import DELIMITERS, cells_of
+from silver.imports.cells.json_records import is_json, records_in
+from silver.imports.options import ReadOptions
+from silver.imports.reading import header_in
+
+# Enough to tell any file but a JSON document.
+HEAD_BYTES = 64 << 10
+
+_LOG_FIELDS = {"line", "message", "msg", "log", "textpayload"}
+_CLOCK = r"\d\d:\d\d:\d\d"
+_LOG_LINE = re.compile(
+    rf"^.{{0,100}}?{_CLOCK}|^.{{0,60}}?\b(?:INFO|WARN|WARNING|ERROR|DEBUG)\b|^data: ?\{{|^Traceback \("
+    r"|^(?:llama|llm|ggml|load|print)_\w+: |^(?:create|start|stop|remove) container|^\w{12} Pull"
+    r'|^\{.*"(?:line|message|msg|log)": ?"'
+)
+_JOB_STATUSES = ("IN_QUEUE", "IN_PROGRESS", "COMPLETED", "FAILED", "CANCELLED", "TIMED_OUT")
+
+
+class UnknownKindError(ValueError):
+    """The file is nothing that can be imported. The message says what it looks like."""
+
+
+def is_log(head: str, name: str, options: ReadOptions) -> bool:
+    """The name counts only where the content leaves it open."""
+    lines = [line for line in head.split("\n") if line.strip()]
+    if is_json(head):
+        first = next((record.fields for record in islice(records_in(head), 5) if record.fields), None)
+        if first is None:
+            return bool(re.search(r'"line": ?"', head))
+        if _json_kind(first, options):
+            return False
+        is_frame = any(field.lower() in _LOG_FIELDS and isinstance(first[field], str) for field in first)
+        others = [line for line in lines if not re.match(r'\s*[]["{}]', line)]
+        return is_frame or bool(re.search(r'"line": ?"', head)) or any(map(_LOG_LINE.search, others))
+    if _table_kind(head, options):
+        return False
+    if names := _other_header(lines):
+        return bool(_LOG_FIELDS.intersection(map(str.lower, names)))
+    share = sum(bool(_LOG_LINE.search(line[:1000])) for line in lines) / max(len(lines), 1)
+    is_named_log = bool(lines and re.search(r"(?i)\.log(\.\w+)*$", name))
+    return is_named_log or share >= (0.5 if _is_markdown(lines) else 0.05)
+
+
+def table_kind(text: str, options: ReadOptions) -> Kind:
+    """For a text that is not a log. Raises `UnknownKindError`."""
+    if not text.strip():
+        raise UnknownKindError("it is empty")
+    if is_json(text):
+        records = list(islice(records_in(text), 100))
+        kinds = (_json_kind(record.fields, options) for record in records if record.fields)
+        if kind := next(filter(None, kinds), None):
+            return kind
+        if records[0].fault:
+            raise DamagedJsonError(f"line {records[0].line}: {records[0].fault}")
+        raise UnknownKindError(
+            "it is JSON of an unknown kind: if it holds requests, name their fields with --map"
+        )
+    if kind := _table_kind(text, options):
+        return kind
+    lines = [line for line in text[:HEAD_BYTES].split("\n") if line.strip()]
+    if _other_header(lines) and not _is_markdown(lines):
+        raise UnknownKindError(
+            "it is a table with no delay or execution time: if it holds requests, name columns with --map"
+        )
+    raise UnknownKindError("it is neither a log nor a table: if it is a log, give --kind log")
+
+
+class DamagedJsonError(ValueError):
+    """The file begins as JSON, and no record of it can be read."""
+
+
+def _json_kind(record: Mapping[str, Any], options: ReadOptions) -> Kind | None:
+    if requests.is_series(record):
+        return Kind.SERIES
+    if benchmarks.is_sweep(record):
+        return Kind.SWEEP
+    if any(benchmarks.startup_fields(record)):
+        return Kind.STARTUP_BENCHMARK
+    for fields in islice(requests.request_fields(record), 100):
+        if kind := _kind_of_columns(list(fields), options):
+            return kind
+        if fields.keys() <= {"id", "status", "error", "input"} and fields.get("status") in _JOB_STATUSES:
+            return Kind.REQUESTS
+    return None
+
+
+def _table_kind(text: str, options: ReadOptions) -> Kind | None:
+    headers = (header_in(text, layout, options) for layout in (requests.LAYOUT, batches.LAYOUT))
+    for header in filter(None, headers):
+        above = text[:HEAD_BYTES].split("\n")[: header.line]
+        # A log may print a table, or a list that passes for a header.
+        if sum(bool(_LOG_LINE.search(line[:1000])) for line in above) > 2 or _LOG_LINE.search(above[-1]):
+            continue
+        # So may a sentence with commas.
+        if sum(bool(re.search(r"[`*]|.{60}", name)) for name in header.names) > len(header.names) / 4:
+            continue
+        if kind := _kind_of_columns(header.names, options):
+            return kind
+    return None
+
+
+def _kind_of_columns(names: Sequence[str], options: ReadOptions) -> Kind | None:
+    found = requests.LAYOUT.found_in(names, options.mapping)
+    if "delay_s" not in found and batches.are_batch_columns(batches.LAYOUT.found_in(names, options.mapping)):
+        return Kind.BATCHES
+    # A structured log's line may say how long something took.
+    is_log_line = _LOG_FIELDS.intersection(map(str.lower, names)) and not found & {"delay_s", "execution_s"}
+    return Kind.REQUESTS if requests.are_request_columns(found) and not is_log_line else None
+
+
+def _other_header(lines: Sequence[str]) -> list[str] | None:
+    """The names of a table that is none of ours: a line of words, then rows of as many cells."""
+    for index, line in enumerate(lines[:10]):
+        if _LOG_LINE.search(line[:1000]):
+            break
+        for delimiter in DELIMITERS:
+            names = [name.strip() for name in cells_of(line, delimiter)]
+            widths = [len(cells_of(row, delimiter)) for row in lines[index + 1 : index + 21]]
+            are_names = all(re.fullmatch(r"[\w @.()/%$-]{0,40}", name) for name in names)
+            is_table = len(names) > 1 or (delimiter == "," and requests.LAYOUT.found_in(names, {}))
+            if is_table and are_names and widths and widths.count(len(names)) >= 0.8 * len(widths):
+                return names
+    return None
+
+
+def _is_markdown(lines: Sequence[str]) -> bool:
+    return any(re.match(r"#{1,3} \w", line) for line in lines[:3])

@@ -1,0 +1,74 @@
+"""What is landed of a table or benchmark: everything but prompts, generated text and secrets."""
+
+import json
+import re
+from itertools import groupby
+from typing import Any
+
+from bronze.observation import Kind
+from bronze.redaction.names import is_secret_name
+from silver.imports.cells.delimited import without_columns
+from silver.imports.cells.json_records import is_json, records_in
+from silver.imports.cells.layout import plain_name
+from silver.imports.jobs import kept_output
+from silver.imports.options import ReadOptions
+from silver.imports.reading import LAYOUTS, UNREADABLE, header_in
+
+_PRIVATE = re.compile(
+    r"(?:.*(?<!con)text|.*prompt|.*content|(?:openai|job|model|raw)?(?:input|output)|.*response|completion|answer"
+    r"|question|query|reply|body|payload|choice|stream|generation|result|reasoning|conversation)s?|messages"
+)
+
+
+def without_private_text(kind: Kind, text: str, options: ReadOptions) -> str:
+    """Every row stays on its line. JSON is landed as one record, or one array of them, a line."""
+    mapped = {plain_name(name) for name in options.mapping.values()}
+    if is_json(text):
+        return _json_lines(text, mapped)
+    header = header_in(text, LAYOUTS[kind], options)
+    if not header:
+        return text
+    return without_columns(text, header, lambda name: _is_private(name, mapped) or is_secret_name(name))
+
+
+def _is_private(name: str, mapped: set[str]) -> bool:
+    plain = plain_name(name[-100:])
+    return plain not in mapped and bool(_PRIVATE.fullmatch(plain))
+
+
+def _json_lines(text: str, mapped: set[str]) -> str:
+    parts, reached = [], 1
+    for line, records in groupby(records_in(text), lambda record: record.line):
+        kept = [
+            {UNREADABLE: record.fault} if record.fields is None else _pruned(record.fields, mapped)
+            for record in records
+        ]
+        parts += ["\n" * (line - reached), json.dumps(kept if len(kept) > 1 else kept[0])]
+        reached = line
+    return "".join([*parts, "\n"])
+
+
+def _pruned(value: Any, mapped: set[str]) -> Any:
+    if isinstance(value, list):
+        return [_pruned(item, mapped) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for name, item in value.items():
+        if (
+            not isinstance(item, str | list | dict)
+            or not _is_private(name, mapped)
+            or _holds_jobs(name, item)
+        ):
+            kept[name] = _pruned(item, mapped)
+        elif output := kept_output(item):
+            kept[name] = output
+    return kept
+
+
+def _holds_jobs(name: str, value: Any) -> bool:
+    """A client may keep a status reply as its `response`, or its requests as `results`."""
+    if name.lower() == "results":
+        return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+    is_reply = isinstance(value, dict) and ("delayTime" in value or {"id", "status"} <= value.keys())
+    return is_reply and name.lower() in ("response", "result")
