@@ -1,0 +1,1 @@
+"""Landing files from disk, and withdrawing them."""

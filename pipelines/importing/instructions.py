@@ -1,0 +1,60 @@
+"""What the user says about the files, checked before any is read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bronze.errors import MisuseError
+from bronze.observation import Kind
+from silver.imports import batches, requests
+from silver.imports.cells.instants import zone_named
+from silver.imports.labels import checked_label, nearest
+from silver.imports.options import MAP_PREFIX
+
+
+@dataclass(frozen=True)
+class Instructions:
+    labels: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str] = field(default_factory=dict)
+    # These two are not landed: they are used up in landing.
+    kind: Kind | None = None
+    encoding: str | None = None
+
+
+def checked_instructions(
+    labels: Sequence[str], mapping: Sequence[str], kind: str | None, encoding: str | None, **options: object
+) -> Instructions:
+    """From the command line's own words."""
+    chosen = {name: str(value) for name, value in options.items() if value is not None}
+    try:
+        zone_named(chosen.get("timezone") or "UTC")
+    except ValueError as error:
+        raise MisuseError(f"--timezone: {error}") from None
+    try:
+        b"a".decode(encoding or "utf-8", "replace")
+    except (LookupError, ValueError):
+        raise MisuseError(
+            f"--encoding: there is no '{encoding}'; give one such as cp1251 or shift_jis"
+        ) from None
+    return Instructions(
+        dict(checked_label(*_pair("--set", pair, "gpu=4090")) for pair in labels),
+        chosen | dict(_checked_mapping(*_pair("--map", pair, "delay_ms=wait")) for pair in mapping),
+        Kind(kind) if kind else None,
+        encoding,
+    )
+
+
+def _pair(flag: str, text: str, example: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not sign:
+        raise MisuseError(f"{flag} {text}: write a name and a value, as in {flag} {example}")
+    return name.strip(), value.strip()
+
+
+def _checked_mapping(ours: str, theirs: str) -> tuple[str, str]:
+    layouts = (requests.LAYOUT, batches.LAYOUT)
+    if any(layout.match(ours, {}) for layout in layouts):
+        return MAP_PREFIX + ours, theirs
+    if any(layout.match(theirs, {}) for layout in layouts):
+        raise MisuseError(f"--map {ours}={theirs}: the field comes first, as in --map {theirs}={ours}")
+    names = sorted({column.name for layout in layouts for column in layout.columns})
+    raise MisuseError(f"--map {ours}: there is no such field; {nearest(ours, names)}")

@@ -1,0 +1,78 @@
+"""Import files: store them on threads, and commit them in the order given."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bronze.lake import Lake
+from bronze.observation import Observation
+from pipelines.importing.folders import Found
+from pipelines.importing.history import History, says_the_same
+from pipelines.importing.instructions import Instructions
+from pipelines.importing.storing import Outcome, Storer, Verdict
+
+MAX_THREADS = 8
+# An import that is killed loses at most this much work.
+COMMIT_EVERY_S = 10
+# Imports and withdrawals take turns, since each decides by what the other has landed.
+LOCK = "import"
+LOCK_WAIT_S = 3600
+
+
+def import_files(
+    lake: Lake,
+    files: Sequence[Found],
+    instructions: Instructions,
+    on_read: Callable[[int], object] = lambda n_bytes: None,
+) -> Iterator[Outcome]:
+    """What became of each file or member, told once it is committed."""
+    with lake.storage.lock(LOCK, LOCK_WAIT_S):
+        storer = Storer(lake, instructions, datetime.now(UTC))
+        landed: dict[str, str] = {}
+        pending: list[Outcome] = []
+        committed_at = time.monotonic()
+        # One more than the cores, as each thread waits on the disk and on Python's lock.
+        pool = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, MAX_THREADS))
+        try:
+            for outcomes in pool.map(lambda file: storer.store(file, on_read), files):
+                pending += [_judged(outcome, storer.history, landed) for outcome in outcomes]
+                if time.monotonic() - committed_at > COMMIT_EVERY_S:
+                    yield from _commit(lake, pending, bool(storer.is_simulated))
+                    pending, committed_at = [], time.monotonic()
+        finally:
+            storer.is_stopping = True
+            pool.shutdown(cancel_futures=True)
+        yield from _commit(lake, pending, bool(storer.is_simulated))
+
+
+def _judged(outcome: Outcome, history: History, landed: dict[str, str]) -> Outcome:
+    """`landed` holds the name of each content that this import has met."""
+    new, old = outcome.observation, outcome.earlier
+    if new is None:
+        return outcome
+    if new.sha256 in landed:
+        return Outcome(outcome.name, Verdict.SKIPPED, f"it has the same content as {landed[new.sha256]}")
+    landed[new.sha256] = outcome.name
+    if old:
+        return replace(outcome, verdict=Verdict.UNCHANGED if says_the_same(new, old) else Verdict.UPDATED)
+    notes = [
+        f"other content from this path still counts: `coldstart forget {other.sha256[:12]}` withdraws it"
+        for other in history.at(new.origin)[-1:]
+        if Path(new.origin).is_absolute()
+    ]
+    return replace(outcome, notes=[*outcome.notes, *notes])
+
+
+def _commit(lake: Lake, outcomes: list[Outcome], is_simulated: bool) -> list[Outcome]:
+    new: list[Observation] = [
+        outcome.observation
+        for outcome in outcomes
+        if outcome.observation and outcome.verdict in (Verdict.TAKEN, Verdict.UPDATED)
+    ]
+    if new:
+        lake.commit(new, is_simulated=is_simulated)
+    return outcomes

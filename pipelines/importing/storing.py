@@ -1,0 +1,169 @@
+"""Read one file, tell its kind, and store what may be kept of it. Several files run at once."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+
+from bronze.files import limits
+from bronze.files.decoding import peek
+from bronze.files.limits import NotTextError, UnreadableFileError
+from bronze.files.opening import Member, open_texts
+from bronze.lake import Lake
+from bronze.ledger import MixedDataError
+from bronze.observation import Kind, Landed, Observation
+from bronze.redaction import redact_stream, redact_text
+from bronze.simulated import SIMULATED_MARK
+from pipelines.importing.folders import Found
+from pipelines.importing.history import History, succeeding
+from pipelines.importing.instructions import Instructions
+from silver.imports.cells.grid import Rejection
+from silver.imports.kinds import HEAD_BYTES, DamagedJsonError, UnknownKindError, is_log, table_kind
+from silver.imports.options import ReadOptions, UnclearTableError
+from silver.imports.privacy import without_private_text
+from silver.imports.reading import read_text, says_simulated
+
+
+class Verdict(StrEnum):
+    TAKEN = "took"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    verdict: Verdict
+    # Why it was skipped or refused.
+    reason: str = ""
+    observation: Observation | None = None
+    earlier: Observation | None = None
+    # None for a log.
+    n_rows: int | None = None
+    rejections: list[Rejection] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Storer:
+    def __init__(self, lake: Lake, instructions: Instructions, now: datetime) -> None:
+        self.lake = lake
+        self.instructions = instructions
+        self.now = now
+        self.history = History(lake)
+        self.is_simulated = lake.ledger.is_simulated()
+        self.is_stopping = False
+        self._deciding = threading.Lock()
+        # A table is held in memory several times over, and Polars uses every core for it.
+        self._one_table = threading.Lock()
+
+    def store(self, file: Found, on_read: Callable[[int], object]) -> list[Outcome]:
+        outcomes = []
+        try:
+            for member in open_texts(file.path, encoding=self.instructions.encoding, on_read=on_read):
+                outcomes.append(self._attempt(member, is_named=file.is_named and member.name == file.path))
+        except UnreadableFileError as error:
+            outcomes.append(Outcome(_printable(error.name), Verdict.REFUSED, error.reason))
+        return outcomes or [Outcome(_printable(file.path), Verdict.SKIPPED, "it is empty")]
+
+    def _attempt(self, member: Member, *, is_named: bool) -> Outcome:
+        name = _printable(member.name)
+        try:
+            outcome = self._store(name, self._until_stopped(member.chunks()))
+            return replace(outcome, notes=[*member.notes, *outcome.notes])
+        except NotTextError as error:
+            return Outcome(name, Verdict.REFUSED if is_named else Verdict.SKIPPED, error.reason)
+        except UnreadableFileError as error:
+            return Outcome(name, Verdict.REFUSED, error.reason)
+        except UnknownKindError as error:
+            return Outcome(name, Verdict.SKIPPED, str(error))
+        except UnclearTableError as error:
+            return Outcome(name, Verdict.REFUSED, f"line {error.line}: {error}")
+        except (DamagedJsonError, MixedDataError) as error:
+            return Outcome(name, Verdict.REFUSED, str(error))
+
+    def _until_stopped(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            if self.is_stopping:
+                raise InterruptedError
+            yield chunk
+
+    def _store(self, name: str, chunks: Iterable[bytes]) -> Outcome:
+        start, chunks = peek(chunks, HEAD_BYTES)
+        head, kind = start.decode(errors="ignore"), self.instructions.kind
+        options = ReadOptions.from_landed(self.instructions.options)
+        if start and (kind is Kind.LOG or (kind is None and is_log(head, name, options))):
+            stored = self._put(Kind.LOG, name, self._watched(chunks))
+            earlier = self.history.earlier(self.lake.read(stored))
+            return Outcome(name, Verdict.TAKEN, observation=succeeding(stored, earlier), earlier=earlier)
+        with self._one_table:
+            text = _whole(name, chunks)
+            return self._store_table(
+                name, kind if kind and text else table_kind(text, options), text, options
+            )
+
+    def _store_table(self, name: str, kind: Kind, text: str, options: ReadOptions) -> Outcome:
+        """It is read as a build will read it, and stored only if that works."""
+        is_simulated = SIMULATED_MARK in text or says_simulated(text)
+        content = b"".join(redact_stream([without_private_text(kind, text, options).encode()]))
+        del text
+        draft = Observation(
+            kind, redact_text(name), self.now, hashlib.sha256(content).hexdigest(), len(content)
+        )
+        earlier = self.history.earlier(Landed(draft, lambda: iter([content])))
+        merged = succeeding(replace(draft, options=self.instructions.options), earlier).options
+        reading = read_text(kind, content.decode(), ReadOptions.from_landed(merged))
+        if reading.rows.is_empty() and reading.rejections:
+            line, reason = reading.rejections[0]
+            raise UnclearTableError(f"{reason}, and no other row can be read either", line)
+        if reading.rows.is_empty():
+            raise UnknownKindError("it has no rows")
+        self._admit(is_simulated)
+        stored = succeeding(self._put(kind, name, content), earlier)
+        n_rows = reading.rows.height
+        return Outcome(name, Verdict.TAKEN, "", stored, earlier, n_rows, reading.rejections, reading.notes)
+
+    def _put(self, kind: Kind, name: str, content: bytes | Iterable[bytes]) -> Observation:
+        labels, options = self.instructions.labels, self.instructions.options
+        return self.lake.store(
+            kind, content, origin=name, observed_at=self.now, labels=labels, options=options
+        )
+
+    def _watched(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Raises before the last chunk is done with, so that a refused log leaves nothing stored."""
+        is_simulated = False
+        for chunk in chunks:
+            is_simulated = is_simulated or SIMULATED_MARK.encode() in chunk
+            yield chunk
+        self._admit(is_simulated)
+
+    def _admit(self, is_simulated: bool) -> None:
+        """The first file decides what an empty lake holds."""
+        with self._deciding:
+            if self.is_simulated is None:
+                self.is_simulated = is_simulated
+        if is_simulated != self.is_simulated:
+            offered, held = ("simulated", "real") if is_simulated else ("real", "simulated")
+            raise MixedDataError(
+                f"it is {offered}, and this lake holds {held} data: name another with --lake"
+            )
+
+
+def _whole(name: str, chunks: Iterable[bytes]) -> str:
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > limits.MAX_TABLE_BYTES:
+            size = limits.MAX_TABLE_BYTES // limits.MIB
+            raise UnreadableFileError(
+                name, f"it is over {size} MiB: split it, or if it is a log give --kind log"
+            )
+    return content.decode()
+
+
+def _printable(name: str) -> str:
+    """A path that is not UTF-8 could be neither printed nor put in a table."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
