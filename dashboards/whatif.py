@@ -1,0 +1,114 @@
+"""What does each scaling policy cost, and how long do callers wait under it?"""
+
+from math import sqrt
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+WIDTH, HEIGHT = 600, 320
+MAX_PANELS = 4
+_KINDS = {"scale_to_zero": "scale to zero", "always_on": "always on", "pod": "pod"}
+_WAIT_TICKS_S = [digit * 10**power for power in range(8) for digit in (1, 2, 5)]
+_CHARACTER_PX, _LINE_PX, _LABEL_GAP_PX = 6, 12, 8
+
+
+def cost_against_wait(policies: pl.DataFrame) -> alt.VConcatChart:
+    """From rows of gold.whatif_policies: a panel for each of the busiest endpoints. Lower left is better."""
+    dated = policies.drop_nulls("cost_per_month_usd").sort("n_requests", descending=True, maintain_order=True)
+    endpoints = dated.partition_by("endpoint_id", maintain_order=True)
+    panels = [_panel(rows) for rows in endpoints[:MAX_PANELS]]
+    subtitle = ["Replayed, not measured. Whiskers: how far the measured boots leave each figure open."]
+    if len(endpoints) > MAX_PANELS:
+        subtitle.append(f"The busiest {MAX_PANELS} of {len(endpoints)} endpoints.")
+    title = alt.Title("Cost against wait, by scaling policy", subtitle=subtitle, anchor="start")
+    return alt.vconcat(*panels, title=title)
+
+
+def _panel(policies: pl.DataFrame) -> alt.LayerChart | alt.FacetChart:
+    points = policies.select(
+        "policy",
+        "max_workers",
+        "min_workers",
+        "idle_timeout_s",
+        "cold_start_share",
+        "n_boots_measured",
+        pool=pl.col("gpu_pool").fill_null("GPU not named"),
+        kind=pl.col("kind").replace(_KINDS),
+        wait="wait_p95_s",
+        wait_low=pl.coalesce("wait_p95_low_s", "wait_p95_s"),
+        wait_high=pl.coalesce("wait_p95_high_s", "wait_p95_s"),
+        cost="cost_per_month_usd",
+        cost_low=pl.coalesce("cost_per_month_low_usd", "cost_per_month_usd"),
+        cost_high=pl.coalesce("cost_per_month_high_usd", "cost_per_month_usd"),
+        label=_label(policies),
+    ).to_dicts()
+    most_wait = 1.35 * max(1, *(point["wait_high"] for point in points))
+    most_cost = 1.1 * max(0.01, *(point["cost_high"] for point in points))
+    _place_labels(points, most_wait, most_cost)
+
+    x = alt.X(
+        "wait:Q",
+        title="95th percentile of the wait (s, square-root scale)",
+        scale=alt.Scale(type="sqrt", domain=[0, most_wait], nice=False),
+        axis=alt.Axis(
+            values=[0, *(tick for tick in _WAIT_TICKS_S if most_wait / 200 < tick <= most_wait)], format=",~f"
+        ),
+    )
+    y = alt.Y(
+        "cost:Q",
+        title="Cost per month (USD)",
+        scale=alt.Scale(domain=[0, most_cost], nice=False),
+        axis=alt.Axis(format="$,~f", tickCount=6),
+    )
+    has_pools = policies["gpu_pool"].count() > 0
+    color = alt.Color("pool:N", title="GPU pool", legend=alt.Legend(symbolOpacity=1) if has_pools else None)
+    base = alt.Chart({"values": points}).encode(x=x, y=y, color=color)
+    tooltip = [
+        alt.Tooltip("policy:N"),
+        alt.Tooltip("pool:N"),
+        alt.Tooltip("cost:Q", title="USD a month", format=",.2f"),
+        alt.Tooltip("wait:Q", title="p95 wait (s)", format=",.1f"),
+        alt.Tooltip("cold_start_share:Q", title="meet a cold start", format=".1%"),
+        alt.Tooltip("n_boots_measured:Q", title="boots measured"),
+    ]
+    shape = alt.Shape("kind:N", title="Policy", sort=list(_KINDS.values()))
+    layers = alt.layer(
+        base.mark_rule(opacity=0.3).encode(x=alt.X("wait_low:Q", title=x["title"]), x2="wait_high:Q"),
+        base.mark_rule(opacity=0.3).encode(y=alt.Y("cost_low:Q", title=y["title"]), y2="cost_high:Q"),
+        base.mark_line(strokeWidth=1).encode(
+            detail=["max_workers:N", "min_workers:N"], order="idle_timeout_s:Q"
+        ),
+        base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, tooltip=tooltip),
+        base.mark_text(align="left", dx=_LABEL_GAP_PX, dy=-7, fontSize=11).encode(text="label:N"),
+    )
+    return layers.properties(width=WIDTH, height=HEIGHT, title=_heading(policies.row(0, named=True)))
+
+
+def _label(policies: pl.DataFrame) -> pl.Expr:
+    label = pl.col("policy").str.replace(r"(always on), idle [^,]*", "$1")
+    if policies.filter(pl.col("kind") != "pod")["max_workers"].n_unique() == 1:
+        label = label.str.replace(r", max \d+$", "")
+    return pl.when("is_current").then(label + " (now)").otherwise(label)
+
+
+def _place_labels(points: list[dict[str, Any]], most_wait: float, most_cost: float) -> None:
+    """Drops each label that would cover another. Its point keeps a tooltip."""
+    taken: list[tuple[float, float, float]] = []
+    for point in sorted(points, key=lambda point: not point["label"].endswith("(now)")):
+        left = WIDTH * sqrt(point["wait"] / most_wait)
+        right = left + _LABEL_GAP_PX + _CHARACTER_PX * len(point["label"])
+        level = HEIGHT * point["cost"] / most_cost
+        if any(left < end and start < right and abs(level - other) < _LINE_PX for start, end, other in taken):
+            point["label"] = ""
+        else:
+            taken.append((left, right, level))
+
+
+def _heading(row: dict[str, Any]) -> alt.Title:
+    what = "test probes, not real traffic," if row["is_probe_traffic"] else "requests"
+    in_all = row["n_requests_in_lake"] or 0
+    count = f"The latest {row['n_requests']:,} of {in_all:,}" if in_all > row["n_requests"] else None
+    traffic = f"{count or format(row['n_requests'], ',')} {what} over {row['period_s'] / 3600:,.1f} h"
+    text = f"Endpoint {row['endpoint_id']}: {traffic}" if row["endpoint_id"] else traffic
+    return alt.Title(text, anchor="start", fontSize=12, fontWeight="normal")

@@ -1,0 +1,141 @@
+"""One pass of arrivals through a queue and its workers.
+
+The queue is first come, first served, so requests can be settled in order with no calendar of events:
+a worker is the times at which its slots fall free, and is found to have stopped when it is next needed.
+"""
+
+from bisect import bisect
+from dataclasses import dataclass
+from heapq import heapreplace
+from math import ceil, inf
+
+from gold.whatif.policies import Policy
+from gold.whatif.timings import STOPPED_EDGES_S, Draws
+
+# Keeps a rounding error in a sum of seconds from being billed as one more.
+_EPSILON_S = 1e-6
+
+
+@dataclass(frozen=True)
+class Outcome:
+    waits_s: list[float]
+    n_boots: int
+    n_resumes: int
+    # Requests that arrived before the worker that served them had finished a full boot.
+    n_cold: int
+    # Of the workers that came and went. Those always on are billed until `ended_s`.
+    scaled_billed_s: int
+    ended_s: float
+
+
+class _Worker:
+    __slots__ = ("billed_from", "booted_at", "free_at", "ready_at", "stops_at")
+
+    def __init__(
+        self, billed_from: float, ready_at: float, booted_at: float, stops_at: float, concurrency: int
+    ) -> None:
+        self.billed_from = billed_from
+        self.ready_at = ready_at
+        # Minus infinity for a worker that had no full boot.
+        self.booted_at = booted_at
+        self.stops_at = stops_at
+        # A heap, with one time per slot.
+        self.free_at = [ready_at] * concurrency
+
+
+class _Fleet:
+    def __init__(self, policy: Policy, draws: Draws) -> None:
+        self.draws = draws
+        self.concurrency = policy.concurrency
+        self.idle_s = policy.idle_timeout_s or 0.0
+        self.workers = [_Worker(0, -inf, -inf, inf, self.concurrency) for _ in range(policy.min_workers)]
+        self.stopped_at: list[float] = []
+        self.n_boots = self.n_resumes = self.billed_s = 0
+
+    def start(self, now: float, request: int) -> _Worker:
+        draws = self.draws
+        stopped_s = now - self.stopped_at.pop() if self.stopped_at else None
+        if (
+            stopped_s is not None
+            and draws.hit_rates
+            and draws.luck[request] < draws.hit_rates[bisect(STOPPED_EDGES_S, stopped_s)]
+        ):
+            self.n_resumes += 1
+            billed_from, ready_at, booted_at = now, now + draws.resume_s[request], -inf
+        else:
+            self.n_boots += 1
+            billed_from = now + draws.placement_s[request]
+            ready_at = booted_at = billed_from + draws.boot_s[request]
+        worker = _Worker(billed_from, ready_at, booted_at, ready_at + self.idle_s, self.concurrency)
+        self.workers.append(worker)
+        return worker
+
+    def stop_idle_workers(self, now: float) -> None:
+        for worker in self.workers[:]:
+            if worker.stops_at < now:
+                self.workers.remove(worker)
+                self.billed_s += ceil(worker.stops_at - worker.billed_from - _EPSILON_S)
+                self.stopped_at.append(worker.stops_at)
+        self.stopped_at.sort()
+
+
+def replay(arrivals_s: list[float], draws: Draws, policy: Policy) -> Outcome:
+    """`arrivals_s` ascends. The loop is kept flat because it runs millions of times."""
+    fleet = _Fleet(policy, draws)
+    workers, idle_s, execution_s = fleet.workers, fleet.idle_s, draws.execution_s
+    max_workers, concurrency, queue_delay_s = policy.max_workers, policy.concurrency, policy.queue_delay_s
+    n_requests = len(arrivals_s)
+    waits_s = [0.0] * n_requests
+    n_cold = 0
+    ended_s = 0.0
+    # The first request that has not yet had its chance to call for a worker.
+    caller = 0
+
+    for request, arrived in enumerate(arrivals_s):
+        # The longest-running worker with a free slot takes the job, or else the first to have one.
+        begins, has_stopped = inf, False
+        for worker in workers:
+            free_at = worker.free_at[0]
+            if free_at > arrived:
+                if free_at < begins:
+                    begins, chosen = free_at, worker
+            elif worker.stops_at >= arrived:
+                begins, chosen = arrived, worker
+                break
+            else:
+                has_stopped = True
+        if has_stopped:
+            fleet.stop_idle_workers(arrived)
+
+        if begins > arrived:
+            if not workers:
+                chosen = fleet.start(arrived, request)
+                begins, caller = chosen.ready_at, request + 1
+            elif caller < request:
+                caller = request
+            # Whoever outwaits the queue delay behind this request may call a worker that serves it sooner.
+            while len(workers) < max_workers and caller < n_requests:
+                now = arrivals_s[caller] + queue_delay_s
+                if now >= begins:
+                    break
+                n_starting = 0
+                for worker in workers:
+                    n_starting += worker.ready_at > now
+                if caller - request >= n_starting * concurrency:
+                    worker = fleet.start(now, caller)
+                    if worker.ready_at < begins:
+                        begins, chosen = worker.ready_at, worker
+                caller += 1
+            waits_s[request] = begins - arrived
+            if arrived < chosen.booted_at:
+                n_cold += 1
+
+        ends = begins + execution_s[request]
+        heapreplace(chosen.free_at, ends)
+        if ends + idle_s > chosen.stops_at:
+            chosen.stops_at = ends + idle_s
+        if ends > ended_s:
+            ended_s = ends
+
+    fleet.stop_idle_workers(inf)
+    return Outcome(waits_s, fleet.n_boots, fleet.n_resumes, n_cold, fleet.billed_s, ended_s)

@@ -1,0 +1,108 @@
+"""A question about policies, answered on each pool: the one path of both the command and the gold table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gold.whatif import break_even
+from gold.whatif.evaluation import Scenario, evaluate
+from gold.whatif.measured import Endpoint, Pool
+from gold.whatif.policies import IDLE_TIMEOUTS_S, MAX_WORKERS, QUEUE_DELAY_S, Policy, policies
+from gold.whatif.timings import Seconds, Timings
+
+
+@dataclass(frozen=True)
+class Question:
+    """Whatever is left out comes from the endpoint, or else from the defaults."""
+
+    idle_timeouts_s: Sequence[float] = ()
+    max_workers: Sequence[int] = ()
+    min_workers: Sequence[int] = ()
+    pod_prices: Sequence[float] = ()
+    concurrency: int | None = None
+    queue_delay_s: float | None = None
+    boot_s: float | None = None
+    execution_s: float | None = None
+    usd_per_hour: float | None = None
+    has_flashboot: bool | None = None
+    seed: int = 0
+
+    def policies(self, endpoint: Endpoint | None) -> list[Policy]:
+        own_timeout = [endpoint.idle_timeout_s] if endpoint and endpoint.idle_timeout_s else []
+        own_maximum = endpoint and endpoint.max_workers
+        usual_delay_s = 0.0 if endpoint and endpoint.scales_at_once else QUEUE_DELAY_S
+        return policies(
+            self.idle_timeouts_s or sorted({*IDLE_TIMEOUTS_S, *own_timeout}),
+            self.max_workers or [max([own_maximum or MAX_WORKERS, *self.min_workers])],
+            self.min_workers,
+            self.pod_prices,
+            concurrency=self.concurrency or (endpoint.concurrency if endpoint else 1),
+            queue_delay_s=usual_delay_s if self.queue_delay_s is None else self.queue_delay_s,
+        )
+
+    def missing(self, pool: Pool | None) -> list[str]:
+        """The fields that neither the question nor the pool's measurements fill."""
+        is_known = {
+            "boot_s": pool and len(pool.boot_s),
+            "execution_s": pool and len(pool.execution_s),
+            "usd_per_hour": pool and pool.usd_per_hour,
+        }
+        return [name for name, known in is_known.items() if not known and getattr(self, name) is None]
+
+    def uses_flashboot(self, endpoint: Endpoint | None) -> bool:
+        return bool(endpoint and endpoint.has_flashboot) if self.has_flashboot is None else self.has_flashboot
+
+    def scenario(self, arrivals_s: Seconds, endpoint: Endpoint | None, pool: Pool | None) -> Scenario:
+        """Nothing may be `missing`."""
+        timings = Timings(np.zeros(1), np.full(1, self.boot_s or 0.0), np.full(1, self.execution_s or 0.0))
+        n_measured = None
+        if pool and self.boot_s is None:
+            timings = replace(timings, placement_s=pool.placement_s, boot_s=pool.boot_s)
+            n_measured = len(pool.boot_s)
+        if pool and self.execution_s is None:
+            timings = replace(timings, execution_s=pool.execution_s)
+        if pool and self.uses_flashboot(endpoint):
+            timings = replace(timings, flashboot=pool.flashboot)
+        price = self.usd_per_hour or (pool and pool.usd_per_hour) or 0.0
+        return Scenario(arrivals_s, timings, price, n_measured, self.seed)
+
+
+def answer(
+    scenario: Scenario, compared: Sequence[Policy], endpoint: Endpoint | None, pool: Pool | None
+) -> list[dict[str, Any]]:
+    rows = evaluate(scenario, compared)
+    scaled = baseline(compared)
+    for row, policy in zip(rows, compared, strict=True):
+        if scaled and policy.min_workers:
+            row["break_even_requests_per_hour"] = break_even.for_lone_requests(scenario, policy, scaled)
+        if endpoint and pool:
+            row |= endpoint.workload | {
+                "endpoint_id": endpoint.endpoint_id,
+                "gpu_pool": pool.gpu_pool,
+                "is_current": pool is endpoint.pools[0] and _is_current(policy, endpoint),
+            }
+    return rows
+
+
+def baseline(compared: Sequence[Policy]) -> Policy | None:
+    """The way of scaling to zero that standing workers have to beat."""
+    return next((policy for policy in compared if not policy.min_workers), None)
+
+
+def cheapest(rows: Sequence[dict[str, Any]], p95_under_s: float) -> dict[str, Any] | None:
+    meeting = [row for row in rows if row["wait_p95_s"] < p95_under_s]
+    return min(
+        meeting,
+        key=lambda row: (row["cost_per_month_usd"] or 0, row["cost_usd"], row["wait_p95_s"]),
+        default=None,
+    )
+
+
+def _is_current(policy: Policy, endpoint: Endpoint) -> bool:
+    return (
+        policy.kind != "pod"
+        and (policy.min_workers, policy.max_workers) == (endpoint.min_workers, endpoint.max_workers)
+        and policy.idle_timeout_s in (None, endpoint.idle_timeout_s)
+    )

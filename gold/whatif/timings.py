@@ -1,0 +1,91 @@
+"""How long a worker takes to start and to work, and each request's share of luck."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+Seconds = NDArray[np.float64]
+
+Z_95 = 1.959964
+# FlashBoot's hit rate is kept apart for workers stopped under 1, 5, 15 and 60 minutes, and for longer.
+STOPPED_EDGES_S = (60.0, 300.0, 900.0, 3600.0)
+
+
+@dataclass(frozen=True, eq=False)
+class FlashBoot:
+    # One of each per span between STOPPED_EDGES_S.
+    n_starts: tuple[int, ...]
+    hit_rates: tuple[float, ...]
+    resume_s: Seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Timings:
+    # One of each per boot: the wait for a container, which is free, and the billed rest.
+    placement_s: Seconds
+    boot_s: Seconds
+    execution_s: Seconds
+    flashboot: FlashBoot | None = None
+
+    @property
+    def is_random(self) -> bool:
+        samples = (self.placement_s, self.boot_s, self.execution_s)
+        return self.flashboot is not None or any(np.ptp(sample) > 0 for sample in samples)
+
+    def at_bound(self, sign: int) -> "Timings":
+        """Every quantile and hit rate at the slow (+1) or the quick (-1) end of its 95 % interval."""
+        flashboot = self.flashboot
+        if flashboot:
+            rates = _wilson(np.array(flashboot.hit_rates), np.maximum(flashboot.n_starts, 1), -sign)
+            flashboot = replace(flashboot, hit_rates=tuple(rates.tolist()))
+        samples = (self.placement_s, self.boot_s, self.execution_s)
+        placement_s, boot_s, execution_s = (_shifted(sample, sign) for sample in samples)
+        return Timings(placement_s, boot_s, execution_s, flashboot)
+
+
+def _wilson(share: Seconds, n: NDArray[np.int64] | int, sign: int) -> Seconds:
+    spread = Z_95 * np.sqrt(share * (1 - share) / n + Z_95**2 / (4 * n * n))
+    bound: Seconds = np.clip((share + Z_95**2 / (2 * n) + sign * spread) / (1 + Z_95**2 / n), 0, 1)
+    return bound
+
+
+def _shifted(sample: Seconds, sign: int) -> Seconds:
+    """Each value keeps its place, so that a request draws the same boot, only slower or quicker."""
+    n = len(sample)
+    order = np.argsort(sample, kind="stable")
+    ranks = (_wilson((np.arange(n) + 0.5) / n, n, sign) * n).astype(int).clip(0, n - 1)
+    shifted = np.empty(n)
+    shifted[order] = sample[order][ranks]
+    return shifted
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Per request: its execution, and the start that it would cause. Every policy meets the same ones."""
+
+    execution_s: list[float]
+    placement_s: list[float]
+    boot_s: list[float]
+    # A start is a resume where its luck is under the hit rate.
+    luck: list[float] = field(default_factory=list)
+    resume_s: list[float] = field(default_factory=list)
+    hit_rates: tuple[float, ...] = ()
+
+
+def draw(timings: Timings, n_requests: int, seed: int, turn: int = 0) -> Draws:
+    work, start, luck = np.random.default_rng([seed, turn]).random((3, n_requests))
+
+    def pick(sample: Seconds, uniform: Seconds) -> list[float]:
+        if len(sample) == 1:
+            return [float(sample[0])] * n_requests
+        picked: list[float] = sample[(uniform * len(sample)).astype(int)].tolist()
+        return picked
+
+    draws = Draws(
+        pick(timings.execution_s, work), pick(timings.placement_s, start), pick(timings.boot_s, start)
+    )
+    if flashboot := timings.flashboot:
+        resume_s = pick(flashboot.resume_s, start)
+        return replace(draws, luck=luck.tolist(), resume_s=resume_s, hit_rates=flashboot.hit_rates)
+    return draws
