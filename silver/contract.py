@@ -155,6 +155,15 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Lineage:
+    """The rows of another table that stand behind a row. `trace` follows these."""
+
+    table: str
+    # An SQL condition on `answer`, the row asked about, and `source`, a row of `table`.
+    condition: str
+
+
+@dataclass(frozen=True)
 class Table:
     # With its layer: "silver.boots".
     name: str
@@ -164,6 +173,7 @@ class Table:
     step: Step
     columns: tuple[Column, ...] = field(repr=False)
     checks: tuple[Check, ...] = field(default=(), repr=False)
+    lineage: tuple[Lineage, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         names = [column.name for column in self.stored_columns]

@@ -1,0 +1,34 @@
+-- What does a job cost in each cell, by the kind of start that it met?
+with jobs as (
+    select
+        scope, gpu_pool, gpu_in_scope(scope, gpu_pool, gpu) as gpu, image, variant, model, flashboot, start_kind,
+        outcome_of(status, start_kind, abandoned_after_s) as outcome,
+        costs.usd_per_hour,
+        costs.wait_cost_usd,
+        costs.billable_cost_usd,
+        costs.billed_shared_usd
+    from silver.requests
+    join gold.request_costs as costs using (request_id)
+    cross join scopes()
+)
+
+select
+    scope, gpu_pool, gpu, image, variant, model, flashboot, start_kind,
+    count(*) as n_jobs,
+    how_many(outcome != 'completed') as n_failed,
+    exact_mean(usd_per_hour) as usd_per_hour,
+    count(wait_cost_usd) as n_priced,
+    median(wait_cost_usd) as wait_cost_usd_p50,
+    median_low(wait_cost_usd) as wait_cost_usd_p50_low,
+    median_high(wait_cost_usd) as wait_cost_usd_p50_high,
+    exact_mean(wait_cost_usd) as wait_cost_usd_mean,
+    count(billable_cost_usd) as n_billable,
+    median(billable_cost_usd) as billable_cost_usd_p50,
+    median_low(billable_cost_usd) as billable_cost_usd_p50_low,
+    median_high(billable_cost_usd) as billable_cost_usd_p50_high,
+    exact_mean(billable_cost_usd) as billable_cost_usd_mean,
+    count(billed_shared_usd) as n_billed,
+    median(billed_shared_usd) as billed_shared_usd_p50,
+    exact_mean(billed_shared_usd) as billed_shared_usd_mean
+from jobs
+group by scope, gpu_pool, gpu, image, variant, model, flashboot, start_kind

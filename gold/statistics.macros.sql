@@ -1,0 +1,51 @@
+-- Whole numbers add up the same in any order; doubles do not.
+create macro exact_sum(x) as sum(round(x * 1e9)::hugeint)::double / 1e9;
+
+create macro exact_mean(x) as round(exact_sum(x) / count(x), 9);
+
+-- A sum that lacks one of its terms is unknown.
+create macro whole_sum(x) as case when count(x) = count(*) then exact_sum(x) end;
+
+create macro ratio(part, whole) as part / nullif(whole, 0);
+
+create macro how_many(condition) as count(case when condition then 1 end);
+
+-- The chances of `fewest` to n/2 heads in n tosses.
+create macro chances_of_heads(n, fewest) as list_transform(
+    range(fewest, n // 2 + 1),
+    lambda heads: exp(lgamma(n + 1) - lgamma(heads + 1) - lgamma(n - heads + 1) - n * ln(2))
+);
+
+-- Fewer heads than eight standard deviations below half are too rare to add to a sum.
+create macro fewest_heads(n) as greatest(0, floor(n / 2 - 4 * sqrt(n)))::bigint;
+
+-- The largest k for which the k-th smallest of n values is above the true median with at most this chance.
+-- A lambda over a list of one item names that item, so that it is computed once.
+create macro median_bound_rank(n, tail) as fewest_heads(n) + list_transform(
+    [chances_of_heads(n, fewest_heads(n))],
+    lambda chances: len(list_filter(chances, lambda chance, i: list_sum(chances[1:i]) <= tail))
+)[1];
+
+-- Two order statistics that hold the median whatever the distribution. Null for too few values.
+create macro median_bounds(x, tail) as list_transform(
+    [list_sort(list(x) filter (x is not null))],
+    lambda sorted: list_transform(
+        [nullif(median_bound_rank(len(sorted), tail), 0)],
+        lambda k: {'low': sorted[k], 'high': sorted[-k]}
+    )[1]
+)[1];
+
+create macro median_low(x) as median_bounds(x, 0.025).low;
+
+create macro median_high(x) as median_bounds(x, 0.025).high;
+
+-- Two independent intervals of this tail both hold 95 % of the time.
+create macro paired_tail() as (1 - sqrt(0.95)) / 2;
+
+create macro wilson_bound(hits, n, z) as round(
+    ratio(hits + z * z / 2 + z * sqrt(ratio(hits * (n - hits), n) + z * z / 4), n + z * z), 12
+) + 0.0;
+
+create macro wilson_low(hits, n) as wilson_bound(hits, n, -1.959963984540054::double);
+
+create macro wilson_high(hits, n) as wilson_bound(hits, n, 1.959963984540054::double);

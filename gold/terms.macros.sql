@@ -1,0 +1,32 @@
+create macro scopes() as table select unnest(['pool', 'gpu']) as scope;
+
+-- A card with no known pool is a pool of its own.
+create macro unpooled_gpu(gpu_pool, gpu) as case when gpu_pool is null then gpu end;
+
+create macro gpu_in_scope(scope, gpu_pool, gpu) as case when scope = 'gpu' or gpu_pool is null then gpu end;
+
+-- A request has a start_kind exactly if a worker took it.
+create macro outcome_of(status, start_kind, abandoned_after_s) as case
+    when status = 'COMPLETED' or (status is null and start_kind is not null) then 'completed'
+    when start_kind is null and (status in ('IN_QUEUE', 'CANCELLED', 'TIMED_OUT') or abandoned_after_s is not null)
+        then 'abandoned'
+    when status is not null then 'failed'
+end;
+
+create macro priced(seconds, usd_per_hour) as seconds * usd_per_hour / 3600;
+
+-- Arithmetic on microseconds is many times quicker than the calendar's.
+create macro floored(instant, seconds) as make_timestamptz(
+    epoch_us(instant) // (seconds::bigint * 1000000) * seconds::bigint * 1000000
+);
+
+create macro hour_of(instant) as floored(instant, 3600);
+
+create macro day_of(instant) as make_timestamp(epoch_us(instant))::date;
+
+create macro slot_of(instant) as floored(instant, 6 * 3600);
+
+create macro month_of(instant) as strftime(day_of(instant), '%Y-%m');
+
+-- The provider's buckets and a sender's clock disagree about a job or two at an hour's ends.
+create macro are_all_jobs_known(n_known, n_counted) as n_known >= 0.9 * coalesce(n_counted, 0);
