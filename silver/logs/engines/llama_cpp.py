@@ -39,7 +39,7 @@ MARKERS = (
     Marker("size", rf"print_info: file size += (?P<checkpoint_gib>{NUMBER}) GiB"),
     Marker("tensors", r"load_tensors: loading model tensors", Stage.LOADING, "weights_read"),
     Marker("loaded", r"llama_context: constructing llama_context", Stage.LOADED, "kv_allocation"),
-    Marker("context", r": n_ctx += (?P<context_tokens>\d+)$"),
+    Marker("context_length", r": n_ctx += (?P<context_tokens>\d+)$"),
     Marker("kv_size",
         rf"llama_kv_cache\w*: size = +(?P<kv_cache_mib>{NUMBER}) MiB.* K \((?P<kv_cache_dtype>\w+)\)",
         Stage.WARMING, "kv_allocation", "The KV cache's size."),

@@ -37,7 +37,7 @@ MARKERS = (
     Marker("warmup_start", r"Warming up model$", Stage.WARMING, "final_warmup"),
     Marker("warmup_end", r"Setting max batch total tokens to", Stage.INITIALISED, "final_warmup",
         "The warm-up has found how many tokens fit."),
-    Marker("context", r"Maximum total tokens defaulted to (?P<context_tokens>\d+)"),
+    Marker("context_length", r"Maximum total tokens defaulted to (?P<context_tokens>\d+)"),
     Ready("connected", r"(?:^|text_generation_router.*)Connected$", step="http_start", says="Ready.",
         cue="Connected"),
     Failure("kv_cache_too_small", r"Not enough memory to handle",

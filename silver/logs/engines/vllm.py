@@ -173,7 +173,7 @@ MARKERS = (
     Marker("autotune_skipped", r"Skipping FlashInfer autotune", step="autotune", says="Autotuning is off."),
     Marker("capture_start", r"Capturing (?:cudagraphs for decoding|the model for CUDA graphs)", Stage.WARMING,
         "graph_capture", cue="This may lead to unexpected consequences"),
-    Marker("capture_bar", r"Capturing CUDA graph.*: +0%", step="graph_capture", cue=":   0%"),
+    Marker("capture_bar", r"Capturing CUDA graph.*: +0%", step="graph_capture", cue=":   0%|"),
     Timer("captured", rf"Graph capturing finished in {SECONDS} secs", Stage.WARMING, "graph_capture",
         column="graph_capture_s"),
     Timer("initialised", rf"init engine \(profile, create kv cache, warmup model\) took {SECONDS} s",

@@ -1,0 +1,1 @@
+"""One boot, told for a person: what `coldstart explain` prints, and its annotated page."""

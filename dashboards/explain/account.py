@@ -1,0 +1,288 @@
+"""A boot in words and rows. The terminal and the page both draw from this."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from silver.logs.boot import Boot
+from silver.logs.engines import ENGINES
+from silver.logs.events import Event
+from silver.logs.markers import Caution, Failure
+from silver.logs.steps import PHASES, STEPS
+from silver.logs.timeline import MARKERS, REMAINDER, TIMER, Step
+
+BACKINGS = {TIMER: "printed timer", MARKERS: "between two lines", REMAINDER: "remainder"}
+# The phase under which a fatal line is shown.
+FAILURE = "failure"
+LONGEST_LINE = 240
+
+
+class StepRow(NamedTuple):
+    step: str
+    seconds: float
+    backing: str
+
+
+class PhaseRow(NamedTuple):
+    phase: str
+    seconds: float
+    share: float
+    # Where its pieces begin and end, as shares of the whole boot.
+    stretches: list[tuple[float, float]]
+    steps: list[StepRow]
+
+
+class Annotation(NamedTuple):
+    phase: str
+    line: int
+    offset_s: float | None
+    text: str
+    meaning: str
+    setting: str | None
+    # Further lines of the same wording, from other ranks or shapes.
+    n_more: int
+
+
+class Section(NamedTuple):
+    """Labelled sentences beneath the waterfall. A new kind of finding is one more section."""
+
+    title: str
+    entries: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Account:
+    title: str
+    origin: str
+    outcome: str
+    verdict: str
+    phases: list[PhaseRow]
+    sections: list[Section]
+    annotations: list[Annotation]
+
+
+def account_of(boot: Boot) -> Account:
+    phases = _phase_rows(boot)
+    engine = " ".join(filter(None, (boot["engine"] or "container", boot["engine_version"])))
+    worker = f", worker {boot['worker_id']}" if boot["worker_id"] else ""
+    began = f", {boot['started_at']:%Y-%m-%d %H:%M:%S} UTC" if boot["started_at"] else ""
+    sections = (
+        Section("Failure", list(_failure(boot))),
+        Section("Longest phase", list(_longest(boot, phases))),
+        Section("Facts", [(label, text) for label, text in _facts(boot) if text]),
+        Section("Warnings", list(_warnings(boot))),
+        Section("Notes", list(_notes(boot))),
+    )
+    return Account(
+        title=", ".join(filter(None, (engine, boot["model"] or boot["image"]))),
+        origin=f"{boot['source_file']}:{boot['source_line']}{worker}{began}",
+        outcome=boot["outcome"],
+        verdict=_verdict(boot),
+        phases=phases,
+        sections=[section for section in sections if section.entries],
+        annotations=_annotations(boot),
+    )
+
+
+def _verdict(boot: Boot) -> str:
+    seen = f" after {boot['observed_s']:,.1f} s" if boot["observed_s"] else ""
+    if boot["start_to_ready_s"] is not None:
+        return f"Ready in {boot['start_to_ready_s']:,.1f} s"
+    if boot["outcome"] == "ready":
+        return f"Ready{seen} of log" if seen else "Ready"
+    return f"Failed{seen}" if boot["outcome"] == "failed" else f"Incomplete: the log stops{seen}"
+
+
+def _phase_rows(boot: Boot) -> list[PhaseRow]:
+    total = sum(step.seconds for step in boot.steps)
+    stretches: dict[str, list[tuple[float, float]]] = {phase: [] for phase in boot.phases}
+    elapsed = 0.0
+    for step in boot.steps:
+        stretches[step.phase].append((elapsed / total, (elapsed + step.seconds) / total))
+        elapsed += step.seconds
+    return [
+        PhaseRow(
+            phase,
+            seconds,
+            seconds / total,
+            stretches[phase],
+            _step_rows([s for s in boot.steps if s.phase == phase]),
+        )
+        for phase, seconds in boot.phases.items()
+    ]
+
+
+def _step_rows(steps: Sequence[Step]) -> list[StepRow]:
+    """One row a step, named for what backs most of it. A remainder always has a row of its own."""
+    pieces: dict[tuple[str, bool], list[Step]] = {}
+    for step in steps:
+        pieces.setdefault((step.step, step.backing == REMAINDER), []).append(step)
+    rows = (
+        StepRow(
+            name,
+            sum(step.seconds for step in same),
+            BACKINGS[max(same, key=lambda step: step.seconds).backing],
+        )
+        for (name, _), same in pieces.items()
+    )
+    return [row for row in rows if row.seconds >= 0.05]
+
+
+def _setting(boot: Boot, step: str | None) -> str | None:
+    return ENGINES[boot["engine"]].settings.get(step) if boot["engine"] and step else None
+
+
+def _failure(boot: Boot) -> Iterator[tuple[str, str]]:
+    if boot.failure:
+        says = boot.failure.marker.says or "The container was started again, and left no output."
+        yield "cause", f"{boot['failure_cause']}. {says}"
+        yield f"line {boot['failure_line']}", _shortened(boot["failure_message"], 2 * LONGEST_LINE)
+
+
+def _longest(boot: Boot, phases: list[PhaseRow]) -> Iterator[tuple[str, str]]:
+    longest = max(phases, key=lambda row: row.seconds, default=None)
+    if not longest or not longest.steps or not boot["engine"]:
+        return
+    step = max(longest.steps, key=lambda row: row.seconds)
+    yield longest.phase, f"{longest.seconds:,.1f} s, {longest.share:.0%} of the time shown."
+    yield step.step, f"{step.seconds:,.1f} s. {STEPS[step.step].meaning}"
+    if setting := _setting(boot, step.step):
+        yield "governed by", setting
+
+
+def _facts(boot: Boot) -> Iterator[tuple[str, str]]:
+    def listed(**templates: str) -> str:
+        """The templates of the columns that are known."""
+        return ", ".join(
+            text.format(boot[column]) for column, text in templates.items() if boot[column] is not None
+        )
+
+    sizes = {kind: boot[f"{kind}_parallel_size"] for kind in ("tensor", "pipeline", "data")}
+    yield (
+        "model",
+        listed(
+            dtype="{}",
+            quantization="quantised as {}",
+            context_tokens="context of {:,} tokens",
+            draft_model="draft {}",
+        ),
+    )
+    yield "parallelism", ", ".join(f"{kind} {size}" for kind, size in sizes.items() if size and size > 1)
+    yield (
+        "weights",
+        listed(
+            weights_gib="{:,.2f} GiB in memory",
+            checkpoint_gib="{:,.2f} GiB on disk",
+            n_weight_shards="shards: {}",
+            weights_filesystem="on {}",
+        ),
+    )
+    yield "download", listed(weights_download_s="{:,.1f} s", download_gib_per_s="{:,.2f} GiB/s")
+    yield (
+        "load",
+        listed(
+            weights_load_s="{:,.1f} s reading",
+            load_gib_per_s="{:,.2f} GiB/s",
+            model_load_s="{:,.1f} s in all",
+        ),
+    )
+    yield (
+        "compile",
+        listed(
+            compile_s="{:,.1f} s",
+            compile_cache_state="cache {}",
+            dynamo_s="Dynamo {:,.1f} s",
+            inductor_s="Inductor {:,.1f} s",
+            compile_cache_load_s="cache load {:,.1f} s",
+        ),
+    )
+    yield (
+        "graphs",
+        "eager"
+        if boot["is_eager"]
+        else listed(graph_capture_s="{:,.0f} s", graph_passes="passes: {}", graph_mode="{}"),
+    )
+    yield "warm-up", listed(warmup_s="{:,.1f} s", autotune_s="autotuning {:,.1f} s")
+    yield (
+        "KV cache",
+        listed(
+            kv_cache_gib="{:,.2f} GiB",
+            kv_cache_tokens="{:,} tokens",
+            max_concurrency="{:,.2f} full requests at once",
+            kv_cache_dtype="dtype {}",
+        ),
+    )
+    yield "attention", listed(attention_backend="{}")
+    yield (
+        "milestones",
+        listed(
+            start_to_weights_loaded_s="weights loaded at {:,.1f} s",
+            start_to_ready_s="ready at {:,.1f} s",
+            ready_to_first_job_s="first job {:,.1f} s later",
+        ),
+    )
+    if boot["container_started_at"] and boot["started_at"] and boot["engine"]:
+        lead_s = (boot["started_at"] - boot["container_started_at"]).total_seconds()
+        yield "container", listed(image="{}, ") + f"started {lead_s:,.0f} s before the boot's first line"
+
+
+def _warnings(boot: Boot) -> Iterator[tuple[str, str]]:
+    firsts = {
+        event.marker.name: event for event in reversed(boot.events) if isinstance(event.marker, Caution)
+    }
+    for event in sorted(firsts.values(), key=lambda event: event.row.source_line):
+        yield f"line {event.row.source_line}", event.marker.says or event.marker.name
+
+
+def _notes(boot: Boot) -> Iterator[tuple[str, str]]:
+    if boot["is_start_missing"]:
+        yield "start", "The log begins after the boot did, so the time to ready is unknown."
+    if boot["observed_s"] is None:
+        yield (
+            "clock",
+            "The log has no times, so only printed durations are shown. `docker logs -t` adds times.",
+        )
+    elif boot["started_at"] is None:
+        yield (
+            "date",
+            "The log gives no full date. Durations hold; --year dates a boot whose lines give the day.",
+        )
+    if boot["is_timezone_assumed"]:
+        yield "zone", "The log gives no time zone, so its clock is read as UTC. --timezone sets it."
+
+
+def _annotations(boot: Boot) -> list[Annotation]:
+    telling: dict[tuple[object, object], list[Event]] = {}
+    for event in boot.events:
+        if event is boot.failure or (event.marker.step and not isinstance(event.marker, Failure)):
+            # Passes are told apart; ranks and shapes are not.
+            is_pass = event.marker.name == "captured" and (boot["graph_passes"] or 0) > 1
+            turn = (
+                sum(e.marker is event.marker and e.rank == event.rank for es in telling.values() for e in es)
+                if is_pass
+                else 0
+            )
+            telling.setdefault((event.marker, turn), []).append(event)
+    order = (*PHASES, FAILURE)
+    return sorted(
+        (_annotation(boot, same) for same in telling.values()), key=lambda note: order.index(note.phase)
+    )
+
+
+def _annotation(boot: Boot, same: list[Event]) -> Annotation:
+    event = same[0]
+    kind = STEPS[event.marker.step] if event.marker.step else None
+    return Annotation(
+        phase=kind.phase if kind and event is not boot.failure else FAILURE,
+        line=event.row.source_line,
+        offset_s=max(0, event.at - boot.start) if event.at is not None and boot.start is not None else None,
+        text=_shortened(event.row.message.strip(), LONGEST_LINE),
+        meaning=event.marker.says
+        or (kind.meaning if kind else "The container was started, and left no output."),
+        setting=None if isinstance(event.marker, Caution) else _setting(boot, event.marker.step),
+        n_more=len(same) - 1,
+    )
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"

@@ -1,0 +1,22 @@
+"""The annotated boots as one offline page."""
+
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dashboards.explain.account import FAILURE, Account
+from silver.logs.steps import PHASES
+
+
+def page_of(accounts: Sequence[Account]) -> str:
+    environment = Environment(
+        loader=PackageLoader("dashboards", "explain"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    shown = {row.phase for account in accounts for row in account.phases}
+    shown |= {note.phase for account in accounts for note in account.annotations}
+    phases = [phase for phase in (*PHASES, FAILURE) if phase in shown]
+    return environment.get_template("page.html").render(accounts=accounts, phases=phases)
