@@ -37,7 +37,10 @@ BOOT_ANATOMY = Table(
             "An engine's latest five boots leave no more than a tenth more of their time unattributed than "
             "its earlier ones, by the median.",
             f"""
-            select engine, median(share) filter (age <= 5) as latest, median(share) filter (age > 5) as earlier
+            select
+                engine,
+                median(share) filter (age <= 5) as latest,
+                median(share) filter (age > 5) as earlier
             from (
                 select *, row_number() over (partition by engine order by started_at desc, boot_id) as age
                 from (

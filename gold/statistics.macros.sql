@@ -8,6 +8,11 @@ create macro whole_sum(x) as case when count(x) = count(*) then exact_sum(x) end
 
 create macro ratio(part, whole) as part / nullif(whole, 0);
 
+-- One sum over another, from the rows that have both.
+create macro rate_where_known(amount, units) as ratio(
+    exact_sum(case when units is not null then amount end), sum(case when amount is not null then units end)
+);
+
 create macro how_many(condition) as count(case when condition then 1 end);
 
 -- The chances of `fewest` to n/2 heads in n tosses.

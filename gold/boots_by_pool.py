@@ -1,0 +1,42 @@
+from gold.columns import CELL, median_with_interval, names, placement
+from gold.lineage import IN_CELL, behind, same
+from gold.promises import rates_are_within_0_and_1
+from silver.contract import INTEGER, NUMBER, Column, Table, sql_beside
+
+NAME = "gold.boots_by_pool"
+GROUP = (*CELL, *placement("data_center"))
+PHASES = (
+    "process_start",
+    "weights_download",
+    "weights_load",
+    "model_setup",
+    "compile",
+    "graph_capture",
+    "engine_init_other",
+    "api_server",
+    "unattributed",
+)
+
+BOOTS_BY_POOL = Table(
+    name=NAME,
+    grain="cell and data centre, from logs alone",
+    key=names(*GROUP),
+    step=sql_beside(__file__),
+    columns=(
+        *GROUP,
+        Column("n_boots", INTEGER, "Starts that logs show, those of spare workers included."),
+        Column("n_ready", INTEGER, "Those whose engine was seen to become ready."),
+        Column("n_failed", INTEGER, "Those that failed before they could serve."),
+        Column("n_caught", INTEGER, "Those whose engine's lines were caught from start to ready or failure."),
+        Column("caught_share", NUMBER, "`n_caught` over `n_boots`. Lines vanish with their container."),
+        Column("n_container_to_ready", INTEGER, "Boots timed from `start container` until ready."),
+        *median_with_interval("container_to_ready", "those times, which leave out placement and pull"),
+        Column("container_to_ready_p90_s", NUMBER, "Their 90th percentile."),
+        Column("n_start_to_ready", INTEGER, "Boots timed from the engine's start until ready."),
+        *median_with_interval("start_to_ready", "those times"),
+        *(Column(f"{phase}_p50_s", NUMBER, f"Their median time in `{phase}`.") for phase in PHASES),
+        Column("billable_cost_usd_p50", NUMBER, "The median modelled cost of a start, until it could serve."),
+    ),
+    checks=(rates_are_within_0_and_1(NAME, "caught_share"),),
+    lineage=(behind("silver.starts", IN_CELL, same("data_center")),),
+)

@@ -1,0 +1,64 @@
+-- How long do workers take to start in each cell and data centre, by their logs alone?
+with phases as (
+    select
+        boot_id,
+        sum(if(phase = 'process_start', seconds, 0)) as process_start,
+        sum(if(phase = 'weights_download', seconds, 0)) as weights_download,
+        sum(if(phase = 'weights_load', seconds, 0)) as weights_load,
+        sum(if(phase = 'model_setup', seconds, 0)) as model_setup,
+        sum(if(phase = 'compile', seconds, 0)) as compile,
+        sum(if(phase = 'graph_capture', seconds, 0)) as graph_capture,
+        sum(if(phase = 'engine_init_other', seconds, 0)) as engine_init_other,
+        sum(if(phase = 'api_server', seconds, 0)) as api_server,
+        sum(if(phase = 'unattributed', seconds, 0)) as unattributed
+    from silver.boot_phases
+    group by boot_id
+),
+
+starts as (
+    select
+        starts.* replace (unpooled_gpu(starts.gpu_pool, starts.gpu) as gpu),
+        boots.outcome,
+        boots.start_to_ready_s,
+        boots.outcome in ('ready', 'failed') and not coalesce(boots.is_start_missing, false) as is_caught,
+        -- A handler with no engine that we can read is ready when the SDK says so.
+        case
+            when not starts.has_failed
+                then seconds_between(starts.container_started_at, coalesce(starts.ready_at, starts.checks_passed_at))
+        end as container_to_ready_s,
+        case when not starts.has_failed then costs.billable_cost_usd end as billable_cost_usd,
+        phases.* exclude (boot_id)
+    from silver.starts as starts
+    join gold.start_costs as costs on starts.start_id = costs.start_id
+    left join silver.boots as boots on starts.boot_id = boots.boot_id
+    left join phases on starts.boot_id = phases.boot_id and boots.start_to_ready_s is not null
+)
+
+select
+    gpu_pool, gpu, image, variant, model, flashboot, data_center,
+    count(*) as n_boots,
+    how_many(outcome = 'ready') as n_ready,
+    how_many(has_failed) as n_failed,
+    how_many(is_caught) as n_caught,
+    n_caught / n_boots as caught_share,
+    count(container_to_ready_s) as n_container_to_ready,
+    median(container_to_ready_s) as container_to_ready_p50_s,
+    median_low(container_to_ready_s) as container_to_ready_p50_low_s,
+    median_high(container_to_ready_s) as container_to_ready_p50_high_s,
+    quantile_cont(container_to_ready_s, 0.9) as container_to_ready_p90_s,
+    count(start_to_ready_s) as n_start_to_ready,
+    median(start_to_ready_s) as start_to_ready_p50_s,
+    median_low(start_to_ready_s) as start_to_ready_p50_low_s,
+    median_high(start_to_ready_s) as start_to_ready_p50_high_s,
+    median(process_start) as process_start_p50_s,
+    median(weights_download) as weights_download_p50_s,
+    median(weights_load) as weights_load_p50_s,
+    median(model_setup) as model_setup_p50_s,
+    median(compile) as compile_p50_s,
+    median(graph_capture) as graph_capture_p50_s,
+    median(engine_init_other) as engine_init_other_p50_s,
+    median(api_server) as api_server_p50_s,
+    median(unattributed) as unattributed_p50_s,
+    median(billable_cost_usd) as billable_cost_usd_p50
+from starts
+group by gpu_pool, gpu, image, variant, model, flashboot, data_center

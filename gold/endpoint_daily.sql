@@ -1,0 +1,60 @@
+-- How was each endpoint set up, staffed, used and billed on each UTC day?
+with polls as (
+    select
+        endpoint_id,
+        day_of(observed_at) as day,
+        count(distinct observed_at) as n_polls,
+        max(n_running) as max_active_workers
+    from silver.worker_listings
+    group by endpoint_id, day
+),
+
+workers as (
+    select endpoint_id, day_of(observed_at) as day, count(distinct worker_id) as n_workers_seen
+    from silver.worker_snapshots
+    group by endpoint_id, day
+),
+
+-- A worker that was there at the first poll did not appear.
+appearances as (
+    select endpoint_id, day_of(first_seen_at) as day, how_many(absent_at is not null) as n_appearances
+    from silver.worker_appearances
+    group by endpoint_id, day
+),
+
+jobs as (
+    select
+        endpoint_id,
+        day_of(observed_at) as day,
+        sum(n_completed) as n_completed,
+        sum(n_failed) as n_failed,
+        sum(n_retried) as n_retried,
+        bool_or(is_reset) as has_counter_reset
+    from silver.job_counts
+    group by endpoint_id, day
+),
+
+bills as (
+    select endpoint_id, day_of(hour) as day, exact_sum(billed_usd) as billed_usd
+    from silver.billing
+    group by endpoint_id, day
+),
+
+days as (
+    select *
+    from polls
+    full join jobs using (endpoint_id, day)
+    full join bills using (endpoint_id, day)
+    left join workers using (endpoint_id, day)
+    left join appearances using (endpoint_id, day)
+)
+
+select
+    days.* replace (
+        case when n_polls > 0 then coalesce(n_workers_seen, 0) end as n_workers_seen,
+        case when n_polls > 0 then coalesce(n_appearances, 0) end as n_appearances
+    ),
+    configs.* exclude (endpoint_id)
+from days
+asof left join silver.endpoint_configs as configs
+    on days.endpoint_id = configs.endpoint_id and (days.day + 1)::timestamptz > configs.valid_from

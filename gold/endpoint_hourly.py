@@ -1,0 +1,67 @@
+from gold.columns import taken_from
+from gold.lineage import behind, same
+from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.fleet.history import BILLING, ENDPOINT_METRICS
+
+KEY = ("endpoint_id", "hour")
+
+ENDPOINT_HOURLY = Table(
+    name="gold.endpoint_hourly",
+    grain="endpoint and hour",
+    key=KEY,
+    step=sql_beside(__file__),
+    columns=(
+        *taken_from(ENDPOINT_METRICS, *KEY),
+        Column("n_jobs", INTEGER, "Jobs that ended, completed or failed."),
+        Column(
+            "jobs_basis", TEXT, "What counts them: the provider's metrics or counters, or known requests."
+        ),
+        *taken_from(ENDPOINT_METRICS, "n_requests", "n_completed", "n_failed", "n_retried", "n_cold_starts"),
+        Column("n_boots", INTEGER, "Starts that logs show. Null where they show none."),
+        Column("n_failed_boots", INTEGER, "Those that failed."),
+        Column("n_known_requests", INTEGER, "Requests in this lake that a worker took in the hour."),
+        Column("n_known_boots", INTEGER, "Those that own a boot."),
+        Column("delay_mean_s", NUMBER, "The mean wait, by the provider's metrics, which have no median."),
+        *taken_from(ENDPOINT_METRICS, "delay_p70_s", "delay_p90_s", "delay_p98_s", "delay_max_s"),
+        Column("execution_mean_s", NUMBER, "The mean time in the handler."),
+        *taken_from(ENDPOINT_METRICS, "execution_p90_s", "execution_total_s"),
+        Column("cold_start_mean_s", NUMBER, "The mean cold start by the provider's measure."),
+        *taken_from(ENDPOINT_METRICS, "cold_start_p70_s", "cold_start_p90_s", "cold_start_max_s"),
+        *taken_from(ENDPOINT_METRICS, "workers_running", "workers_throttled", "workers_unhealthy"),
+        *taken_from(BILLING, "billed_usd"),
+        Column("is_bill_settled", BOOLEAN, "True where the bill was read two hours or more after the hour."),
+        Column("billed_per_job_usd", NUMBER, "The bill, shared evenly among `n_jobs`."),
+        Column("usd_per_hour", NUMBER, "The price of the hour's workers."),
+        Column("billable_s", NUMBER, "Worker time that the provider's rules would bill: a model."),
+        Column("billable_cost_usd", NUMBER, "That time, priced."),
+        Column(
+            "billable_basis",
+            TEXT,
+            "`requests`: every job is known. `metrics`: starts and the provider's totals, without idle time "
+            "between jobs. `starts`: no job is known to have run.",
+        ),
+        Column("billable_per_job_usd", NUMBER, "The modelled cost, shared evenly among `n_jobs`."),
+        Column("billing_gap_usd", NUMBER, "Billed less modelled: what the model does not explain."),
+        Column("billing_gap_share", NUMBER, "The gap over the bill. Negative where the model is higher."),
+    ),
+    lineage=(
+        behind("silver.endpoint_metrics", same(*KEY)),
+        behind("silver.billing", same(*KEY)),
+        behind("silver.job_counts", same("endpoint_id", hour="hour_of(source.observed_at)")),
+        *(
+            behind(
+                costs,
+                same("endpoint_id"),
+                f"answer.hour between hour_of({began}) and hour_of({ended})",
+            )
+            for costs, began, ended in (
+                (
+                    "gold.request_costs",
+                    "least(source.hour, source.billable_from)",
+                    "greatest(source.hour, plus_seconds(source.billable_from, source.billable_s))",
+                ),
+                ("gold.start_costs", "source.began_at", "greatest(source.began_at, source.ended_at)"),
+            )
+        ),
+    ),
+)

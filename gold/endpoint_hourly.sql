@@ -1,0 +1,143 @@
+-- What did each endpoint do in each hour, what should that have cost, and what was billed?
+with requests as (
+    select
+        endpoint_id,
+        hour,
+        count(*) as n_known_requests,
+        how_many(start_kind = 'boot') as n_known_boots,
+        count(billable_cost_usd) = count(*) as are_costs_known
+    from gold.request_costs
+    join silver.requests using (request_id, endpoint_id)
+    group by endpoint_id, hour
+),
+
+starts as (
+    select
+        costs.*,
+        starts.owner_request_id,
+        if(costs.has_failed, 0, coalesce(starts.idle_timeout_s, thresholds.idle_timeout_s)) as idle_s
+    from gold.start_costs as costs
+    join silver.starts as starts using (start_id)
+    cross join silver.thresholds as thresholds
+),
+
+logged as (
+    select endpoint_id, hour_of(began_at) as hour, count(*) as n_boots, how_many(has_failed) as n_failed_boots
+    from starts
+    group by endpoint_id, hour
+),
+
+-- The same time is modelled twice over: from requests, and from logs for an endpoint that is only watched.
+spans as (
+    select 'request' as part, endpoint_id, billable_from, billable_s, usd_per_hour from gold.request_costs
+    union all
+    select 'spare', endpoint_id, billable_from, billable_s + idle_s, usd_per_hour
+    from starts where owner_request_id is null
+    union all
+    select 'start', endpoint_id, billable_from, billable_s, usd_per_hour from starts
+),
+
+spans_by_hour as (
+    select
+        *,
+        plus_seconds(billable_from, billable_s) as billable_to,
+        make_timestamptz(unnest(range(epoch_us(hour_of(billable_from)), epoch_us(billable_to), 3600000000))) as hour
+    from spans
+    where billable_s > 0 and billable_from is not null and endpoint_id is not null
+),
+
+paid as (
+    select
+        endpoint_id,
+        hour,
+        exact_sum(if(part = 'start', 0, seconds)) as by_requests_s,
+        whole_sum(if(part = 'start', 0, priced(seconds, usd_per_hour))) as by_requests_usd,
+        how_many(part = 'request') > 0 as has_request_time,
+        exact_sum(if(part = 'start', seconds, 0)) as starting_s,
+        ratio(
+            exact_sum(seconds * usd_per_hour), exact_sum(case when usd_per_hour is not null then seconds end)
+        ) as usd_per_hour
+    from (
+        select *, seconds_between(greatest(billable_from, hour), least(billable_to, plus_seconds(hour, 3600))) as seconds
+        from spans_by_hour
+    )
+    group by endpoint_id, hour
+),
+
+counters as (
+    select endpoint_id, hour_of(observed_at) as hour, sum(n_completed + n_failed) as n_counted
+    from silver.job_counts
+    group by endpoint_id, hour
+    having n_counted > 0
+),
+
+hours as (
+    select
+        endpoint_id,
+        hour,
+        metrics.* exclude (endpoint_id, hour),
+        requests.* exclude (endpoint_id, hour),
+        logged.* exclude (endpoint_id, hour),
+        paid.* exclude (endpoint_id, hour, usd_per_hour),
+        billing.billed_usd,
+        seconds_between(hour, billing.observed_at) >= 3 * 3600 as is_bill_settled,
+        coalesce(paid.usd_per_hour, terms.usd_per_hour) as usd_per_hour,
+        coalesce(terms.idle_timeout_s, thresholds.idle_timeout_s) as idle_timeout_s,
+        coalesce(metrics.n_completed + coalesce(metrics.n_failed, 0), counters.n_counted) as n_provider_jobs
+    from silver.endpoint_metrics as metrics
+    full join silver.billing as billing using (endpoint_id, hour)
+    full join requests using (endpoint_id, hour)
+    full join logged using (endpoint_id, hour)
+    full join paid using (endpoint_id, hour)
+    full join counters using (endpoint_id, hour)
+    left join silver.endpoint_terms as terms using (endpoint_id, hour)
+    cross join silver.thresholds as thresholds
+    where endpoint_id is not null and hour is not null
+),
+
+counted as (
+    select
+        *,
+        (n_known_requests > 0 or has_request_time)
+            and are_all_jobs_known(coalesce(n_known_requests, 0), n_completed) as are_jobs_known,
+        case
+            when n_completed is not null then 'metrics'
+            when n_known_requests >= coalesce(n_provider_jobs, 0) then 'requests'
+            when n_provider_jobs is not null then 'counters'
+        end as jobs_basis,
+        if(jobs_basis = 'requests', n_known_requests, n_provider_jobs) as n_jobs,
+        case
+            when are_jobs_known and coalesce(are_costs_known, true) and jobs_basis is distinct from 'counters'
+                then 'requests'
+            when execution_total_s is not null then 'metrics'
+            when n_jobs is null and (starting_s > 0 or cold_start_total_s is not null) then 'starts'
+        end as billable_basis
+    from hours
+),
+
+modelled as (
+    select
+        *,
+        case
+            when billable_basis = 'requests' then coalesce(by_requests_s, 0)
+            -- Logs miss some starts and the provider's timer misses part of each, so the larger is nearer.
+            -- Every start that served ends in one idle timeout; the idle time between jobs is not known.
+            when billable_basis is not null then greatest(0, starting_s, cold_start_total_s)
+                + coalesce(execution_total_s, 0)
+                + idle_timeout_s * greatest(0, n_cold_starts, n_boots - n_failed_boots)
+        end as billable_s,
+        round(if(billable_basis = 'requests', by_requests_usd, priced(billable_s, usd_per_hour)), 9)
+            as billable_cost_usd
+    from counted
+)
+
+select
+    *,
+    ratio(delay_total_s, n_provider_jobs) as delay_mean_s,
+    ratio(execution_total_s, n_provider_jobs) as execution_mean_s,
+    ratio(cold_start_total_s, n_cold_starts) as cold_start_mean_s,
+    ratio(billed_usd, n_jobs) as billed_per_job_usd,
+    ratio(billable_cost_usd, n_jobs) as billable_per_job_usd,
+    round(billed_usd - billable_cost_usd, 9) as billing_gap_usd,
+    ratio(billing_gap_usd, billed_usd) as billing_gap_share
+from modelled

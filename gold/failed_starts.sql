@@ -1,0 +1,26 @@
+-- Why did each failed start fail, and what did it waste?
+with starts as (
+    select
+        *,
+        is_crash_loop
+            and not coalesce(lag(is_crash_loop) over (partition by worker_id order by began_at, start_id), false)
+            as is_first_of_loop
+    from silver.starts
+)
+
+select
+    starts.start_id, starts.endpoint_id, starts.worker_id, starts.image, starts.began_at,
+    starts.is_crash_loop, starts.is_first_of_loop,
+    coalesce(boots.failure_cause, boots.failure_kind, if(starts.is_crash_loop, 'crash_loop', 'container_error'))
+        as cause,
+    coalesce(boots.failure_message, containers.error) as message,
+    coalesce(
+        at_least_zero(seconds_between(least(starts.container_created_at, starts.began_at), costs.ended_at)),
+        boots.observed_s
+    ) as lost_s,
+    costs.billable_cost_usd as lost_usd
+from starts
+join gold.start_costs as costs on starts.start_id = costs.start_id
+left join silver.boots as boots on starts.boot_id = boots.boot_id
+left join silver.containers as containers on starts.container_id = containers.container_id
+where starts.has_failed

@@ -1,0 +1,31 @@
+"""The price and idle timeout of an endpoint in an hour for which only the provider's metrics are known."""
+
+import polars as pl
+
+from silver.context import placing
+from silver.contract import INSTANT, POLARS_TYPES, Column, Derive, Frames, LazyFrames, Table
+
+KEY = ("endpoint_id", "hour")
+_KEPT = ("endpoint_id", "gpu_pool", "idle_timeout_s", "usd_per_hour")
+
+
+def endpoint_terms(tables: LazyFrames) -> Frames:
+    hours = tables["silver.endpoint_metrics"].select(KEY).collect()
+    unknown = [column for column in placing.PLACEMENT if column.name not in KEY]
+    hours = hours.with_columns(
+        *(pl.lit(None, POLARS_TYPES[column.type]).alias(column.name) for column in unknown),
+        ended_at=pl.col("hour") + pl.duration(hours=1, microseconds=-1),
+    )
+    return {ENDPOINT_TERMS.name: placing.placed(hours, tables, "ended_at")}
+
+
+ENDPOINT_TERMS = Table(
+    name="silver.endpoint_terms",
+    grain="endpoint and hour with metrics, as configured and priced at its end",
+    key=KEY,
+    step=Derive(("silver.endpoint_metrics", *placing.INPUTS), endpoint_terms),
+    columns=(
+        *(column for column in placing.PLACEMENT if column.name in _KEPT),
+        Column("hour", INSTANT, "The start of the hour."),
+    ),
+)
