@@ -1,0 +1,126 @@
+"""The job API."""
+
+from collections import Counter
+
+from bronze.simulated import SIMULATED_MARK
+from pipelines.emulator.endpoint import DAY_S
+from pipelines.emulator.problem import Json, Problem
+from pipelines.emulator.slot import Phase
+from pipelines.emulator.truth import Job, Route
+from pipelines.emulator.web.management import state_counts
+from pipelines.emulator.web.site import Incoming, route
+
+_SHORTEST_TTL_MS = 10_000
+
+
+def _submit(incoming: Incoming, kind: Route) -> Job:
+    endpoint, body = incoming.endpoint(even_deleted=True), incoming.json()
+    if endpoint.is_load_balancer:
+        raise Problem(400, "A load-balancer endpoint has no queue.")
+    if not isinstance(body, dict) or "input" not in body:
+        raise Problem(400, "The request body needs an input.")
+    policy = body.get("policy") or {}
+    if not isinstance(policy, dict):
+        raise Problem(400, "policy must be an object.")
+    ttl_ms, timeout_ms = policy.get("ttl", DAY_S * 1000), policy.get("executionTimeout", 0)
+    if not all(isinstance(ms, int) and 0 <= ms <= 7 * DAY_S * 1000 for ms in (ttl_ms, timeout_ms)):
+        raise Problem(400, "policy.ttl and policy.executionTimeout are whole milliseconds, up to 7 days.")
+    if ttl_ms < _SHORTEST_TTL_MS:
+        raise Problem(400, f"policy.ttl must be at least {_SHORTEST_TTL_MS} ms.")
+    return endpoint.submit(body["input"], kind, ttl_ms / 1000, timeout_ms / 1000)
+
+
+def _find(incoming: Incoming) -> Job:
+    job = incoming.endpoint(even_deleted=True).jobs.get(incoming.path["job_id"])
+    now = incoming.site.timeline.now
+    if job and now < job.expires_at:
+        kept_s = 60 if job.route == "runsync" else 1800
+        if job.finished_at is None or now < job.finished_at + kept_s:
+            return job
+    raise Problem(404, "job not found")
+
+
+def _brief(job: Job) -> Json:
+    return {"id": job.id, "status": job.status, SIMULATED_MARK: True}
+
+
+def _describe(job: Job) -> Json:
+    known = {
+        "delayTime": None if job.delay_s is None else round(job.delay_s * 1000),
+        "executionTime": None if job.execution_s is None else round(job.execution_s * 1000),
+        "workerId": job.worker_id,
+        "output": job.output if job.status == "COMPLETED" else None,
+        "error": job.error if job.status == "FAILED" else None,
+        "retries": job.retries if job.retries and job.is_finished else None,
+    }
+    return _brief(job) | {name: value for name, value in known.items() if value is not None}
+
+
+def run(incoming: Incoming) -> Json:
+    return _brief(_submit(incoming, "run"))
+
+
+async def run_sync(incoming: Incoming) -> Json:
+    wait_s = incoming.integer("wait", 90_000, 1000, 300_000) / 1000
+    with incoming.site.clock.held():
+        job = _submit(incoming, "runsync")
+    await incoming.site.wait(job.submitted_at + wait_s, lambda: job.is_finished)
+    return _describe(job)
+
+
+def status(incoming: Incoming) -> Json:
+    if incoming.site.rules.status_conflicts_when_paused:
+        incoming.endpoint(even_deleted=True).refuse_if_paused()
+    return _describe(_find(incoming))
+
+
+def stream(incoming: Incoming) -> Json:
+    """The output that has been made since the last call."""
+    job, site = _find(incoming), incoming.site
+    pieces = job.output if isinstance(job.output, list) else [job.output]
+    n_made = len(pieces) if job.status == "COMPLETED" else 0
+    if job.status == "IN_PROGRESS" and job.first_token_at and job.token_interval_s:
+        n_tokens = int((site.timeline.now - job.first_token_at) // job.token_interval_s)
+        n_made = max(0, min(n_tokens // 2, len(pieces) - 1))
+    n_sent = site.n_streamed.get(job.id, 0)
+    site.n_streamed[job.id] = max(n_made, n_sent)
+    return _brief(job) | {"stream": [{"output": piece} for piece in pieces[n_sent:n_made]]}
+
+
+def cancel(incoming: Incoming) -> Json:
+    job = _find(incoming)
+    incoming.endpoint(even_deleted=True).finish(job, "CANCELLED")
+    return _brief(job)
+
+
+def purge_queue(incoming: Incoming) -> Json:
+    return {"removed": incoming.endpoint(even_deleted=True).purge(), "status": "completed"}
+
+
+def health(incoming: Incoming) -> Json:
+    endpoint = incoming.endpoint(even_deleted=True)
+    # Unlike the worker list, this leaves out slots on their way out, and calls a bare slot ready.
+    workers = [w for w in endpoint.workers if not (w.is_dismissed and w.phase is Phase.STANDBY)]
+    counts = Counter(worker.status for worker in workers)
+    taken = Counter(job.status for worker in workers for job in worker.jobs)
+    return {
+        "jobs": {
+            "completed": endpoint.n_finished["COMPLETED"],
+            "failed": endpoint.n_finished["FAILED"] + endpoint.n_finished["TIMED_OUT"],
+            "inProgress": taken["IN_PROGRESS"],
+            "inQueue": len(endpoint.queue) + taken["IN_QUEUE"],
+            "retried": endpoint.n_finished["retried"],
+        },
+        "workers": state_counts(counts) | {"ready": counts["IDLE"]},
+    }
+
+
+ROUTES = [
+    route("GET POST", "/jobs/v2/{id}/status/{job_id}", status),
+    route("POST", "/jobs/v2/{id}/run", run),
+    route("POST", "/jobs/v2/{id}/runsync", run_sync),
+    route("GET POST", "/jobs/v2/{id}/stream/{job_id}", stream),
+    route("POST", "/jobs/v2/{id}/cancel/{job_id}", cancel),
+    route("POST", "/jobs/v2/{id}/purge-queue", purge_queue),
+    route("GET", "/jobs/v2/{id}/health", health),
+]
