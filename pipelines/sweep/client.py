@@ -41,9 +41,13 @@ class Client:
         self.target = target
         self.is_simulated = is_simulated
         headers = {"User-Agent": USER_AGENT, "Accept-Encoding": "identity"}
+        # llama.cpp offers to keep a connection and closes it after a stream, failing the next request on it.
+        # So one is kept only where a gateway answers, and a new one would cost a TLS handshake.
+        is_kept = target.endpoint_id or target.url.startswith("https:")
+        reuse: dict[str, Any] = {"keepalive_timeout": _KEEP_ALIVE_S} if is_kept else {"force_close": True}
         self._session = aiohttp.ClientSession(
             # With the library's default of 100 connections, the load would not be open-loop.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
+            connector=aiohttp.TCPConnector(limit=0, **reuse),
             headers=headers | ({"Authorization": f"Bearer {target.key}"} if target.key else {}),
             # A cookie could pin every request to one worker.
             cookie_jar=aiohttp.DummyCookieJar(),

@@ -92,6 +92,16 @@ def test_each_failure_is_recorded_and_none_is_sent_again(sweep, server, landed_r
     assert "1 failed: HTTP 429 (slow down)" in result.stderr
 
 
+def test_a_server_may_close_each_connection_after_its_stream(sweep, server):
+    def answer_then_close(exchange):
+        exchange.answer()
+        time.sleep(0.05)
+        exchange.close_connection = True
+
+    server.on_warm_up = server.on_load = answer_then_close
+    assert sweep(server.url, "--max-concurrency", 1).runs[0]["n_completed"] == 3
+
+
 def test_a_run_in_which_all_time_out_ends_the_sweep(sweep, server, landed_requests):
     server.on_load = lambda exchange: exchange.hang()
     sweep(server.url, "--rates", "unpaced,100", "--timeout", "1s", exit_code=1)
