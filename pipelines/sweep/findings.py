@@ -20,7 +20,7 @@ def findings(run: Row, replies: Sequence[Reply], showable: Callable[[str], str])
     if run["is_client_bound"]:
         yield (
             f"Warning: this client was a bottleneck. It sent {run['lag_p99_s']:.3f} s late (p99), and was "
-            f"too busy to read for {run['stalled_s']:.2f} s. Lower the load, or send it from a quieter machine."
+            f"too busy to read for {run['stalled_s']:.2f} s. Lower the load, or use a quieter machine."
         )
     if run["n_bursts"]:
         yield (

@@ -53,9 +53,9 @@ class Plan:
         """When each request is due, in seconds from the run's start."""
         if rate is None:
             return [0.0] * self.n_requests
-        # Given their number, Poisson arrivals are uniform. Drawn so, a short run too offers its stated rate.
-        dice = random.Random(f"{self.seed}/{float(rate)}")
-        return sorted(dice.uniform(0, self.n_requests / rate) for _ in range(self.n_requests))
+        # Given the last, Poisson arrivals are uniform. Drawn so, a short run too offers its stated rate.
+        dice, last_s = random.Random(f"{self.seed}/{float(rate)}"), self.n_requests / rate
+        return [*sorted(dice.uniform(0, last_s) for _ in range(self.n_requests - 1)), last_s]
 
     def body(self, prompt: str) -> dict[str, Any]:
         asked = (
