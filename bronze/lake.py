@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from bronze.errors import ColdstartError
+from bronze.errors import ColdstartError, MisuseError
 from bronze.ledger import Entry, Ledger
 from bronze.objects import put_object, read_object
 from bronze.observation import Kind, Landed, Observation
@@ -26,6 +26,8 @@ class Lake:
     @classmethod
     def at(cls, location: str | Path) -> Self:
         """Open a lake. Nothing is created until something is written."""
+        if "://" in str(location):
+            return cls(_remote_storage(str(location)))
         if Path(location).is_file():
             raise ColdstartError(f"{location} is a file, and a lake is a folder: name another with --lake")
         return cls(LocalStorage(Path(location)))
@@ -103,3 +105,13 @@ class Lake:
                 f"the lake at {self.storage.location} has format {found}, and this coldstart reads up to "
                 f"format {FORMAT}: upgrade coldstart"
             )
+
+
+def _remote_storage(url: str) -> Storage:
+    if not url.startswith("s3://"):
+        raise MisuseError(f"a lake is a folder or s3://bucket/prefix, not {url}")
+    try:
+        from bronze.s3.storage import S3Storage
+    except ModuleNotFoundError:
+        raise ColdstartError("a lake on S3 needs boto3: install coldstart with its `s3` extra") from None
+    return S3Storage(url)

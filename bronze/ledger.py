@@ -89,9 +89,11 @@ class Ledger:
                 return entry
 
     def entry(self, number: int) -> Entry:
-        key = entry_key(number)
+        return self._parsed(entry_key(number), self.storage.get(entry_key(number)))
+
+    def _parsed(self, key: str, content: bytes | None) -> Entry:
         try:
-            return Entry.from_bytes(self.storage.get(key) or b"")
+            return Entry.from_bytes(content or b"")
         except (ValueError, KeyError, TypeError):
             raise DamagedLedgerError(
                 f"{key} in {self.storage.location} is missing or damaged: restore it from a backup"
@@ -102,7 +104,8 @@ class Ledger:
         start = segment * SEGMENT_ENTRIES
         if length >= start + SEGMENT_ENTRIES and (entries := self.checkpointed(segment)):
             return entries
-        return [self.entry(number) for number in range(start, min(length, start + SEGMENT_ENTRIES))]
+        keys = [entry_key(number) for number in range(start, min(length, start + SEGMENT_ENTRIES))]
+        return list(map(self._parsed, keys, self.storage.get_many(keys)))
 
     def checkpointed(self, segment: int) -> list[Entry] | None:
         """A segment from its checkpoint. None where that is absent or damaged: the entries remain."""

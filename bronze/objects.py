@@ -40,7 +40,7 @@ def read_object(storage: Storage, sha256: str, n_bytes: int) -> Iterator[bytes]:
     """The content, in chunks that end at a line's end."""
     key, n_read, rest = object_key(sha256), 0, b""
     try:
-        with storage.local_path(key).open("rb") as file:
+        with storage.open(key) as file:
             reader = zstandard.ZstdDecompressor().stream_reader(file)
             while block := reader.read(min(CHUNK_BYTES, n_bytes + 1)):
                 n_read += len(block)

@@ -1,15 +1,18 @@
 """The one interface through which a lake is read and written, and its local form."""
 
 import os
+import time
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from bronze.errors import ColdstartError
 
 STAGING = "staging"
+# A scratch file untouched for this long was left by a writer that died.
+ABANDONED_AFTER_S = 24 * 3600
 
 
 class LockHeldError(ColdstartError):
@@ -23,6 +26,11 @@ class Storage(Protocol):
 
     def get(self, key: str) -> bytes | None:
         """The bytes under the key, or None."""
+
+    def get_many(self, keys: Sequence[str]) -> Sequence[bytes | None]: ...
+
+    def open(self, key: str) -> BinaryIO:
+        """A stream of the content. Raises FileNotFoundError."""
 
     def exists(self, key: str) -> bool: ...
 
@@ -40,8 +48,11 @@ class Storage(Protocol):
 
     def delete(self, keys: Iterable[str]) -> None: ...
 
-    def local_path(self, key: str) -> Path:
-        """A file on this machine with the content of a key that is never rewritten."""
+    def local_paths(self, keys: Iterable[str]) -> Sequence[Path]:
+        """Files on this machine with the content of keys that are never rewritten."""
+
+    def local_folder(self, name: str) -> Path:
+        """Where this machine keeps what belongs with the lake and cannot be stored in it."""
 
     def staged(self) -> AbstractContextManager[Path]:
         """A scratch file for content too large to hold in memory."""
@@ -50,16 +61,29 @@ class Storage(Protocol):
         """Exclude other holders of the name. The holder's death releases it."""
 
 
+def inside_the_lake(key: str) -> str:
+    if key.startswith("/") or "\\" in key or ".." in key.split("/"):
+        raise ValueError(f"{key!r} points outside the lake")
+    return key
+
+
 class LocalStorage:
     def __init__(self, root: Path) -> None:
         self.root = root.expanduser().absolute()
         self.location = str(self.root)
+        self._has_swept = False
 
     def get(self, key: str) -> bytes | None:
         try:
             return self.local_path(key).read_bytes()
         except FileNotFoundError:
             return None
+
+    def get_many(self, keys: Sequence[str]) -> Sequence[bytes | None]:
+        return [self.get(key) for key in keys]
+
+    def open(self, key: str) -> BinaryIO:
+        return self.local_path(key).open("rb")
 
     def exists(self, key: str) -> bool:
         return self.local_path(key).exists()
@@ -93,14 +117,21 @@ class LocalStorage:
             self.local_path(key).unlink(missing_ok=True)
 
     def local_path(self, key: str) -> Path:
-        if key.startswith("/") or "\\" in key or ".." in key.split("/"):
-            raise ValueError(f"{key!r} points outside the lake")
-        return self.root / key
+        return self.root / inside_the_lake(key)
+
+    def local_paths(self, keys: Iterable[str]) -> Sequence[Path]:
+        return [self.local_path(key) for key in keys]
+
+    def local_folder(self, name: str) -> Path:
+        return self.local_path(name)
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
         path = self.root / STAGING / uuid.uuid4().hex
         path.parent.mkdir(parents=True, exist_ok=True)
+        if not self._has_swept:
+            self._has_swept = True
+            remove_older_files(path.parent, ABANDONED_AFTER_S)
         try:
             yield path
         finally:
@@ -132,6 +163,13 @@ class LocalStorage:
             _sync(source)
             yield source, target
         _sync(target.parent)
+
+
+def remove_older_files(folder: Path, age_s: float) -> None:
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            if path.is_file() and time.time() - path.stat().st_mtime > age_s:
+                path.unlink()
 
 
 def _sync(path: Path) -> None:

@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from bronze.lake import Lake
 from pipelines.cli import main
+from tests.s3_server import s3_server, s3_url  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 
@@ -28,9 +29,11 @@ def isolated_environment():
 
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("COLDSTART_", "RUNPOD_", "DAGSTER_")):
+            if name.startswith(("COLDSTART_", "RUNPOD_", "DAGSTER_", "AWS_")):
                 patch.delenv(name)
         patch.setenv("PYTHONPATH", str(ROOT))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
         patch.setattr(socket, "getaddrinfo", loopback_only)
         yield

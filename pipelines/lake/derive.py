@@ -42,7 +42,7 @@ class Deriver:
 
     def _query(self, step: Sql, table: Table, built: Mapping[str, Files], key: str) -> None:
         for name in step.inputs:
-            sql.attach(self.connection, name, [self.storage.local_path(file) for file in built[name]])
+            sql.attach(self.connection, name, self.storage.local_paths(built[name]))
         rows = sql.conformed(table, step.text, is_simulated=self.is_simulated)
         with self.storage.staged() as path:
             self.connection.execute(

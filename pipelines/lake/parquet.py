@@ -26,7 +26,7 @@ def write_frame(storage: Storage, key: str, frame: pl.DataFrame) -> int:
 
 
 def scan(storage: Storage, keys: Iterable[str]) -> pl.LazyFrame:
-    return pl.scan_parquet([storage.local_path(key) for key in keys], glob=False, hive_partitioning=False)
+    return pl.scan_parquet(list(storage.local_paths(keys)), glob=False, hive_partitioning=False)
 
 
 def count_rows(storage: Storage, key: str) -> int:

@@ -1,7 +1,7 @@
 """Reading the last finished build, never part of one and part of another."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -30,6 +30,7 @@ class QueryError(ColdstartError):
 class Snapshot:
     lake: Lake
     manifest: Manifest
+    _attached: set[str] = field(default_factory=set, init=False, repr=False)
 
     @cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
@@ -49,8 +50,9 @@ class Snapshot:
         named = [name for name in self.manifest.tables if name.partition(".")[2] in lowered]
         is_about_the_catalog = "information_schema" in lowered or "duckdb_" in lowered
         for name in self.manifest.tables if is_about_the_catalog or not named else named:
-            files = [self.lake.storage.local_path(key) for key in self.manifest.tables[name]]
-            sql.attach(self._connection, name, files)
+            if name not in self._attached:
+                sql.attach(self._connection, name, self.lake.storage.local_paths(self.manifest.tables[name]))
+                self._attached.add(name)
         relation: duckdb.DuckDBPyRelation | None = self._connection.sql(text)
         return pl.DataFrame() if relation is None else _to_frame(relation)
 

@@ -1,0 +1,1 @@
+"""A lake on any S3-compatible store that honours conditional writes."""
