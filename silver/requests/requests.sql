@@ -53,10 +53,10 @@ joined as (
         coalesce(starts.container_started_at, case when has_met_boot then requests.container_started_at end)
             as known_container_start,
         least(first_creates.created_at, starts.container_created_at) as known_create,
-        starts.engine as logged_engine,
-        starts.engine_version as logged_version,
-        starts.model as logged_model,
-        starts.image as logged_image,
+        served_by.engine as logged_engine,
+        served_by.engine_version as logged_version,
+        served_by.model as logged_model,
+        served_by.image as logged_image,
         boots.start_to_ready_s,
         pulled.request_id is not null as has_pulled,
         first_jobs.first_pickup_at < requests.submitted_at as has_earlier_job,
@@ -66,6 +66,7 @@ joined as (
         seconds_between(previous_requests.finished_at, requests.submitted_at) as since_previous_s
     from requests
     left join silver.start_times as starts on requests.start_id = starts.start_id
+    left join silver.start_times as served_by on requests.served_by_start_id = served_by.start_id
     left join silver.boots as boots on requests.boot_id = boots.boot_id
     left join silver.worker_logs as worker_logs on requests.worker_id = worker_logs.worker_id
     left join first_jobs on requests.worker_id = first_jobs.worker_id

@@ -15,7 +15,11 @@ REQUEST_WAITS = Table(
     grain="request that ran and has a delay",
     key=("request_id",),
     step=sql_beside(__file__),
-    columns=(Column("request_id", TEXT, "The request."), *WAIT),
+    columns=(
+        Column("request_id", TEXT, "The request."),
+        Column("served_by_start_id", TEXT, "The start whose container ran it, where logs show it."),
+        *WAIT,
+    ),
     checks=(
         Check(
             "a_boot_has_one_owner",

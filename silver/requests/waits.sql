@@ -158,6 +158,7 @@ select
     end as start_kind,
     evidence,
     picked_up_at,
+    case when evidence = 'logs' then start_id end as served_by_start_id,
     case when evidence = 'logs' and may_have_met_boot then start_id end as start_id,
     case when evidence = 'logs' and may_have_met_boot then boot_id end as boot_id,
     owner_request_id,

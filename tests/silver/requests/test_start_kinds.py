@@ -1,3 +1,8 @@
+import json
+
+import pytest
+
+from pipelines.lake.reader import query
 from tests.silver.requests.given import boot, column, container, log, pull, record, requests
 
 BOOTED = {
@@ -207,3 +212,29 @@ def test_the_idle_gap_runs_from_the_end_of_the_endpoints_last_job():
         ]
     )
     assert column(rows, "idle_gap_s") == {"first": None, "overlapping": 0, "later": 60, "elsewhere": None}
+
+
+def test_a_warm_request_takes_its_image_from_the_container_that_ran_it():
+    logs = BOOTED | {"containers": [container("c1", 10, 12, 100, boot_id="b1", image="example/worker:1")]}
+    rows = requests([record("cold", 0, 100), record("warm", 102, 0.05)], **logs)
+    assert set(column(rows, "image").values()) == {"example/worker:1"}
+
+
+def test_the_live_capture_matches_its_key(shared, coldstart, lake):
+    folder = shared / "corpus/live-capture"
+    coldstart("import", folder)
+    coldstart("build")
+    timers = ["weights_download_s", "weights_load_s", "compile_s", "graph_capture_s", "init_engine_s"]
+    sql = f"""
+        select job_id, start_kind, host_state, before_create_s, {", ".join(timers)}
+        from silver.requests left join silver.boots using (boot_id) order by submitted_at
+    """
+    rows = query(lake, sql).to_dicts()
+    key = [json.loads(line) for line in (folder / "expected.jsonl").read_text().splitlines()]
+    for row, expected in zip(rows, key, strict=True):
+        assert (row["job_id"], row["start_kind"] == "boot") == (expected["job_id"], expected["new_container"])
+        assert row["before_create_s"] == pytest.approx(expected["before_container_s"], abs=2)
+        assert [row[name] for name in timers] == pytest.approx([expected[name] for name in timers], abs=0.01)
+    assert [row["start_kind"] for row in rows[::2]] == ["boot", "resume", "resume", "boot", "boot", "boot"]
+    assert {row["start_kind"] for row in rows[1::2]} == {"warm"}
+    assert [row["host_state"] for row in rows] == ["new_worker"] + ["known_worker"] * 11
