@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     NonNegativeFloat,
     PositiveFloat,
+    PositiveInt,
     PrivateAttr,
     ValidationError,
     model_validator,
@@ -61,10 +62,25 @@ class Period(Section):
         return self
 
 
+def _facts(given: Any) -> Any:
+    """Checked and spelled as `import --set` does."""
+    from silver.imports.labels import checked_label
+
+    if not isinstance(given, dict) or not given:
+        raise ValueError('must be a table of facts, such as { gpu = "A40" }')
+    try:
+        facts = dict(checked_label(name, str(value)) for name, value in given.items())
+    except MisuseError as error:
+        raise ValueError(str(error).removeprefix("--set ")) from None
+    if not all(facts.values()):
+        raise ValueError("a fact is empty")
+    return facts
+
+
 class LabelRule(Period):
     file: str | None = None
     endpoint: str | None = None
-    set: dict[str, str | float]
+    set: Annotated[dict[str, str], BeforeValidator(_facts)]
 
 
 class Price(Period):
@@ -78,9 +94,15 @@ class Thresholds(Section):
     idle_timeout_s: NonNegativeFloat | None = None
 
 
+class DaskSettings(Section):
+    address: str | None = None
+    n_steps: PositiveInt = 8
+
+
 class Settings(Section):
     lake: str = DEFAULT_LAKE
     runpod: RunpodSettings = RunpodSettings()
+    dask: DaskSettings = DaskSettings()
     thresholds: Thresholds = Thresholds()
     labels: tuple[LabelRule, ...] = ()
     prices: tuple[Price, ...] = ()

@@ -57,6 +57,11 @@ def segment_of(key: str) -> int:
     return int(key.rpartition("/")[2].partition("-")[0])
 
 
+def share_of(piece: Piece, n_shares: int) -> int:
+    """Which of several readers takes the piece. They agree without talking, even while the ledger grows."""
+    return int(piece.observations[0].id, 16) % n_shares if piece.observations else 0
+
+
 def plan_pieces(lake: Lake, length: int, first_segment: int = 0) -> list[Piece]:
     """The pieces of a ledger of that length. Landing more changes only the last piece of each step."""
     segments = {
