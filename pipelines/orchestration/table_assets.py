@@ -1,0 +1,136 @@
+"""Every declared table as an asset, with its checks.
+
+They are one step, because a build is published whole, and because Dagster spends 0.15 s on each step.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from bronze.observation import Kind
+from pipelines.lake import catalog
+from pipelines.lake.checks import CheckResult, run_checks
+from pipelines.lake.manifest import folder_of
+from pipelines.lake.reader import Snapshot, read_consistently
+from pipelines.lake.refresh import refresh, warnings
+from pipelines.orchestration.bronze_assets import FILES, POLL, POLLED_KINDS, WATCH
+from pipelines.orchestration.resources import LakeResource, plain_failures
+from silver.contract import Extract, Sql, Table
+from silver.export import to_json
+
+PREVIEW_ROWS = 5
+PREVIEW_CHARACTERS = 120
+FRESHNESS = dg.FreshnessPolicy.time_window(timedelta(days=1), warn_window=timedelta(hours=7))
+CAMPAIGN_KINDS = {Kind.REQUESTS, Kind.RUNPOD_POLL, Kind.RUNPOD_LOGS, Kind.CAMPAIGN_JOURNAL}
+
+Result = dg.MaterializeResult[None] | dg.AssetCheckResult
+
+
+def key_of(table_name: str) -> dg.AssetKey:
+    return dg.AssetKey(table_name.split("."))
+
+
+def table_assets(campaigns: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
+    tables = catalog.tables().values()
+
+    @dg.multi_asset(
+        name="build",
+        specs=[_spec(table, campaigns) for table in tables],
+        check_specs=[
+            dg.AssetCheckSpec(check.name, asset=key_of(table.name), description=check.promise)
+            for table in tables
+            for check in table.all_checks
+        ],
+        can_subset=True,
+    )
+    def build(context: dg.AssetExecutionContext, lake: LakeResource) -> Iterator[Result]:
+        """Brings every table up to date, and reports on those selected."""
+        with plain_failures():
+            refresh(lake.open(), lake.settings())
+            yield from read_consistently(lake.open(), lambda snapshot: list(_results(context, snapshot)))
+
+    return build
+
+
+def _spec(table: Table, campaigns: Sequence[dg.AssetKey]) -> dg.AssetSpec:
+    deps = [key_of(name) for name in table.inputs]
+    if isinstance(table.step, Extract):
+        kinds = set(table.step.kinds)
+        deps += [POLL, WATCH] if kinds & POLLED_KINDS else []
+        deps += [FILES] if kinds - POLLED_KINDS else []
+        deps += campaigns if kinds & CAMPAIGN_KINDS else []
+    columns = [
+        dg.TableColumn(
+            column.name, column.type.value, column.meaning + (f" ({column.unit})" if column.unit else "")
+        )
+        for column in table.stored_columns
+    ]
+    query = f"\n\n```sql\n{table.step.text}```" if isinstance(table.step, Sql) else ""
+    return dg.AssetSpec(
+        key_of(table.name),
+        deps=deps,
+        group_name=table.layer,
+        description=f"One row per {table.grain}.{query}",
+        kinds={"duckdb" if query else "polars", "parquet"},
+        code_version=catalog.step_version(table.step),
+        freshness_policy=FRESHNESS if table.layer == "gold" else None,
+        metadata={
+            "dagster/column_schema": dg.TableSchema(columns),
+            "dagster/table_name": table.name,
+            "grain": f"One row per {table.grain}",
+            "key": ", ".join(table.key),
+        },
+    )
+
+
+def _results(context: dg.AssetExecutionContext, snapshot: Snapshot) -> Iterator[Result]:
+    for warning in warnings(snapshot):
+        context.log.warning(warning)
+    checked = {key.asset_key for key in context.selected_asset_check_keys}
+    for table in catalog.tables().values():
+        key = key_of(table.name)
+        if key in context.selected_asset_keys:
+            version = dg.DataVersion(catalog.digest(snapshot.manifest.tables[table.name]))
+            yield dg.MaterializeResult(
+                asset_key=key, metadata=_metadata(snapshot, table), data_version=version
+            )
+        for result in run_checks(snapshot, table) if key in checked else ():
+            if dg.AssetCheckKey(key, result.check.name) in context.selected_asset_check_keys:
+                yield _check_result(result)
+
+
+def _metadata(snapshot: Snapshot, table: Table) -> dict[str, Any]:
+    return {
+        "dagster/row_count": snapshot.manifest.n_rows(table.name),
+        "dagster/uri": f"{snapshot.lake.storage.location}/{folder_of(table.name)}",
+        "is_simulated": snapshot.manifest.is_simulated,
+        "preview": _preview(snapshot.scan(table.name).head(PREVIEW_ROWS).collect()),
+    }
+
+
+def _check_result(result: CheckResult) -> dg.AssetCheckResult:
+    examples = {"examples": _preview(result.examples)} if result.n_offenders else {}
+    return dg.AssetCheckResult(
+        asset_key=key_of(result.table.name),
+        check_name=result.check.name,
+        passed=result.n_offenders == 0,
+        severity=dg.AssetCheckSeverity.WARN if result.check.is_warning else dg.AssetCheckSeverity.ERROR,
+        metadata={"n_offenders": result.n_offenders, **examples},
+    )
+
+
+def _preview(frame: pl.DataFrame) -> dg.TableMetadataValue:
+    """A table, not Markdown, so that text from logs stays text."""
+    records = [
+        dg.TableRecord({name: _cell(value) for name, value in row.items()})
+        for row in json.loads(to_json(frame))
+    ]
+    return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in frame.columns]))
+
+
+def _cell(value: Any) -> str | float | bool | None:
+    return value if value is None or isinstance(value, int | float) else str(value)[:PREVIEW_CHARACTERS]
