@@ -17,6 +17,9 @@ BATCH_COST = Table(
         Column("price_unit", TEXT, "`per_gpu_hour` or `per_m_tokens`. Null for an unpriced backend."),
         Column("n_batches", INTEGER, "Batches run."),
         Column("n_priced", INTEGER, "Those whose cost is known."),
+        Column(
+            "n_estimated", INTEGER, "Those of them that lack token counts, and take their file's estimate."
+        ),
         *taken_from(BATCHES, "n_items", "n_ok", "n_parsed"),
         Column("item_s", NUMBER, "The batches' time over their items: a pace, not one item's latency."),
         Column("cost_usd", NUMBER, "Tokens at their price, or the whole time at the GPU's. It is no bill."),

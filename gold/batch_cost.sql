@@ -6,7 +6,8 @@ with batches as (
             when price_unit = 'per_m_tokens'
                 then (prompt_tokens * usd_per_m_prompt_tokens + completion_tokens * usd_per_m_completion_tokens) / 1e6
             else priced(wall_s, usd_per_hour)
-        end as cost_usd,
+        end as computed_usd,
+        coalesce(computed_usd, case when price_unit is not null then estimated_cost_usd end) as cost_usd,
         case when cost_usd is not null then coalesce(price_unit, 'per_gpu_hour') end as priced_by
     from silver.labelled_batches
 )
@@ -18,6 +19,7 @@ select
     string_agg(distinct priced_by, ', ' order by priced_by) as price_unit,
     count(*) as n_batches,
     count(cost_usd) as n_priced,
+    count(cost_usd) - count(computed_usd) as n_estimated,
     sum(n_items) as n_items,
     sum(n_ok) as n_ok,
     sum(n_parsed) as n_parsed,

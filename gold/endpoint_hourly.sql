@@ -54,9 +54,7 @@ paid as (
         whole_sum(if(part = 'start', 0, priced(seconds, usd_per_hour))) as by_requests_usd,
         how_many(part = 'request') > 0 as has_request_time,
         exact_sum(if(part = 'start', seconds, 0)) as starting_s,
-        ratio(
-            exact_sum(seconds * usd_per_hour), exact_sum(case when usd_per_hour is not null then seconds end)
-        ) as usd_per_hour
+        round(rate_where_known(seconds * usd_per_hour, seconds), 6) as usd_per_hour
     from (
         select *, seconds_between(greatest(billable_from, hour), least(billable_to, plus_seconds(hour, 3600))) as seconds
         from spans_by_hour

@@ -21,3 +21,6 @@ IN_SCOPED_CELL = same(
 
 OUTCOME = "outcome_of(source.status, source.start_kind, source.abandoned_after_s)"
 IS_COMPLETED_BOOT = f"source.start_kind = 'boot' and {OUTCOME} = 'completed'"
+
+# Where a trace goes on from a silver table, besides to the row's own file.
+ONWARD = {"silver.requests": (behind("silver.starts", "answer.start_id = source.start_id"),)}

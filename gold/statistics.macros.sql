@@ -10,7 +10,7 @@ create macro ratio(part, whole) as part / nullif(whole, 0);
 
 -- One sum over another, from the rows that have both.
 create macro rate_where_known(amount, units) as ratio(
-    exact_sum(case when units is not null then amount end), sum(case when amount is not null then units end)
+    exact_sum(case when units is not null then amount end), exact_sum(case when amount is not null then units end)
 );
 
 create macro how_many(condition) as count(case when condition then 1 end);

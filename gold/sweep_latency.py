@@ -15,7 +15,7 @@ SWEEP_LATENCY = Table(
     key=("sweep", *SETTINGS, *LOAD),
     step=sql_beside(__file__),
     columns=(
-        Column("sweep", TEXT, "The sweep's name, or else that of the folder that its files came from."),
+        Column("sweep", TEXT, "The sweep's name, or else its files' folder and name, without rate and time."),
         *taken_from(RUNS, *SETTINGS, *LOAD),
         Column("is_unpaced", BOOLEAN, "True where the requests were sent as fast as they could be."),
         Column("n_runs", INTEGER, "Runs at this rate. With several, each figure is the median of theirs."),

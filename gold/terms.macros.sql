@@ -31,5 +31,17 @@ create macro month_of(instant) as strftime(day_of(instant), '%Y-%m');
 -- The provider's buckets and a sender's clock disagree about a job or two at an hour's ends.
 create macro are_all_jobs_known(n_known, n_counted) as n_known >= 0.9 * coalesce(n_counted, 0);
 
--- `vllm bench serve` names no sweep and writes a file for each rate, so a folder of them makes one.
-create macro sweep_name(sweep, source_file) as coalesce(sweep, parse_filename(parse_dirpath(source_file)));
+-- `vllm bench serve` names no sweep and writes a file for each run. Files of one folder make a sweep where
+-- their names differ only in rate, concurrency and time.
+create macro sweep_name(sweep, source_file) as coalesce(
+    sweep,
+    trim(
+        parse_filename(parse_dirpath(source_file)) || '/' || regexp_replace(
+            parse_filename(source_file, true),
+            '[-_]?(rate[-_]?(inf|[\d.]+)|(inf|[\d.]+)qps|conc(urrency)?[-_]?\d+|\d{8}[-_]\d{6})',
+            '',
+            'gi'
+        ),
+        '/'
+    )
+);

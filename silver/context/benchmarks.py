@@ -9,6 +9,7 @@ from silver.context.placing import PLACEMENT, priced, with_gpu_names
 from silver.contract import Column, Derive, Frames, LazyFrames, Table
 from silver.imports.tables import BATCHES, KEY, STARTUP_BENCHMARKS, SWEEP_RUNS
 
+_SWEEPS = (SWEEP_RUNS.name, "silver.measured_sweep_runs")
 _CARD = ("gpu", "gpu_pool")
 _ENGINE = (*_CARD, "engine", "model", "variant")
 SWEEP_FACTS = (*_ENGINE, "endpoint_id", "endpoint_type")
@@ -26,7 +27,8 @@ def label_benchmarks(tables: LazyFrames) -> Frames:
         rows = rows.with_columns(pl.lit(None, table.schema[name]).alias(name) for name in absent)
         return with_gpu_names(labelled(rows, rules, facts, at), catalog)
 
-    sweeps = in_context(tables[SWEEP_RUNS.name], LABELLED_SWEEP_RUNS, SWEEP_FACTS, "ran_at")
+    runs = pl.concat(tables[name].select(SWEEP_RUNS.schema.names()) for name in _SWEEPS)
+    sweeps = in_context(runs, LABELLED_SWEEP_RUNS, SWEEP_FACTS, "ran_at")
     batches = in_context(tables[BATCHES.name], LABELLED_BATCHES, BATCH_FACTS, "recorded_at")
     undated = tables[STARTUP_BENCHMARKS.name].with_columns(ran_at=pl.lit(None, pl.Datetime("us", "UTC")))
     return {
@@ -40,7 +42,7 @@ def label_benchmarks(tables: LazyFrames) -> Frames:
 
 _STEP = Derive(
     (
-        SWEEP_RUNS.name,
+        *_SWEEPS,
         BATCHES.name,
         STARTUP_BENCHMARKS.name,
         "silver.label_rules",
@@ -61,7 +63,7 @@ def _columns(source: Table, facts: Sequence[str]) -> tuple[Column, ...]:
 
 LABELLED_SWEEP_RUNS = Table(
     "silver.labelled_sweep_runs",
-    "run of a load sweep, with its labels",
+    "run of a load sweep, imported or measured, with its labels",
     KEY,
     _STEP,
     _columns(SWEEP_RUNS, SWEEP_FACTS),
