@@ -165,7 +165,14 @@ class _Unpacking:
 
     def _zip_members(self, name: str, file: IO[bytes], depth: int) -> Iterator[Member]:
         with zipfile.ZipFile(file) as archive:
-            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+            entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
+            # Python unpacks the other methods with no bound on memory.
+            if any(
+                entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries
+            ):
+                raise UnreadableFileError(
+                    name, "it is zipped by a method other than deflate: unpack it first"
+                )
             if "xl/workbook.xml" in archive.namelist():
                 self._count(name, sum(entry.file_size for entry in entries))
                 found = sheets(name, file)

@@ -69,8 +69,8 @@ _NAMED = re.compile(
 )
 _OPENING = re.compile(r"""(?:SecretStr\(|b)?(""(?=\w)|\\{0,7}["'])(?![,;}\]]|\s*$)""")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|key) +")
-_BARE = re.compile(r"""(?:[^\s"'\\,;&]|&(?!\w{1,40}=))++""")
-_HEADER_REST = re.compile(r"""[^"'\\\r,]*+""")
+_BARE = re.compile(r"""(?![{\[<])(?:[^\s"'\\,;&]|&(?!\w{1,40}=))++""")
+_COOKIES = re.compile(r"""[\w.-]{1,100}=[^"'\\\r,]*+""")
 _MORE_KEYS = re.compile(r"(?: +(?=[\w-]{0,40}\d)\w[\w-]{7,}+(?![^\s\"'\\]))*+")
 _LIST_OPENING = re.compile(r"[\[(] ?")
 _LIST_COMMA = re.compile(r", ?")
@@ -142,11 +142,11 @@ def _closing(line: str, start: int, quote: str) -> int:
 def _bare_value(line: str, named: re.Match[str]) -> list[Span]:
     start = named.end()
     if named["name"] and named["name"].lower().endswith("cookie") and named["sign"] == ":":
-        rest = _HEADER_REST.match(line, start)
-        return [rest.span()] if rest and "=" in rest[0] else []
+        cookies = _COOKIES.match(line, start)
+        return [cookies.span()] if cookies else []
     scheme = _SCHEME.match(line, start)
     value = _BARE.match(line, scheme.end() if scheme else start)
-    if not value or value[0].startswith(("{", "[", "<")):
+    if not value:
         return []
     end = value.start() + len(value[0].rstrip(")]}"))
     # "RUNPOD_API_KEY: set it first" is a sentence.

@@ -30,6 +30,7 @@ def import_files(
     on_read: Callable[[int], object] = lambda n_bytes: None,
 ) -> Iterator[Outcome]:
     """What became of each file or member, told once it is committed."""
+    _keep_freed_blocks()
     with lake.storage.lock(LOCK, LOCK_WAIT_S):
         storer = Storer(lake, instructions, datetime.now(UTC))
         landed: dict[str, str] = {}
@@ -47,6 +48,14 @@ def import_files(
             storer.is_stopping = True
             pool.shutdown(cancel_futures=True)
         yield from _commit(lake, pending, bool(storer.is_simulated))
+
+
+def _keep_freed_blocks() -> None:
+    """Once it has freed a block this large, glibc reuses smaller ones instead of mapping each afresh.
+
+    That saves a fifth of an import's time.
+    """
+    bytes(30 << 20)
 
 
 def _judged(outcome: Outcome, history: History, landed: dict[str, str]) -> Outcome:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from polars.exceptions import PanicException
+
+from bronze.errors import ColdstartError
 from bronze.files import limits
 from bronze.files.decoding import peek
 from bronze.files.limits import NotTextError, UnreadableFileError
@@ -84,6 +87,12 @@ class Storer:
             return Outcome(name, Verdict.REFUSED, f"line {error.line}: {error}")
         except (DamagedJsonError, MixedDataError) as error:
             return Outcome(name, Verdict.REFUSED, str(error))
+        except (OSError, MemoryError, ColdstartError):
+            raise  # The machine's trouble or the lake's, which the next file would meet too.
+        except (Exception, PanicException) as error:
+            return Outcome(
+                name, Verdict.REFUSED, f"reading it failed ({type(error).__name__}: {error})"[:300]
+            )
 
     def _until_stopped(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

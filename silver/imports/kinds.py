@@ -7,7 +7,7 @@ from typing import Any
 
 from bronze.observation import Kind
 from silver.imports import batches, benchmarks, requests
-from silver.imports.cells.delimited import DELIMITERS, cells_of
+from silver.imports.cells.delimited import DELIMITERS, MAX_TITLE_LINES, cells_of
 from silver.imports.cells.json_records import is_json, records_in
 from silver.imports.options import ReadOptions
 from silver.imports.reading import header_in
@@ -45,9 +45,10 @@ def is_log(head: str, name: str, options: ReadOptions) -> bool:
         return False
     if names := _other_header(lines):
         return bool(_LOG_FIELDS.intersection(map(str.lower, names)))
-    share = sum(bool(_LOG_LINE.search(line[:1000])) for line in lines) / max(len(lines), 1)
-    is_named_log = bool(lines and re.search(r"(?i)\.log(\.\w+)*$", name))
-    return is_named_log or share >= (0.5 if _is_markdown(lines) else 0.05)
+    if lines and re.search(r"(?i)\.log(\.\w+)*$", name):
+        return True
+    n_logged = sum(bool(_LOG_LINE.search(line[:1000])) for line in lines)
+    return n_logged > len(lines) * (0.5 if _is_markdown(lines) else 0.05)
 
 
 def table_kind(text: str, options: ReadOptions) -> Kind:
@@ -94,13 +95,15 @@ def _json_kind(record: Mapping[str, Any], options: ReadOptions) -> Kind | None:
 
 
 def _table_kind(text: str, options: ReadOptions) -> Kind | None:
-    headers = (header_in(text, layout, options) for layout in (requests.LAYOUT, batches.LAYOUT))
+    # A log may print a table, or a list that passes for a header. A title holds few times, and a header none.
+    lines = text[:HEAD_BYTES].split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
+    timed = [n for n, line in enumerate(lines) if _LOG_LINE.search(line[:1000])]
+    top = "\n".join(
+        "" if n in timed else line for n, line in enumerate(lines[: min(timed[2:], default=None)])
+    )
+    headers = (header_in(top, layout, options) for layout in (requests.LAYOUT, batches.LAYOUT))
     for header in filter(None, headers):
-        above = text[:HEAD_BYTES].split("\n")[: header.line]
-        # A log may print a table, or a list that passes for a header.
-        if sum(bool(_LOG_LINE.search(line[:1000])) for line in above) > 2 or _LOG_LINE.search(above[-1]):
-            continue
-        # So may a sentence with commas.
+        # A sentence with commas is no header.
         if sum(bool(re.search(r"[`*]|.{60}", name)) for name in header.names) > len(header.names) / 4:
             continue
         if kind := _kind_of_columns(header.names, options):

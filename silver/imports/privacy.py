@@ -33,7 +33,8 @@ def without_private_text(kind: Kind, text: str, options: ReadOptions) -> str:
 
 def _is_private(name: str, mapped: set[str]) -> bool:
     plain = plain_name(name[-100:])
-    return plain not in mapped and bool(_PRIVATE.fullmatch(plain))
+    is_count = re.match(r"(?i)(?:n|num|max|total)[_ ]", name)
+    return plain not in mapped and not is_count and bool(_PRIVATE.fullmatch(plain))
 
 
 def _json_lines(text: str, mapped: set[str]) -> str:

@@ -19,7 +19,7 @@ MAX_ROW_LINES = 2000
 # Stands between cells once quotes are resolved, so that Polars can split a million rows at once.
 _BREAK = "\x1f"
 _CLUTTER = r"^(?:[\s\x1f]*$|\s*```|#(?:[^\x1f]*$| )|[\s\x1f:]*-{3}[\s\x1f:-]*$)"
-_SUMMARY = r"(?i)^[\s\x1f]*(?:(?:grand |sub)?totals?|sum|summe|average|mean|median):?\s*(?:\x1f|$)"
+_SUMMARY = r"(?i)(?:^|\x1f) *(?:(?:grand |sub)?totals?|sum|summe|average|mean|median):? *(?:\x1f|$)"
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
@@ -55,8 +55,10 @@ def read_grid(text: str, header: Header) -> Grid:
     frame = pl.DataFrame({"line": numbers, "row": rows}, schema={"line": pl.Int64, "row": pl.String})
     del numbers, rows
 
-    row, cells = pl.col("row"), pl.col("cells")
-    is_header = row.str.replace_all(r"[ \x{feff}]", "") == _BREAK.join(header.names).replace(" ", "")
+    row = pl.col("row")
+    is_header = row.str.contains(
+        rf"^[ \x{{feff}}]*{f' *{_BREAK} *'.join(map(pl.escape_regex, header.names))} *$"
+    )
     frame = frame.filter(~row.str.contains(_CLUTTER), ~is_header)
     names = header.names[:width]
     if frame.height and (units := _units_in(frame["row"][0])):
@@ -72,10 +74,9 @@ def read_grid(text: str, header: Header) -> Grid:
         .then(pl.format(f"it has {{}} cells where the header has {width}", n_cells))
     )
     rejections: list[Rejection] = frame.drop_nulls("fault").select("line", "fault").rows()
-    frame = frame.filter(pl.col("fault").is_null()).select("line", cells=row.str.split(_BREAK))
-    columns = frame.select(
-        cells.list.get(n).str.strip_chars().replace("", None).alias(str(n)) for n in range(width)
-    )
+    frame = frame.filter(pl.col("fault").is_null())
+    cells = frame["row"].str.split_exact(_BREAK, width).struct.unnest().drop(f"field_{width}")
+    columns = cells.select(pl.all().str.strip_chars().replace("", None))
     return Grid(
         list(zip(names, columns, strict=True)), frame["line"], rejections, header.delimiter, header.line
     )

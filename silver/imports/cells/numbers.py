@@ -55,7 +55,7 @@ class DecimalMarks:
         is_programs_csv = self.delimiter in (",", None) and not self.option
         if len(self._seen) == 1 and not (mark == "." and is_programs_csv and "," in self._seen):
             return mark in self._seen
-        is_point_usual = self.delimiter != ";" and self._seen != {","}
+        is_point_usual = (self.delimiter in (",", None) or "." in self._seen) and self._seen != {","}
         return True if mark == "." and is_point_usual else None
 
 

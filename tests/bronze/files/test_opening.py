@@ -136,6 +136,20 @@ def test_a_file_packed_too_deep_is_refused(read):
         read(content)
 
 
+def test_a_zip_whose_expansion_cannot_be_bounded_is_refused(read):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("a.log", TEXT)
+    with pytest.raises(UnreadableFileError, match="other than deflate"):
+        read(buffer.getvalue())
+
+
+def test_a_member_with_no_name_is_read(read):
+    assert read(zipped({zipfile.ZipInfo("a"): TEXT}).replace(b"aPK", b"\0PK").replace(b"\0a", b"\0\0")) == {
+        "f!": TEXT
+    }
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(UnreadableFileError, match=r"gone\.log: No such file"):
         list(open_texts(tmp_path / "gone.log"))

@@ -141,7 +141,7 @@ def test_a_sweep_gives_a_row_for_each_rate():
 def test_a_vllm_run_where_everything_failed_has_no_latency():
     run = {
         "date": "20260314-100000",
-        "num_prompts": 4,
+        "num_prompts": "4",
         "request_rate": 2,
         "completed": 4,
         "request_throughput": 1.9,

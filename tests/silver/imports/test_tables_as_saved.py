@@ -107,7 +107,7 @@ def test_a_time_reads_the_same_however_it_was_written(text):
         ("delay,gpu\n1500,L4", "--unit", {"unit": "ms"}, "delay_s", 1.5),
         ("delay_time,gpu\n1500,L4", "--unit", {"unit": "s"}, "delay_s", 1500),
         ("delay_s;gpu\n1,500;L4", "--decimal", {"decimal": "comma"}, "delay_s", 1.5),
-        ("delay_s;gpu\n1.500;L4", "--decimal", {"decimal": "comma"}, "delay_s", 1500),
+        ("delay_s\tgpu\n1.500\tL4", "--decimal", {"decimal": "comma"}, "delay_s", 1500),
         (
             "ts,delay_s\n01/02/2026 10:00,1",
             "--date-order",
@@ -178,7 +178,7 @@ def test_two_columns_of_one_name_are_refused():
         (FIRST.replace("T09:00:00Z", " 09:00 CST"), "zone CST"),
         (FIRST.replace("RTX 4090", '"RTX'), "7 cells where the header has 9"),
         (FIRST.replace("RTX 4090", "RTX, 4090"), "10 cells"),
-        ("Total,,,,123474,1750,,,", "totals"),
+        (",,,,123474,1750,Total,,", "totals"),
     ],
 )
 def test_a_bad_row_is_set_aside_with_its_line_and_the_rest_are_read(row, reason):

@@ -1,0 +1,90 @@
+"""Fuzz a reader with atheris.
+
+    python tests/fuzz/fuzz.py opening|tables|cells|redaction SEED_DIR -max_total_time=60
+
+Any exception other than a reader's own refusal is a finding, as is a broken promise below.
+"""
+
+import contextlib
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+import polars as pl
+
+with atheris.instrument_imports(include=["bronze", "silver", "dateutil"]):
+    from bronze.files.limits import UnreadableFileError
+    from bronze.files.opening import open_texts
+    from bronze.redaction import redact_stream, redact_text, stream
+    from silver.imports.arrivals import read_arrivals
+    from silver.imports.cells import conversion
+    from silver.imports.cells.instants import Times
+    from silver.imports.cells.numbers import DecimalMarks, parse_number
+    from silver.imports.jobs import job_record
+    from silver.imports.kinds import DamagedJsonError, UnknownKindError, is_log, table_kind
+    from silver.imports.options import ReadOptions, UnclearTableError
+    from silver.imports.privacy import without_private_text
+    from silver.imports.reading import read_text, says_simulated
+
+
+def opening(data):
+    """Whatever comes out is UTF-8."""
+    with tempfile.NamedTemporaryFile() as file, contextlib.suppress(UnreadableFileError):
+        Path(file.name).write_bytes(data)
+        for member in open_texts(file.name):
+            with contextlib.suppress(UnreadableFileError):
+                for chunk in member.chunks():
+                    chunk.decode()
+
+
+def tables(data):
+    """Reading cell by cell and all at once give the same rows."""
+    text, options = data.decode(errors="replace"), ReadOptions()
+    is_log(text, "file", options)
+    says_simulated(text)
+    with contextlib.suppress(UnclearTableError):
+        read_arrivals(text)
+    with contextlib.suppress(UnclearTableError, UnknownKindError, DamagedJsonError):
+        kind = table_kind(text, options)
+        landed = redact_text(without_private_text(kind, text, options))
+        readings = []
+        for conversion.FEW_ROWS in (0, 10_000):
+            readings.append(read_text(kind, landed, options))
+        assert readings[0].rows.equals(readings[1].rows)
+        assert readings[0].rejections == readings[1].rejections
+
+
+def cells(data):
+    """A cell is read or refused."""
+    text = data.decode(errors="replace")
+    column = pl.Series([text])
+    for parse in (
+        Times(column, ReadOptions(year="2025", timezone="Europe/Berlin"), is_utc=False).parse,
+        lambda text: parse_number(text, DecimalMarks([column], ";", "comma")),
+        lambda text: job_record(json.loads(f'{{"output": {text}}}')),
+    ):
+        with contextlib.suppress(ValueError, RecursionError):
+            parse(text)
+
+
+def redaction(data):
+    """Lines keep their numbers, JSON stays valid, and the native scan misses nothing."""
+    text = data.decode(errors="replace")
+    redacted = redact_text(text)
+    assert redacted.count("\n") == text.count("\n")
+    stream.WORTH_CALLING_BYTES = 0
+    assert b"".join(redact_stream([text.encode()])).decode() == redacted
+    json.loads(redact_text(json.dumps({"line": text})))
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return
+    json.loads(redacted)
+
+
+if __name__ == "__main__":
+    target = {"opening": opening, "tables": tables, "cells": cells, "redaction": redaction}[sys.argv.pop(1)]
+    atheris.Setup(sys.argv, target)
+    atheris.Fuzz()
