@@ -19,5 +19,10 @@ class Dice(random.Random):
     def digest(self) -> str:
         return f"{self.getrandbits(256):064x}"
 
-    def uuid(self) -> str:
-        return str(uuid.UUID(int=self.getrandbits(128), version=4))
+    # These two take the instant in, so that one seed run on two days never repeats an id.
+    def worker_id(self, instant: float) -> str:
+        return Dice(f"{self.name()}/{instant}").name()
+
+    def job_id(self, instant: float) -> str:
+        bits = Dice(f"{self.getrandbits(128)}/{instant}").getrandbits(128)
+        return f"{uuid.UUID(int=bits, version=4)}-{self.choice(['u1', 'e1'])}"

@@ -63,9 +63,7 @@ class Endpoint:
     def submit(self, given: Any, route: Route, ttl_s: float = DAY_S, timeout_s: float | None = None) -> Job:
         self.refuse_if_paused()
         now = self._last_used_at = self.timeline.now
-        job_id = (
-            f"{'sync-' * (route in ('runsync', 'openai'))}{self.dice.uuid()}-{self.dice.choice(['u1', 'e1'])}"
-        )
+        job_id = ("sync-" if route in ("runsync", "openai") else "") + self.dice.job_id(now)
         timeout_s = timeout_s or max(self.config["timeout"], 0) / 1000 or math.inf
         job = self.jobs[job_id] = Job(job_id, self.id, route, given, now, now + ttl_s, timeout_s)
         self.world.truth.jobs.append(job)

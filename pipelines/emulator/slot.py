@@ -38,7 +38,7 @@ class Slot(ABC):
         self.world = endpoint.world
         self.timeline = self.world.timeline
         self.dice = endpoint.dice
-        self.id = self.dice.name()
+        self.id = self.dice.worker_id(self.timeline.now)
         self.config = endpoint.config
         self.version = endpoint.version
         self.image = profile_of(self.config["image"], self.world.images)

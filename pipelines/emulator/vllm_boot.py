@@ -159,7 +159,7 @@ def _start_server(boot: Boot) -> None:
     boot.spend("api_server", boot.draw(0.35))
     boot.say(f"{_SERVER} INFO:     Application startup complete.")
     # The wrapper looks every two seconds.
-    boot.spend("api_server", round(boot.dice.uniform(0.05, 2), 2))
+    boot.spend(None, round(boot.dice.uniform(0.05, 2), 2))
     boot.say(wrapper_line(boot.now, "vLLM is healthy"))
     boot.spend(None, boot.draw(1.6))
 
