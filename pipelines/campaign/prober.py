@@ -1,0 +1,255 @@
+"""One probe, from its first change to the commit that lands it, and the closing of one cut short."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from bronze.observation import Kind, Observation
+from bronze.runpod.errors import EndpointPausedError, NotFoundError, RunpodError
+from bronze.runpod.transport import Json
+from pipelines.campaign import lease, load_balancer, money, queue_job
+from pipelines.campaign.attempt import (
+    LOAD_BALANCER_INPUT,
+    QUEUE_INPUT,
+    Attempt,
+    give_up,
+    submitted_at,
+    with_nonce,
+)
+from pipelines.campaign.boot_watch import BootWatch, GivenUpError
+from pipelines.campaign.catalog import Catalog
+from pipelines.campaign.connection import Connection
+from pipelines.campaign.endpoint_settings import is_load_balancer
+from pipelines.campaign.file import Job, Limits
+from pipelines.campaign.schedule import Step
+
+IDLE_LOOK_S = 30.0
+
+
+@dataclass(frozen=True)
+class Order:
+    probe_id: str
+    cell: str
+    steps: Sequence[Step]
+    job: Job
+    limits: Limits
+    # Columns that all of its requests share.
+    labels: Json
+    # Applied to the paused endpoint. With None the endpoint is neither changed nor paused.
+    change: Json | None
+    usd_per_hour: float
+    worst_usd: float
+    # What is left of the budget.
+    allowance_usd: float
+
+
+class Prober:
+    def __init__(self, connection: Connection, catalog: Catalog, endpoint: Json, order: Order) -> None:
+        self._connection, self._catalog, self._order = connection, catalog, order
+        self._endpoint, self._endpoint_id = endpoint, endpoint["id"]
+        self._meter = money.Meter(
+            connection.clock, order.usd_per_hour, connection.clock.now(), is_shared=order.change is None
+        )
+        self._watch = BootWatch(connection, endpoint["id"], order.limits, self._meter, order.allowance_usd)
+        self.requests: list[Json] = []
+
+    def run(self) -> Json:
+        """Returns the `probe_finished` record. After an exception, call `finish_interrupted`."""
+        connection, order = self._connection, self._order
+        connection.journal.write(
+            "probe_started",
+            probe_id=order.probe_id,
+            cell=order.cell,
+            endpoint_id=self._endpoint_id,
+            is_load_balancer=is_load_balancer(self._endpoint),
+            may_pause=order.change is not None,
+            usd_per_hour=order.usd_per_hour,
+            worst_usd=order.worst_usd,
+        )
+        failure = None
+        try:
+            self._set_up()
+            for index, step in enumerate(order.steps):
+                self._send(index, step)
+        except GivenUpError as reason:
+            failure = reason
+        self._learn_placement()
+        has_stopped = _stop(connection, self.requests)
+        _land(connection, self.requests, self._meter.usd(), failure)
+        if not has_stopped:
+            raise lease.not_stopping(self._endpoint_id)
+        return connection.journal.history.finished[order.probe_id]
+
+    def _set_up(self) -> None:
+        connection, change = self._connection, self._order.change
+        if change is None:
+            connection.recorder.endpoint(self._endpoint_id)
+            return
+        try:
+            self._endpoint = lease.apply(connection, self._endpoint_id, change)
+        except (RunpodError, lease.SettingsError) as error:
+            if isinstance(error, RunpodError) and error.status not in (400, 422):
+                raise
+            raise GivenUpError("settings", str(error)) from None
+        lease.unpause(connection, self._endpoint_id)
+
+    def _send(self, index: int, step: Step) -> None:
+        order, is_balanced = self._order, is_load_balancer(self._endpoint)
+        row: Json = order.labels | {
+            "endpoint_id": self._endpoint_id,
+            "endpoint_type": "load_balancer" if is_balanced else "queue",
+            "probe_id": f"{order.probe_id}.{index}" if step.idle_gap_s else order.probe_id,
+            "intent": step.intent,
+            "cold_method": step.cold_method,
+            "idle_gap_s": self._idle(step.idle_gap_s) if step.idle_gap_s else None,
+        }
+        job_input = order.job.input or (LOAD_BALANCER_INPUT if is_balanced else QUEUE_INPUT)
+        attempt = Attempt(
+            self._endpoint_id,
+            row,
+            with_nonce(job_input, f"{index}/{order.probe_id}"),
+            money.longest_wait_s(step, order.limits),
+            order.limits.execution_s,
+            step.cold_method == "forced",
+            self._watch,
+            self._write_ahead,
+        )
+        self._watch.begin_job()
+        try:
+            if is_balanced:
+                health_path = (self._endpoint.get("env") or {}).get("HEALTH_CHECK_PATH", "/ping")
+                load_balancer.run_request(self._connection, attempt, order.job.path, health_path)
+            else:
+                queue_job.run_job(self._connection, attempt)
+        except GivenUpError as reason:
+            give_up(row, reason, self._connection.clock.now())
+            self.requests.append(row)
+            raise
+        self.requests.append(row)
+        if row["status"] != "COMPLETED":
+            raise GivenUpError("job_failed", row.get("error") or row["status"])
+
+    def _write_ahead(self, pending: Json | None) -> None:
+        self._connection.journal.write("jobs", requests=self.requests, pending=pending, usd=self._meter.usd())
+
+    def _idle(self, gap_s: float) -> float:
+        """Leave the endpoint alone from the end of its last job. Returns the gap that it really had."""
+        last, connection = self.requests[-1], self._connection
+        took_s = last["delay_s"] + last["execution_s"] if {"delay_s", "execution_s"} <= last.keys() else None
+        ended_at = submitted_at(last) + timedelta(seconds=last["wall_s"] if took_s is None else took_s)
+        self._write_ahead(None)
+        self._learn_placement()
+        while (left_s := gap_s - connection.seconds_since(ended_at)) > IDLE_LOOK_S * 1.5:
+            connection.clock.sleep(IDLE_LOOK_S)
+            self._watch.check(is_waiting=False)
+        connection.clock.sleep(left_s)
+        return round(connection.seconds_since(ended_at), 3)
+
+    def _learn_placement(self) -> None:
+        """A worker is listed with its GPU, and keeps its container's lines, only while it has a container."""
+        if not self.requests:
+            return
+        self._watch.look()
+        last = self.requests[-1]
+        if last.get("status") == "COMPLETED" and last.get("worker_id"):
+            self._watch.await_last_lines(last["worker_id"], last.get("job_id"))
+        for row in self.requests:
+            if worker := self._watch.workers.get(row.get("worker_id") or ""):
+                price = self._catalog.usd_per_hour(worker["gpuTypeId"])
+                row["gpu"], row["data_center"] = worker["gpuTypeId"], worker.get("dataCenterId")
+                row["usd_per_hour"] = price and price * row["gpu_count"]
+
+
+def finish_interrupted(connection: Connection) -> None:
+    """Stop what the journal's open probe left running, and land what it had. Nothing is sent again."""
+    if not (probe := connection.journal.history.open_probe):
+        return
+    endpoint_id, requests = probe["endpoint_id"], list(probe["requests"])
+    failure: GivenUpError | None = GivenUpError("interrupted", "the run ended before the probe did")
+    if row := probe["pending"]:
+        requests.append(row)
+        _account_for(connection, endpoint_id, row)
+    elif not requests:
+        failure = None
+    workers = connection.recorder.attach(endpoint_id)
+    connection.recorder.finish_logs()
+    has_stopped = _stop(connection, requests)
+    meter = money.Meter(
+        connection.clock, probe["usd_per_hour"], datetime.fromisoformat(probe["at"]), probe["usd"]
+    )
+    # With no worker up, the job's ttl and the idle timeout ended the spending, however long ago that was.
+    has_ended = workers is not None and not any(map(lease.is_running, workers))
+    is_bounded = has_ended or not probe["may_pause"]
+    _land(connection, requests, min(meter.usd(), probe["worst_usd"]) if is_bounded else meter.usd(), failure)
+    connection.say(f"Closed probe {probe['probe_id']}, which was cut short.")
+    if not has_stopped:
+        raise lease.not_stopping(endpoint_id)
+
+
+def _account_for(connection: Connection, endpoint_id: str, row: Json) -> None:
+    if "job_id" not in row:
+        row["error"] = "fate_unknown: the run ended while this request may have been on its way"
+        return
+    try:
+        queue_job.refresh(connection, endpoint_id, row)
+    except RunpodError:
+        row.pop("wall_s", None)
+    if "wall_s" not in row:
+        row |= {
+            "status": None,
+            "error": "interrupted: the run ended, and the job's result was gone by the next",
+        }
+    elif row["status"] in queue_job.FINAL:
+        # No timer of ours was running when it ended.
+        del row["wall_s"]
+    else:
+        give_up(row, GivenUpError("interrupted", "the run ended before the job did"), connection.clock.now())
+
+
+def _stop(connection: Connection, requests: Sequence[Json]) -> bool:
+    """Leave no job of the open probe behind and, where we may pause, no worker. False if one stays."""
+    probe = connection.journal.history.open_probe or {}
+    endpoint_id = probe["endpoint_id"]
+    loose = [row for row in requests if row.get("status") != "COMPLETED" and not probe["is_load_balancer"]]
+    try:
+        # First, since this is what stops the bill, and the job host may be the one that is down.
+        if probe["may_pause"]:
+            lease.pause(connection, endpoint_id)
+        for job_id in filter(None, (row.get("job_id") for row in loose)):
+            with suppress(NotFoundError, EndpointPausedError):
+                connection.insist(partial(connection.control.cancel, endpoint_id, job_id))
+        if not probe["may_pause"]:
+            return True
+        # A job whose id we never learned would otherwise wake the next probe's worker, or the owner's.
+        if loose:
+            connection.insist(partial(connection.control.purge_queue, endpoint_id))
+        return lease.await_stop(connection, endpoint_id)
+    except NotFoundError:
+        return True
+
+
+def _land(connection: Connection, requests: Sequence[Json], usd: float, failure: GivenUpError | None) -> None:
+    journal = connection.journal
+    probe = journal.history.open_probe or {}
+    connection.recorder.finish_logs()
+    stored: list[Observation] = []
+    if requests:
+        known = ({name: value for name, value in row.items() if value is not None} for row in requests)
+        text = connection.account.transport.without_key("".join(json.dumps(row) + "\n" for row in known))
+        now = connection.clock.now()
+        stored.append(
+            journal.lake.store(Kind.REQUESTS, text.encode(), origin=journal.origin, observed_at=now)
+        )
+    journal.write(
+        "probe_finished",
+        lambda record: connection.recorder.land([*stored, *record]),
+        probe_id=probe["probe_id"],
+        cell=probe["cell"],
+        is_done=bool(requests or failure),
+        usd=usd,
+        cause=failure and failure.cause,
+        failure=failure and str(failure),
+    )

@@ -1,0 +1,95 @@
+"""A whole campaign against the emulator: the same runner and the same HTTP, on a clock that does not wait."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, time
+from functools import partial
+
+from bronze.errors import MisuseError
+from bronze.lake import Lake
+from bronze.runpod.log_stream import LogWaits
+from bronze.runpod.reader import Reader
+from bronze.runpod.transport import Transport
+from pipelines.campaign.catalog import Catalog
+from pipelines.campaign.connection import POLL_S, Account, OnProgress
+from pipelines.campaign.file import Campaign
+from pipelines.campaign.journal import campaign_origin, read_history
+from pipelines.campaign.runner import Outcome, run_campaign
+from pipelines.emulator import DOWNLOADING_IMAGE, Emulator
+
+# Loopback needs little. What a probe cannot do without, it waits for by name.
+LOG_WAITS = LogWaits(headers_s=0.02, quiet_s=0.002, longest_s=2.0)
+LONGEST_SKIP_S = 60.0
+
+
+def rehearsal_emulator(campaign: Campaign) -> Emulator:
+    if start := campaign.schedule.start:
+        return Emulator(campaign.seed, start=datetime.combine(start, time(), UTC))
+    return Emulator(campaign.seed)
+
+
+def rehearse(
+    campaign: Campaign, emulator: Emulator, lake: Lake, on_progress: OnProgress | None = None
+) -> Outcome:
+    """The emulator must be serving. No key and no secret is read.
+
+    An endpoint to borrow that the emulator lacks gets a stand-in, and a card that it lacks becomes its pool.
+    """
+    lake.ledger.refuse_mixing(is_simulated=True)
+    if read_history(lake, campaign_origin(campaign.name)).plan:
+        raise MisuseError(
+            f"the lake at {lake.storage.location} already has a rehearsal of {campaign.name}: name another"
+        )
+    with emulated_account(emulator) as account:
+        catalog = Catalog.from_reply(Reader(account.transport).catalog())
+        staged = _with_stand_in(_with_emulated_gpus(campaign, catalog), emulator)
+        secrets = dict.fromkeys(campaign.secrets, "rehearsal")
+        return run_campaign(staged, lake, account, on_progress=on_progress, secrets=secrets)
+
+
+@contextmanager
+def emulated_account(emulator: Emulator) -> Iterator[Account]:
+    transport = Transport(emulator.api_url, emulator.jobs_url, emulator.api_key, emulator.clock)
+    with closing(transport):
+        yield Account(transport, emulator.load_balancer_url, LOG_WAITS, partial(_await_news, emulator))
+
+
+def _await_news(emulator: Emulator) -> None:
+    """Pass whole poll intervals until a poll would have something to report. No result depends on it."""
+
+    def news() -> object:
+        containers, jobs = emulator.truth.containers, emulator.truth.jobs
+        serving = [container.serving_at for container in containers[-3:]]
+        return len(containers), serving, [job.is_finished for job in jobs[-1:]]
+
+    before = news()
+    for _ in range(round(LONGEST_SKIP_S / POLL_S)):
+        emulator.clock.sleep(POLL_S)
+        if news() != before:
+            return
+
+
+def _with_emulated_gpus(campaign: Campaign, catalog: Catalog) -> Campaign:
+    def emulated(gpu: str) -> str:
+        try:
+            catalog.pin(gpu)
+        except MisuseError:
+            return Catalog.built_in().pin(gpu).pool
+        return gpu
+
+    names = {gpu: emulated(gpu) for gpu in campaign.gpus}
+    ladder = campaign.idle_ladder
+    if ladder and ladder.gpus:
+        ladder = ladder.model_copy(update={"gpus": tuple(names[gpu] for gpu in ladder.gpus)})
+    return campaign.model_copy(update={"gpus": tuple(dict.fromkeys(names.values())), "idle_ladder": ladder})
+
+
+def _with_stand_in(campaign: Campaign, emulator: Emulator) -> Campaign:
+    wanted = campaign.endpoint
+    if wanted.id is None or wanted.id in emulator.endpoints():
+        return campaign
+    image = campaign.images[0].name if campaign.images else DOWNLOADING_IMAGE
+    stand_in = emulator.add_endpoint(
+        f"stand-in for {wanted.id}", load_balancer=wanted.type == "load_balancer", image=image
+    )
+    return campaign.model_copy(update={"endpoint": wanted.model_copy(update={"id": stand_in})})

@@ -1,0 +1,244 @@
+"""Running a campaign: slot by slot, within its budget, from wherever its journal says it stopped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from bronze.errors import MisuseError
+from bronze.lake import Lake
+from bronze.runpod.transport import Json
+from pipelines.campaign import endpoint_settings, lease
+from pipelines.campaign.catalog import Catalog
+from pipelines.campaign.connection import Account, Connection, OnProgress, connected, exclusively
+from pipelines.campaign.costs import Costs
+from pipelines.campaign.file import Campaign
+from pipelines.campaign.journal import campaign_origin
+from pipelines.campaign.prober import Order, Prober
+from pipelines.campaign.recovery import cleaning_up_on_error, recover
+from pipelines.campaign.schedule import Probe, Slot
+from pipelines.campaign.standing import probes_left, slots_in_force
+
+# A sleeping laptop's timers stand still, so a long wait is taken in parts.
+LONGEST_NAP_S = 600.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The counts are the whole campaign's, except `n_run`."""
+
+    n_run: int
+    n_probes: int
+    n_finished: int
+    n_failed: int
+    n_skipped: int
+    spent_usd: float
+    is_out_of_budget: bool
+    # None once nothing is left to do.
+    next_at: datetime | None
+
+
+def run_campaign(
+    campaign: Campaign,
+    lake: Lake,
+    account: Account,
+    *,
+    on_progress: OnProgress | None = None,
+    secrets: Mapping[str, str] | None = None,
+) -> Outcome:
+    """Run to the end, sleeping between slots. `secrets` stand in for the environment's."""
+    with _running(campaign, lake, account, on_progress, secrets) as run:
+        run.run_due()
+        while (next_at := run.outcome().next_at) and not run.is_out_of_budget:
+            run.sleep_until(next_at)
+            run.run_due()
+    return run.outcome()
+
+
+def run_due(
+    campaign: Campaign, lake: Lake, account: Account, *, on_progress: OnProgress | None = None
+) -> Outcome:
+    """Run what belongs to these hours, if anything."""
+    with _running(campaign, lake, account, on_progress, None) as run:
+        run.run_due()
+    return run.outcome()
+
+
+def run_slot(
+    campaign: Campaign, lake: Lake, account: Account, number: int, *, on_progress: OnProgress | None = None
+) -> Outcome:
+    """Run what is left of one slot to its end, whatever the time."""
+    with _running(campaign, lake, account, on_progress, None) as run:
+        if not 1 <= number <= len(run.slots):
+            raise MisuseError(f"campaign {campaign.name} has slots 1 to {len(run.slots)}, and no {number}")
+        run.run([run.slots[number - 1]], until=None)
+    return run.outcome()
+
+
+@contextmanager
+def _running(
+    campaign: Campaign,
+    lake: Lake,
+    account: Account,
+    on_progress: OnProgress | None,
+    secrets: Mapping[str, str] | None,
+) -> Iterator["_Run"]:
+    with connected(lake, account, campaign_origin(campaign.name), on_progress) as connection:
+        # Before the file is judged: a mistake in it must not keep a worker running.
+        recover(connection)
+        run = _Run(campaign, connection, campaign.secret_values() if secrets is None else secrets)
+        with cleaning_up_on_error(connection):
+            yield run
+            if run.is_out_of_budget or not run.outcome().next_at:
+                lease.release(connection, is_hurried=True)
+
+
+class _Run:
+    def __init__(self, campaign: Campaign, connection: Connection, secrets: Mapping[str, str]) -> None:
+        self._campaign, self._connection, self._secrets = campaign, connection, secrets
+        self._journal, self._clock = connection.journal, connection.clock
+        self.slots = slots_in_force(campaign, self._journal.history, self._clock.now())
+        self.is_out_of_budget = False
+        self._n_run = 0
+        self._write_plan()
+
+    def outcome(self) -> Outcome:
+        history, now = self._journal.history, self._clock.now()
+        left = {slot.number: len(self._left([slot])) for slot in self.slots}
+        n_probes = sum(len(slot.probes) for slot in self.slots)
+        return Outcome(
+            n_run=self._n_run,
+            n_probes=n_probes,
+            n_finished=len(history.finished),
+            n_failed=sum(record["cause"] is not None for record in history.finished.values()),
+            n_skipped=n_probes - len(history.finished) - sum(left.values()),
+            spent_usd=history.spent_usd,
+            is_out_of_budget=self.is_out_of_budget,
+            next_at=min((slot.next_window(now)[0] for slot in self.slots if left[slot.number]), default=None),
+        )
+
+    def sleep_until(self, instant: datetime) -> None:
+        if instant > self._clock.now():
+            self._connection.say(f"Waiting for the next slot, at {instant:%Y-%m-%d %H:%M} UTC.")
+        while (left_s := -self._connection.seconds_since(instant)) > 0:
+            self._clock.sleep(min(left_s + 0.001, LONGEST_NAP_S))
+
+    def run_due(self) -> None:
+        now = self._clock.now()
+        if due := [slot for slot in self.slots if slot.next_window(now)[0] <= now]:
+            self.run(due, until=due[0].next_window(now)[1])
+
+    def run(self, slots: Sequence[Slot], until: datetime | None) -> None:
+        if not (left := self._left(slots)):
+            return
+        connection = self._connection
+        reply = connection.insist(connection.reader.catalog)
+        connection.recorder.capture.keep("catalog", None, reply)
+        costs = Costs(self._campaign, Catalog.from_reply(reply))
+        if not self._can_afford(left[0], costs):
+            return
+        with ExitStack() as stack:
+            endpoint = self._take_endpoint(stack, left[0], costs)
+            costs = Costs(self._campaign, costs.catalog, endpoint.get("disk"))
+            while (left := self._left(slots)) and (until is None or self._clock.now() < until):
+                if not self._can_afford(left[0], costs):
+                    break
+                self._probe(left[0], endpoint, costs)
+            if self._journal.history.is_borrowing:
+                lease.release(connection, is_hurried=True)
+            else:
+                lease.take_metrics(connection, endpoint["id"], is_hurried=False)
+
+    def _left(self, slots: Sequence[Slot]) -> list[Probe]:
+        return [probe for slot in slots for probe in probes_left(self._campaign, self._journal.history, slot)]
+
+    def _write_plan(self) -> None:
+        plan = {
+            "fingerprints": [list(pair) for pair in sorted(self._campaign.fingerprints().items())],
+            "start": self.slots[0].starts_at.isoformat(),
+            "n_probes": sum(len(slot.probes) for slot in self.slots),
+            "budget_usd": self._campaign.budget_usd,
+            "failures_per_cell": self._campaign.limits.failures_per_cell,
+        }
+        known = self._journal.history.plan or {}
+        if any(known.get(key) != value for key, value in plan.items()):
+            if not self._journal.history.finished:
+                # It may have been made for a plan that has since been corrected.
+                lease.release(self._connection, is_hurried=True)
+            self._journal.write("planned", None, **plan)
+
+    def _allowance_usd(self) -> float:
+        return self._campaign.budget_usd - self._journal.history.spent_usd
+
+    def _can_afford(self, probe: Probe, costs: Costs) -> bool:
+        """Going on with only the cheap cells would skew the comparison, so the campaign stops here."""
+        if (worst_usd := costs.worst_usd(probe)) > self._allowance_usd():
+            self.is_out_of_budget = True
+            self._connection.say(
+                f"Probe {probe.id} could cost ${worst_usd:.2f}, and ${max(self._allowance_usd(), 0):.2f} "
+                "of the budget is left."
+            )
+        return not self.is_out_of_budget
+
+    def _take_endpoint(self, stack: ExitStack, first: Probe, costs: Costs) -> Json:
+        """The endpoint as it was found. It is left paused."""
+        campaign, connection = self._campaign, self._connection
+        if not (endpoint_id := campaign.endpoint.id):
+            pin = costs.pins[first.cell.gpu]
+            endpoint = lease.create(
+                connection,
+                f"coldstart-{campaign.name}",
+                lambda name: endpoint_settings.creation(campaign, name, pin),
+            )
+            # It may still have the last slot's settings, which no cell should inherit.
+            return endpoint | {"env": {}, "networkVolumes": [], "dataCenterIds": []}
+        stack.enter_context(exclusively(self._journal.lake, f"endpoint/{endpoint_id}"))
+        lease.refuse_if_held(connection, endpoint_id)
+        endpoint = lease.read(connection, endpoint_id)
+        found = "load_balancer" if endpoint_settings.is_load_balancer(endpoint) else "queue"
+        if not endpoint.get("gpu"):
+            raise MisuseError(f"endpoint.id: {endpoint_id} runs on CPUs, and cannot be given a GPU")
+        if found != campaign.endpoint.type:
+            raise MisuseError(f'endpoint.type: endpoint {endpoint_id} needs "{found}"')
+        lease.borrow(connection, endpoint, self._change(first, endpoint, costs), self._secrets)
+        return endpoint
+
+    def _change(self, probe: Probe, endpoint: Json, costs: Costs) -> Json:
+        pin = costs.pins[probe.cell.gpu]
+        return endpoint_settings.change_for(self._campaign, probe.cell, pin, endpoint, self._secrets)
+
+    def _probe(self, probe: Probe, endpoint: Json, costs: Costs) -> None:
+        campaign, cell = self._campaign, probe.cell
+        change = self._change(probe, endpoint, costs)
+        labels = {
+            "campaign": campaign.name,
+            "gpu": cell.gpu,
+            "gpu_count": campaign.endpoint.gpu_count,
+            "image": cell.image.name if cell.image else endpoint.get("image"),
+            "weights": cell.image and cell.image.weights,
+            "variant": cell.variant,
+            "flashboot": cell.flashboot,
+            "idle_timeout_s": change["workers"].get("idleTimeout"),
+            "usd_per_hour": costs.gpu_usd_per_hour(probe) * campaign.endpoint.gpu_count,
+        }
+        order = Order(
+            probe_id=probe.id,
+            cell=str(cell),
+            steps=probe.steps,
+            job=campaign.job,
+            limits=campaign.limits,
+            labels=labels,
+            change=change,
+            usd_per_hour=costs.usd_per_hour(probe),
+            worst_usd=costs.worst_usd(probe),
+            allowance_usd=self._allowance_usd(),
+        )
+        prober = Prober(self._connection, costs.catalog, endpoint, order)
+        record = prober.run()
+        self._n_run += 1
+        delays = ", ".join(f"{row['delay_s']:.1f} s" for row in prober.requests if "delay_s" in row)
+        kind = "idle ladder, " if probe.is_ladder else ""
+        self._connection.say(f"{cell}: {kind}{record['failure'] or f'waited {delays}'}")
+        strays = {row["gpu"] for row in prober.requests} & set(change["gpu"]["excludedTypes"])
+        for gpu in sorted(strays):
+            self._connection.say(f"That worker was placed on an excluded {gpu}, and is recorded as such.")

@@ -1,0 +1,191 @@
+import itertools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bronze.errors import ColdstartError, MisuseError
+from pipelines.cli.options import lake_option, load_settings, open_lake
+from pipelines.cli.spending import confirm, real_account, say_progress, yes_option
+from pipelines.cli.terminal import safe_text, say
+
+if TYPE_CHECKING:
+    from bronze.lake import Lake
+    from pipelines.campaign.costs import Costs
+    from pipelines.campaign.file import Campaign
+    from pipelines.campaign.journal import History
+    from pipelines.campaign.runner import Outcome
+    from pipelines.campaign.schedule import Slot
+    from pipelines.settings import Settings
+
+REHEARSALS = "rehearsals"
+HEADLINES = (
+    """select gpu_pool, image, variant, flashboot, n_boots, round(delay_p50_s, 1) as delay_p50_s, n_failed
+    from gold.coldstart_by_pool where scope = 'pool'
+    order by delay_p50_s, gpu_pool, image, variant, flashboot""",
+    """select idle_gap, n_cold, n_fast, hit_rate from gold.flashboot_by_idle_gap
+    where cold_method = 'idled' order by idle_gap_from_s""",
+)
+
+file_argument = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+which_argument = click.argument("which", metavar="[FILE|NAME]", required=False)
+
+
+@click.group("campaign")
+def command() -> None:
+    """Measure cold starts across GPUs, images and hours, within a budget."""
+
+
+@command.command()
+def init() -> None:
+    """Print a commented campaign.toml to start from."""
+    from importlib.resources import files
+
+    click.echo(files("pipelines.campaign").joinpath("template.toml").read_text("utf-8"), nl=False)
+
+
+@command.command()
+@file_argument
+@lake_option
+def plan(file: Path, lake: str | None) -> None:
+    """Show the cells, the schedule and the cost. Spends nothing, and needs no key."""
+    from pipelines.campaign.file import load_campaign
+    from pipelines.campaign.summaries import cell_table, slot_table
+    from pipelines.cli.rows import print_rows
+
+    slots, costs, summary = _priced(load_campaign(file), load_settings(lake))
+    for table in (cell_table(slots, costs), slot_table(slots, costs)):
+        print_rows(table)
+        click.echo()
+    click.echo(summary)
+
+
+@command.command()
+@file_argument
+@click.option("--rehearse", is_flag=True, help=f"Run on the emulator, into a new lake under ./{REHEARSALS}.")
+@click.option("--slot", "is_one_slot", is_flag=True, help="Run what is due now and exit, for cron or CI.")
+@yes_option
+@lake_option
+def run(file: Path, rehearse: bool, is_one_slot: bool, yes: bool, lake: str | None) -> None:
+    """Run a campaign, or go on with it. Unless it is a rehearsal, this spends money."""
+    from bronze.lake import Lake
+    from pipelines.campaign import runner
+    from pipelines.campaign.file import load_campaign
+    from pipelines.campaign.summaries import describe_outcome
+
+    if rehearse and is_one_slot:
+        raise click.UsageError("a rehearsal runs every slot: leave out --slot")
+    campaign = load_campaign(file)
+    if rehearse:
+        outcome = _rehearse(campaign, lake or click.get_current_context().find_root().params.get("lake"))
+    else:
+        settings = load_settings(lake)
+        with real_account(settings) as account:
+            if not yes:
+                confirm(_priced(campaign, settings)[2])
+            run_it = runner.run_due if is_one_slot else runner.run_campaign
+            outcome = run_it(campaign, Lake.at(settings.lake), account, on_progress=say_progress)
+    is_simulated = rehearse or account.transport.is_simulated
+    click.echo(describe_outcome(campaign.name, outcome) + " All of it is simulated." * bool(is_simulated))
+    if outcome.is_out_of_budget:
+        raise ColdstartError(f"the budget cannot cover the next probe: raise budget_usd in {file} to go on")
+
+
+@command.command()
+@which_argument
+@lake_option
+def status(which: str | None, lake: str | None) -> None:
+    """Show progress, spend and failures, of one campaign or of all. Needs no key."""
+    from pipelines.campaign.summaries import describe_history
+
+    opened = open_lake(lake)
+    histories = _histories(opened, which)
+    if opened.ledger.is_simulated():
+        say("SIMULATED: this lake holds the emulator's data, not measurements of Runpod.")
+    described = [describe_history(origin, history) for origin, history in sorted(histories.items())]
+    click.echo(safe_text("\n\n".join(described) or f"No campaign has run in {opened.storage.location}."))
+
+
+@command.command()
+@which_argument
+@lake_option
+def stop(which: str | None, lake: str | None) -> None:
+    """Stop workers, and restore or delete endpoints, that one campaign or all have left."""
+    from pipelines.campaign import recovery
+
+    opened, faults = open_lake(lake), []
+    left = [origin for origin, found in _histories(opened, which).items() if found.lease or found.open_probe]
+    for origin in left:
+        with real_account(load_settings(lake)) as account:
+            try:
+                recovery.stop(opened, account, origin, say_progress)
+            except ColdstartError as error:
+                faults.append(f"{origin.replace('/', ' ')}: {error}")
+    if faults:
+        raise ColdstartError("\n".join(faults))
+    click.echo(f"By the journal in {opened.storage.location}, nothing is left in the account.")
+
+
+def _histories(lake: "Lake", which: str | None) -> dict[str, "History"]:
+    from pipelines.campaign.file import load_campaign
+    from pipelines.campaign.journal import read_histories
+    from pipelines.toml_file import suggestion
+
+    histories = read_histories(lake)
+    if which is None:
+        return histories
+    name = load_campaign(which).name if Path(which).is_file() else which
+    names = {origin: origin.partition("/")[2] for origin in histories}
+    if name not in names.values() and not Path(which).is_file():
+        hint = suggestion(name, names.values()) if names else "name its lake with --lake"
+        raise MisuseError(f"'{which}' is no file, and no campaign in {lake.storage.location}; {hint}")
+    return {origin: history for origin, history in histories.items() if names[origin] == name}
+
+
+def _priced(campaign: "Campaign", settings: "Settings") -> tuple[list["Slot"], "Costs", str]:
+    from contextlib import closing
+    from datetime import UTC, datetime
+
+    from bronze.lake import Lake
+    from bronze.runpod.reader import Reader
+    from pipelines.account import KEY_VARIABLE, connect
+    from pipelines.campaign.catalog import LIST_PRICES_DAY, Catalog
+    from pipelines.campaign.costs import Costs
+    from pipelines.campaign.journal import campaign_origin, read_history
+    from pipelines.campaign.standing import probes_left, slots_in_force
+    from pipelines.campaign.summaries import describe_cost
+
+    catalog, now = Catalog.built_in(), datetime.now(UTC)
+    source = (
+        f"Prices are Runpod's list prices of {LIST_PRICES_DAY}. With {KEY_VARIABLE} set, they are today's."
+    )
+    if os.environ.get(KEY_VARIABLE, "").strip():
+        with closing(connect(settings)) as transport:
+            catalog, now = Catalog.from_reply(Reader(transport).catalog()), transport.clock.now()
+        source = f"Prices are from the {'simulated ' * bool(transport.is_simulated)}catalog, read just now."
+    history = read_history(Lake.at(settings.lake), campaign_origin(campaign.name))
+    slots, costs = slots_in_force(campaign, history, now), Costs(campaign, catalog)
+    left = [probe for slot in slots for probe in probes_left(campaign, history, slot)]
+    return slots, costs, f"{describe_cost(left, costs, history.spent_usd)}\n{source}"
+
+
+def _rehearse(campaign: "Campaign", location: str | None) -> "Outcome":
+    from bronze.lake import Lake
+    from pipelines.campaign.rehearsal import rehearsal_emulator, rehearse
+    from pipelines.cli.rows import print_rows
+    from pipelines.lake.build import build
+    from pipelines.lake.reader import query
+
+    numbered = (Path(REHEARSALS, f"{campaign.name}-{n}") for n in itertools.count(1))
+    location = location or str(next(path for path in numbered if not path.exists()))
+    lake = Lake.at(location)
+    with rehearsal_emulator(campaign) as emulator:
+        outcome = rehearse(campaign, emulator, lake, say_progress)
+    build(lake)
+    say(f"SIMULATED: these are the emulator's timings. For more: coldstart report --lake {location}")
+    for sql in HEADLINES:
+        if not (rows := query(lake, sql)).is_empty():
+            print_rows(rows)
+            click.echo()
+    return outcome

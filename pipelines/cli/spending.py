@@ -1,0 +1,51 @@
+"""What the commands that spend money share: asking first, showing progress, and stopping cleanly."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from bronze.errors import ColdstartError, MisuseError
+from pipelines.cli.terminal import say
+
+if TYPE_CHECKING:
+    from pipelines.campaign.connection import Account, Progress
+    from pipelines.settings import Settings
+
+yes_option = click.option("--yes", is_flag=True, help="Spend without asking first.")
+
+
+def confirm(proposal: str) -> None:
+    say(proposal)
+    try:
+        is_wanted = click.confirm("Go ahead?", err=True)
+    except click.Abort:
+        raise MisuseError("no answer came, so nothing was spent. To run unattended, add --yes") from None
+    if not is_wanted:
+        raise ColdstartError("declined, so nothing was spent")
+
+
+def say_progress(progress: "Progress") -> None:
+    count = f"[{progress.n_finished}/{progress.n_probes}, ${progress.spent_usd:.2f}] "
+    # A terminal that has gone must not keep a clean-up from finishing.
+    with suppress(OSError):
+        say((count if progress.n_probes else "") + progress.message)
+
+
+@contextmanager
+def real_account(settings: "Settings") -> Iterator["Account"]:
+    """Inside it, SIGTERM and SIGHUP act as Ctrl-C does, so that the run cleans up."""
+    from pipelines.account import connect
+    from pipelines.campaign.connection import Account
+
+    # `nohup` ignores SIGHUP, and means it.
+    endings = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) is not signal.SIG_IGN]
+    with closing(connect(settings)) as transport:
+        previous = {number: signal.signal(number, signal.default_int_handler) for number in endings}
+        try:
+            yield Account(transport, settings.runpod.load_balancer_url)
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
