@@ -22,6 +22,8 @@ from pipelines.sweep.stopwatch import Stopwatch
 from pipelines.sweep.target import Target
 from silver.sweeps.runs import Row, read_run
 
+_AWAKE_TIMEOUT_S = 60
+
 
 @dataclass
 class Outcome:
@@ -87,8 +89,8 @@ class Sweep:
 
     async def _warm_up(self, client: Client) -> None:
         plan, watch = self._plan, Stopwatch(self._speed)
-        # A queue has had its long wait already.
-        timeout_s = plan.timeout_s if self._target.endpoint_type == "queue" else plan.warm_up_timeout_s
+        is_awake = self._target.endpoint_type == "queue"
+        timeout_s = _AWAKE_TIMEOUT_S if is_awake else plan.warm_up_timeout_s
         listing = await warm_up.wait_for_models(client, timeout_s, watch)
         self._refuse_mixing(client)
         self._plan = replace(

@@ -8,7 +8,8 @@ from pipelines.sweep.plan import Plan
 from pipelines.sweep.reply import Record, Reply
 from pipelines.sweep.stopwatch import Stopwatch
 
-N_WARM_UP_REQUESTS = 2
+_N_REQUESTS = 2
+_LEAST_TIMEOUT_S = 60
 _RETRY_S = 1
 # A load balancer has no queue, so asking again adds no work. Other servers say 503 while they load.
 _STILL_STARTING = {"load_balancer": (None, 204, 400, 502, 503, 504), None: (503,), "queue": ()}
@@ -42,9 +43,10 @@ def choose_model(client: Client, listing: Listing, named: str | None) -> str:
 
 async def send_first_requests(client: Client, plan: Plan, prompts: Iterator[str], watch: Stopwatch) -> None:
     """An engine's first requests are slower than the rest, and are not measured."""
-    for index in range(N_WARM_UP_REQUESTS):
+    timeout_s = max(plan.timeout_s, _LEAST_TIMEOUT_S)
+    for index in range(_N_REQUESTS):
         reply = Reply(Record(index, 0, 0))
-        await client.stream(plan.path, plan.body(next(prompts)), reply, watch, plan.timeout_s)
+        await client.stream(plan.path, plan.body(next(prompts)), reply, watch, timeout_s)
         if reply.record.error not in (None, "no_tokens"):
             complaint = client.showable(reply.complaint) or reply.record.error
             raise _failure(client, plan.path, reply.record.http_status, complaint)

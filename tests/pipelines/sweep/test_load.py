@@ -104,7 +104,7 @@ def test_a_server_may_close_each_connection_after_its_stream(sweep, server):
 
 def test_a_run_in_which_all_time_out_ends_the_sweep(sweep, server, landed_requests):
     server.on_load = lambda exchange: exchange.hang()
-    sweep(server.url, "--rates", "unpaced,100", "--timeout", "1s", exit_code=1)
+    sweep(server.url, "--rates", "unpaced,100", "--timeout", "0.1s", exit_code=1)
     assert [request["error"] for request in landed_requests()] == ["timeout"] * 3
 
 
