@@ -24,8 +24,8 @@ def read_catalog(capture: Capture) -> None:
         capture.cursors.put("catalog", capture.clock.now())
 
 
-def read_releases(capture: Capture, endpoint_id: str, version: int | None) -> None:
-    """Only when the endpoint's version has moved."""
+def read_releases(capture: Capture, endpoint_id: str, version: int | None) -> bool:
+    """Only when the endpoint's version has moved. Says whether it had."""
     name = f"releases/{endpoint_id}"
     if version is None:
         is_due = _is_due(capture, name, UNVERSIONED_RELEASES_EVERY)
@@ -33,6 +33,7 @@ def read_releases(capture: Capture, endpoint_id: str, version: int | None) -> No
         is_due = capture.cursors.get(name).get("version") != version
     if is_due and capture.read("releases", endpoint_id, partial(capture.reader.releases, endpoint_id)):
         capture.cursors.put(name, capture.clock.now(), version=version)
+    return is_due
 
 
 def metrics_tried_at(capture: Capture, endpoint_id: str) -> datetime | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from itertools import chain
 
 from bronze.lake import Lake
 from bronze.runpod import history
@@ -35,8 +36,10 @@ def poll(
             for endpoint_id in poller.endpoint_ids:
                 recorder.workers(endpoint_id)
                 recorder.health(endpoint_id)
-            for _ in poller.steps():
+            # Logs first: they are what vanishes.
+            for _ in chain(poller.log_steps(SOURCES), poller.history_steps()):
                 pass
+            poller.read_prices_and_bills()
         finally:
             recorder.logs.close()
             recorder.land()
@@ -71,25 +74,26 @@ class Poller:
         self._forget_deleted_endpoints()
         return True
 
-    def steps(self) -> Iterator[None]:
-        """All that follows the listing of workers, most perishable first, a few calls at a time."""
-        capture = self._capture
-        yield from self._read_logs()
-        for endpoint_id in self.endpoint_ids:
-            if listing := self._recorder.listings.get(endpoint_id):
-                history.read_releases(capture, endpoint_id, listing.version)
-                yield
-        history.read_catalog(capture)
+    def read_prices_and_bills(self) -> None:
+        history.read_catalog(self._capture)
         for chosen_id in self._chosen_ids or [""]:
-            history.read_billing(capture, chosen_id or None)
-        yield
+            history.read_billing(self._capture, chosen_id or None)
+
+    def history_steps(self) -> Iterator[None]:
+        """Read what is due of releases and metrics, pausing after every few calls."""
+        capture = self._capture
+        for endpoint_id in self.endpoint_ids:
+            listing = self._recorder.listings.get(endpoint_id)
+            if listing and history.read_releases(capture, endpoint_id, listing.version):
+                yield
         tried_at = {id_: history.metrics_tried_at(capture, id_) for id_ in self.endpoint_ids}
         in_turn = sorted(tried_at, key=lambda id_: tried_at[id_] or BEGINNING)
         for endpoint_id in in_turn[: max(METRICS_PER_POLL, list(tried_at.values()).count(None))]:
             history.read_metrics(capture, endpoint_id)
             yield
 
-    def _read_logs(self) -> Iterator[None]:
+    def log_steps(self, sources: Sequence[str]) -> Iterator[None]:
+        """Read the logs of the workers last listed, pausing after every few."""
         listings = {id_: self._recorder.listings.get(id_) for id_ in self.endpoint_ids}
         listed = {(id_, w["id"]): w for id_, listing in listings.items() if listing for w in listing.workers}
         live = [key for key, worker in listed.items() if may_have_container(worker)]
@@ -98,26 +102,25 @@ class Poller:
         still.sort(key=lambda key: self._cursors.read_at(_worker_name(key)) or BEGINNING)
         due = [*live, *moved, *still[:STILL_WORKERS_PER_POLL]]
         for first in range(0, len(due), WORKERS_PER_STEP):
-            self._read_workers({key: listed[key] for key in due[first : first + WORKERS_PER_STEP]})
+            self._read_workers({key: listed[key] for key in due[first : first + WORKERS_PER_STEP]}, sources)
             yield
         for endpoint_id, listing in listings.items():
-            if listing:
-                self._read_unlisted(endpoint_id, {worker["id"] for worker in listing.workers})
+            if listing and self._read_unlisted(endpoint_id, {worker["id"] for worker in listing.workers}):
                 yield
 
-    def _read_workers(self, workers: dict[tuple[str, str], Json]) -> None:
+    def _read_workers(self, workers: dict[tuple[str, str], Json], wanted: Sequence[str]) -> None:
         sources = []
         for key, worker in workers.items():
             # A container that has just stopped keeps its lines until it is removed.
             has_moved = self._known(key) not in (None, _signs(worker))
-            names = SOURCES if may_have_container(worker) or has_moved else (SYSTEM,)
+            names = wanted if may_have_container(worker) or has_moved else (SYSTEM,)
             sources += [LogSource(*key, name) for name in names]
         failed = {source[:2] for source in self._recorder.logs.read(sources)}
         for key in workers.keys() - failed:
             self._cursors.put(_worker_name(key), self._capture.clock.now(), signs=_signs(workers[key]))
 
-    def _read_unlisted(self, endpoint_id: str, listed_ids: set[str]) -> None:
-        """One last look at each worker that has left the list, and then let go of its cursors."""
+    def _read_unlisted(self, endpoint_id: str, listed_ids: set[str]) -> bool:
+        """One last look at each worker that has left the list, whose cursors then go. False if none has."""
         known_ids = [name.rpartition("/")[2] for name in self._cursors.names(f"workers/{endpoint_id}/")]
         last = [LogSource(endpoint_id, id_, SYSTEM) for id_ in known_ids if id_ not in listed_ids]
         failures = self._recorder.logs.read(last)
@@ -131,6 +134,7 @@ class Poller:
         for name in self._cursors.names(f"logs/{endpoint_id}/"):
             if name.split("/")[2] not in listed_ids and (self._cursors.read_at(name) or stale) < stale:
                 self._cursors.drop(name)
+        return bool(last)
 
     def _known(self, key: tuple[str, str]) -> object:
         return self._cursors.get(_worker_name(key)).get("signs")

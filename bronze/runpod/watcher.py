@@ -9,12 +9,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 
 from bronze.lake import Lake
 from bronze.runpod.boot_tally import BootTally
 from bronze.runpod.capture import Totals
 from bronze.runpod.cursors import BEGINNING
-from bronze.runpod.log_stream import LogWaits
+from bronze.runpod.log_stream import SYSTEM, LogWaits
 from bronze.runpod.poller import Poller
 from bronze.runpod.reader import Reader
 from bronze.runpod.recorder import Recorder, may_have_container
@@ -26,15 +27,20 @@ LAND_EVERY = timedelta(minutes=1)
 LIST_ENDPOINTS_EVERY = timedelta(minutes=1)
 RETRY_HEALTH_EVERY = timedelta(minutes=1)
 POLL_EVERY = timedelta(minutes=5)
-# For an endpoint with work in hand or no health to go by, even if no count has moved.
-RELIST_BUSY_EVERY = timedelta(seconds=30)
+# Workers are listed whenever health's counts of them move. Failing that, this often where health is unknown
+# or shows jobs that no known container could serve, and this often where logs are being followed.
+RELIST_UNSURE_EVERY = timedelta(seconds=30)
+RELIST_ATTACHED_EVERY = timedelta(seconds=90)
 
 # The rest of the quota is left to campaigns and to the user's own calls.
 QUOTA_SHARE = 0.8
 # Unspent calls are saved up to this many seconds' worth, for a burst of starts.
 SAVED_S = 120.0
-# Slow routes are read only from the top of the savings.
+# Slow routes are read from the top of the savings, and a step at a time when there are none.
 RESERVED_S = 60.0
+STEP_AT_LEAST_EVERY = timedelta(minutes=1)
+# When calls are short, an endpoint with no stream open goes ahead of others by this much.
+HEAD_START = timedelta(seconds=20)
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ def watch(
     endpoint_ids: Sequence[str] = (),
     duration_s: float | None = None,
     waits: LogWaits | None = None,
-    on_landed: Callable[[Watched], None] = lambda _: None,
+    on_progress: Callable[[Watched], None] = lambda _: None,
 ) -> Watched:
     """Watch until the duration is over or a `KeyboardInterrupt` comes, and land what is left."""
     with Recorder(lake, reader, origin="watch", waits=waits) as recorder, ExitStack() as stack:
@@ -66,7 +72,7 @@ def watch(
             raise LockHeldError(
                 f"another watcher is running on {lake.storage.location}: stop it, or name another lake"
             ) from None
-        watcher = _Watcher(recorder, poller, on_landed)
+        watcher = _Watcher(recorder, poller, on_progress)
         try:
             with suppress(KeyboardInterrupt):
                 watcher.run(duration_s)
@@ -77,17 +83,17 @@ def watch(
 
 
 class _Watcher:
-    def __init__(self, recorder: Recorder, poller: Poller, on_landed: Callable[[Watched], None]) -> None:
-        self._recorder, self._poller, self._on_landed = recorder, poller, on_landed
+    def __init__(self, recorder: Recorder, poller: Poller, on_progress: Callable[[Watched], None]) -> None:
+        self._recorder, self._poller, self._on_progress = recorder, poller, on_progress
         self._capture, self._clock = recorder.capture, recorder.capture.clock
         self._quota = self._capture.reader.transport.api.quota
         self._began_at = now = self._clock.now()
         self._tally = BootTally(now)
-        self._done_at = {"endpoints": now, "land": now}
+        self._done_at = {"endpoints": now}
         self._steps: Iterator[None] | None = None
         self._health: dict[str, Json | None] = {}
-        # Endpoints whose workers should be listed, longest waiting first.
-        self._wanted: list[str] = []
+        # Endpoints whose workers should be listed, each with its place in the queue.
+        self._wanted: dict[str, datetime] = {}
         self._saved = (now, self._quota.n_calls, SAVED_S)
 
     def run(self, duration_s: float | None) -> None:
@@ -99,7 +105,7 @@ class _Watcher:
                 break
             if self._is_due("land", LAND_EVERY):
                 self.land()
-                self._on_landed(self.progress())
+                self._on_progress(self.progress())
             self._clock.sleep((min(tick_end, end or tick_end) - self._clock.now()).total_seconds())
         self._recorder.logs.finish()
 
@@ -117,48 +123,59 @@ class _Watcher:
             self._poller.list_endpoints()
             self._recorder.forget_all_but(self._poller.endpoint_ids)
         for endpoint_id in self._poller.endpoint_ids:
-            if self._may_have_moved(endpoint_id) and endpoint_id not in self._wanted:
-                self._wanted.append(endpoint_id)
+            if self._may_have_moved(endpoint_id):
+                delay = HEAD_START if self._is_attached(endpoint_id) else timedelta()
+                self._wanted.setdefault(endpoint_id, self._clock.now() + delay)
         self._list_workers()
         self._recorder.logs.collect()
+        if self._is_due("bills", POLL_EVERY):
+            self._poller.read_prices_and_bills()
         if self._steps is None and self._is_due("poll", POLL_EVERY):
-            self._steps = self._poller.steps()
+            # Container lines come by the streams that are held open.
+            self._steps = chain(self._poller.history_steps(), self._poller.log_steps([SYSTEM]))
         self._take_steps(tick_end)
 
     def _may_have_moved(self, endpoint_id: str) -> bool:
-        capture, before = self._capture, self._health.get(endpoint_id)
-        if (
-            before is None
-            and endpoint_id in self._health
-            and not self._is_due(f"retry/{endpoint_id}", RETRY_HEALTH_EVERY)
-        ):
-            health = None
-        else:
-            health = capture.attempt("health", endpoint_id, partial(capture.reader.health, endpoint_id))
-        self._health[endpoint_id] = health
-        if health and self._is_due(f"health/{endpoint_id}", POLL_EVERY if health == before else LAND_EVERY):
-            capture.keep("health", endpoint_id, health)
-        since_listed = self._clock.now() - self._done_at.get(f"workers/{endpoint_id}", BEGINNING)
-        if health and (before is None or health.get("workers") != before.get("workers")):
+        before, health = self._health.get(endpoint_id), self._read_health(endpoint_id)
+        if health is None:
+            every = RELIST_UNSURE_EVERY
+        elif before is None or health.get("workers") != before.get("workers"):
             return True
-        is_busy = (
-            health is None or health != before or _has_work(health) or self._has_live_workers(endpoint_id)
-        )
-        return since_listed >= (RELIST_BUSY_EVERY if is_busy else POLL_EVERY)
+        elif self._is_attached(endpoint_id):
+            every = RELIST_ATTACHED_EVERY
+        elif health != before:
+            return True
+        else:
+            every = RELIST_UNSURE_EVERY if _has_work(health) else POLL_EVERY
+        return self._clock.now() - self._done_at.get(f"workers/{endpoint_id}", BEGINNING) >= every
 
-    def _has_live_workers(self, endpoint_id: str) -> bool:
+    def _is_attached(self, endpoint_id: str) -> bool:
         listing = self._recorder.listings.get(endpoint_id)
         return listing is not None and any(map(may_have_container, listing.workers))
 
+    def _read_health(self, endpoint_id: str) -> Json | None:
+        capture, before = self._capture, self._health.get(endpoint_id)
+        if before is None and not self._is_due(f"retry/{endpoint_id}", RETRY_HEALTH_EVERY):
+            return None
+        health = capture.attempt("health", endpoint_id, partial(capture.reader.health, endpoint_id))
+        self._health[endpoint_id] = health
+        if health and self._is_due(f"health/{endpoint_id}", POLL_EVERY if health == before else LAND_EVERY):
+            capture.keep("health", endpoint_id, health)
+        return health
+
     def _list_workers(self) -> None:
         while self._wanted and self._saved_s() > 0:
-            endpoint_id = self._wanted.pop(0)
+            endpoint_id = min(self._wanted, key=self._wanted.__getitem__)
+            del self._wanted[endpoint_id]
             if endpoint_id in self._poller.endpoint_ids:
                 self._done_at[f"workers/{endpoint_id}"] = self._clock.now()
                 self._recorder.attach(endpoint_id)
 
     def _take_steps(self, tick_end: datetime) -> None:
-        while self._steps and self._saved_s() > RESERVED_S and self._clock.now() < tick_end:
+        while self._steps and (
+            (self._saved_s() > RESERVED_S and self._clock.now() < tick_end)
+            or self._is_due("step", STEP_AT_LEAST_EVERY)
+        ):
             try:
                 next(self._steps)
             except StopIteration:

@@ -48,9 +48,8 @@ def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None
     with closing(connect(settings)) as transport, _sigterm_as_interrupt():
         target, reader = Lake.at(settings.lake), Reader(transport)
         if watch:
-            say("Watching. Ctrl-C lands what has been read, and stops.")
             watched = watcher.watch(
-                target, reader, endpoint_ids=endpoint_ids, duration_s=duration_s, on_landed=_say_progress
+                target, reader, endpoint_ids=endpoint_ids, duration_s=duration_s, on_progress=_say_progress
             )
             totals, summary = watched.totals, _describe_watch(watched)
         else:
