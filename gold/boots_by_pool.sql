@@ -19,7 +19,7 @@ starts as (
     select
         starts.* replace (unpooled_gpu(starts.gpu_pool, starts.gpu) as gpu),
         boots.outcome,
-        boots.start_to_ready_s,
+        case when not starts.has_failed then boots.start_to_ready_s end as start_to_ready_s,
         boots.outcome in ('ready', 'failed') and not coalesce(boots.is_start_missing, false) as is_caught,
         -- A handler with no engine that we can read is ready when the SDK says so.
         case
@@ -31,13 +31,13 @@ starts as (
     from silver.starts as starts
     join gold.start_costs as costs on starts.start_id = costs.start_id
     left join silver.boots as boots on starts.boot_id = boots.boot_id
-    left join phases on starts.boot_id = phases.boot_id and boots.start_to_ready_s is not null
+    left join phases on starts.boot_id = phases.boot_id and boots.start_to_ready_s is not null and not starts.has_failed
 )
 
 select
     gpu_pool, gpu, image, variant, model, flashboot, data_center,
     count(*) as n_boots,
-    how_many(outcome = 'ready') as n_ready,
+    how_many(outcome = 'ready' and not has_failed) as n_ready,
     how_many(has_failed) as n_failed,
     how_many(is_caught) as n_caught,
     n_caught / n_boots as caught_share,

@@ -7,8 +7,14 @@ with starts as (
             and starts.container_id is not null as has_never_run,
         coalesce(starts.container_started_at, case when not boots.is_start_missing then boots.started_at end)
             as billable_from,
+        -- A boot may take several attempts at a container.
+        case
+            when boot_id is not null
+                then lead(starts.began_at) over (partition by boot_id order by starts.began_at, starts.start_id)
+        end as retried_at,
         case
             when not starts.has_failed then starts.usable_at
+            when retried_at is not null then least(starts.stopped_at, retried_at)
             when starts.is_crash_loop then coalesce(least(starts.stopped_at, starts.next_began_at), boots.ended_at)
             else coalesce(starts.stopped_at, boots.ended_at)
         end as ended_at
