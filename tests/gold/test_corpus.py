@@ -41,7 +41,8 @@ def real_lake(shared, tmp_path_factory):
 def test_the_baked_a100_cell(real_lake):
     rows = query(
         real_lake,
-        "select flashboot, n_boots, round(delay_p50_s, 1), n_meant_warm, n_abandoned from gold.coldstart_by_pool"
+        "select flashboot, n_boots, round(delay_p50_s, 1), n_meant_warm, n_abandoned"
+        " from gold.coldstart_by_pool"
         " where scope = 'pool' and gpu_pool = 'AMPERE_80' and image = 'baked' order by flashboot",
     )
     assert rows.rows() == [("off", 12, 274.5, 2, 0), ("on", 11, 31.0, 1, 2)]
@@ -52,7 +53,8 @@ def test_every_cell_of_the_campaign_agrees_with_plain_arithmetic(real_lake, shar
         requests = list(csv.DictReader(file))
     cells = query(
         real_lake,
-        "select * from gold.coldstart_by_pool join gold.cost_per_job using (scope, gpu, image, model, flashboot)"
+        "select * from gold.coldstart_by_pool join gold.cost_per_job"
+        " using (scope, gpu, image, model, flashboot)"
         " where scope = 'gpu' and model = 'Qwen3-8B' and start_kind = 'boot'",
     )
     assert cells.height == 12
