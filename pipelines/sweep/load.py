@@ -28,6 +28,9 @@ class Run:
 async def send_load(
     run: Run, client: Client, plan: Plan, prompts: Iterator[str], watch: Stopwatch, limit_s: float
 ) -> None:
+    if limit_s <= 0:
+        run.stopped_by = "time_limit"
+        return
     # Each free place under the cap, as the time at which it came free.
     places: asyncio.Queue[float] = asyncio.Queue()
     for _ in range(min(plan.max_concurrency or plan.n_requests, plan.n_requests)):

@@ -16,5 +16,6 @@ class Stopwatch:
         return seconds / self._speed
 
     async def sleep_until(self, reading_s: float) -> None:
-        """Always gives way once, so that replies are read between requests that are due together."""
-        await asyncio.sleep(max(self.real(reading_s - self.read()), 0))
+        """If that is past, do not give way: one request a turn of a busy loop would throttle the load."""
+        if (wait_s := reading_s - self.read()) > 0:
+            await asyncio.sleep(self.real(wait_s))
