@@ -62,6 +62,7 @@ _COMPILED = {name: re.compile(pattern) for name, pattern in PREFIXES.items()}
 _ANY = re.compile(
     "|".join(f"(?P<{name}>{re.sub(r'[(][?]P<[a-z_]+>', '(?:', p)})" for name, p in PREFIXES.items())
 )
+_PLAIN_ISO = re.compile(rf"(\d{{4}}-\d\d-\d\dT{_TIME}Z) (?=\(\w|INFO |WARNING |Capturing )")
 RUNPOD_ENVELOPES = frozenset({"iso", "console", "table", "api"})
 
 # For Polars: what tells senders apart in a raw line, in each envelope that interleaves them.
@@ -83,6 +84,9 @@ _WRITTEN_TIME = re.compile(rf"(?P<date>(?:\d{{4}}-)?\d\d-\d\d)[T ](?P<time>{_TIM
 
 def unwrap(raw: str) -> Line:
     line = Line(raw.removeprefix("\ufeff"))
+    # Most lines of most fleets: Runpod's or Docker's stamp, and then an engine's own prefix.
+    if (plain := _PLAIN_ISO.match(raw)) and "\x1b" not in raw:
+        return Line(raw[plain.end() :], "iso", plain[1])
     for _ in range(6):
         if "\x1b" in line.text or "m(" in line.text or "#033" in line.text:
             line.text = _ANSI.sub("", line.text)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from silver.logs.engines import NAMED, first_match
-from silver.logs.markers import Marker, Stage, Vocabulary
+from silver.logs.markers import Marker, Vocabulary
 
 # An engine's dated line with no known wording, and any line kept only for its stamp.
 CONTEXT, EDGE = "context", "edge"
@@ -51,12 +52,11 @@ class Event:
     @property
     def rank(self) -> str:
         """Who wrote the line. A worker is renamed as it boots, and keeps its pid."""
-        process = self.row.process or ""
-        return "".join(match.groups("")) if (match := _PID.match(process)) else process
+        return _rank_of(self.row.process or "")
 
     @property
     def is_progress(self) -> bool:
-        return self.marker.stage > Stage.NONE
+        return bool(self.marker.stage)
 
     @property
     def seconds(self) -> float:
@@ -69,6 +69,11 @@ class Event:
             0.0,
             float(self.groups["seconds"]) if "seconds" in self.groups else float(self.groups["ms"]) / 1000,
         )
+
+
+@lru_cache(maxsize=1024)
+def _rank_of(process: str) -> str:
+    return "".join(match.groups("")) if (match := _PID.match(process)) else process
 
 
 def events_of(rows: Iterable[EventRow]) -> list[Event]:

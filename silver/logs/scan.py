@@ -1,4 +1,4 @@
-"""From a file's bytes to the few lines that matter. Polars sifts; Python reads only what is left."""
+"""From a file's bytes to its events: the few messages that matter, each with its stream."""
 
 import hashlib
 import json
@@ -10,32 +10,21 @@ from typing import NamedTuple
 import polars as pl
 
 from silver.logs.clocks import offset_between
-from silver.logs.engines import VOCABULARIES, WORDINGS, cued_by, first_match
+from silver.logs.engines import Wording, cued_by, first_match
 from silver.logs.engines.runpod import SYSTEM
-from silver.logs.envelopes import RUNPOD_ENVELOPES, SENDER_PATTERNS, Line, rejoin_parts, unwrap
+from silver.logs.envelopes import RUNPOD_ENVELOPES, Line, rejoin_parts, unwrap
 from silver.logs.events import CONTEXT, EDGE, EventRow
-from silver.logs.markers import Failure, Opening, Prelude
+from silver.logs.markers import Failure
 from silver.logs.prefixes import DATED, Message, messages_in
+from silver.logs.sift import sift
 
-# The dated lines kept before a boot opens and at a file's end, and the recurring lines kept of one run.
-N_CONTEXT_LINES = 64
-N_RECURRING_LINES = 64
-
-
-def _any_of(literals: Iterable[str]) -> str:
-    longest_first = sorted(set(literals), key=lambda literal: (-len(literal), literal))
-    return "|".join(re.sub(r"[\\.^$*+?{}()\[\]|]", r"\\\g<0>", literal) for literal in longest_first)
-
-
-_TRAFFIC = _any_of(literal for vocabulary in VOCABULARIES for literal in vocabulary.traffic)
-_CUES = _any_of(w.marker.literal for w in WORDINGS)
-_ONE_OFF_CUES = _any_of(w.marker.literal for w in WORDINGS if not w.marker.is_recurring)
-_OPENING_CUES = _any_of(w.marker.literal for w in WORDINGS if isinstance(w.marker, Opening | Prelude))
 _IS_DATED = re.compile(DATED)
 _FULL_DATE = re.compile(r"(20\d\d-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
 _TRACEBACK_SOURCE = re.compile(
     r"(?:\[rank\d+\]: )?(?:\s{2,}(?!Value error|\s*\w*Error)|\s*(?:raise |f?[\"']|File \"))"
 )
+_CALM_LEVELS = ("DEBUG", "INFO", "WARN", "WARNING")
+_WARNING = re.compile(r"Warning: |^(?:- )?(?:WARN|INFO)|[Rr]etrying")
 _WORKER_ID = re.compile(r"(?<![a-z0-9])(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{14}(?![a-z0-9])")
 
 
@@ -62,109 +51,20 @@ def scan(file: LogFile, chunks: Iterable[bytes]) -> list[EventRow]:
         if not chunk:
             continue
         whole = chunk if b"\n" in chunk[:-1] or n_lines or b"\r" not in chunk else chunk.replace(b"\r", b"\n")
-        lines = pl.read_lines(
-            rejoin_parts(whole), name="text", row_index_name="number", row_index_offset=n_lines + 1
-        )
-        n_lines += lines.height
-        for number, text, cues, is_edge in _sift(lines).iter_rows():
-            found += _read(number, text, tuple(cues or ()), is_edge)
+        lines = pl.read_lines(rejoin_parts(whole)).to_series()
+        for place, text, cues, is_edge in sift(lines, has_returns=b"\r" in whole):
+            found += _read(n_lines + place + 1, text, cues, is_edge)
+        n_lines += len(lines)
     return _rows(file, found)
 
 
-def _sift(lines: pl.DataFrame) -> pl.DataFrame:
-    """Lines with a cue, dated lines that may place them, and lines that bound each sender's log."""
-    text = pl.col("text")
-    is_traffic = text.str.contains(_TRAFFIC)
-    quiet = lines.lazy().filter(~is_traffic).collect()
-    if (redrawn := lines.lazy().filter(text.str.contains("\r", literal=True)).collect()).height:
-        quiet = pl.concat([quiet, redrawn.filter(is_traffic)]).sort("number")
-    envelope = _envelope_with_senders(lines)
-    sender = text.str.extract(SENDER_PATTERNS[envelope]) if envelope else None
-
-    def per_sender(expression: pl.Expr) -> pl.Expr:
-        return expression if sender is None else expression.over("sender")
-
-    is_cued, number = pl.col("is_cued"), pl.col("number")
-    is_job = text.str.contains("Jobs in progress", literal=True)
-    marked = (
-        quiet.lazy()
-        .with_columns(is_cued=text.str.contains(_CUES), is_dated=text.str.contains(DATED))
-        .filter(is_cued | pl.col("is_dated"))
-        .with_columns(
-            sender=pl.lit(None) if sender is None else sender,
-            is_one_off=text.str.contains(_ONE_OFF_CUES),
-            wants=pl.when(~is_cued)
-            .then(None)
-            .when(text.str.contains(_OPENING_CUES))
-            .then(N_CONTEXT_LINES)
-            .otherwise((~pl.col("is_dated")).cast(pl.Int32)),
-            is_job=is_job,
-        )
-        .with_columns(
-            place=per_sender(pl.int_range(pl.len())), run=per_sender(pl.col("is_one_off").cum_sum())
-        )
-        .with_columns(
-            wanted=per_sender(pl.col("wants").backward_fill()).fill_null(N_CONTEXT_LINES),
-            distance=per_sender(pl.when(is_cued).then("place").backward_fill().fill_null(pl.len()))
-            - pl.col("place"),
-            repeat=is_cued.cum_sum().over("sender", "run", "is_job"),
-        )
-        .filter(
-            pl.when(is_cued)
-            .then(pl.col("repeat") <= pl.when("is_job").then(1).otherwise(N_RECURRING_LINES))
-            .otherwise(pl.col("distance") <= pl.col("wanted"))
-        )
-        .select(number, text, cues=text.str.extract_all(_CUES))
-    )
-    edges = _edges(lines, quiet, sender, is_api=envelope == "api")
-    return (
-        marked.join(edges, on=["number", "text"], how="full", coalesce=True)
-        .sort("number")
-        .select("number", "text", "cues", "is_edge")
-        .collect()
-    )
-
-
-def _envelope_with_senders(lines: pl.DataFrame) -> str | None:
-    sample = lines["text"].gather_every(max(1, lines.height // 8))
-    return next((line.envelope for line in map(unwrap, sample) if line.envelope in SENDER_PATTERNS), None)
-
-
-def _edges(lines: pl.DataFrame, quiet: pl.DataFrame, sender: pl.Expr | None, *, is_api: bool) -> pl.LazyFrame:
-    """Each sender's first and last stamped lines, and a line or two that may give the year."""
-    text = pl.col("text")
-    is_stamped = text.str.contains("[0-9]:[0-9]{2}:[0-9]") & ~text.str.starts_with("id:")
-    if sender is None:
-        ends = [
-            lines.head(20).lazy().filter(is_stamped).head(1),
-            lines.tail(20).lazy().filter(is_stamped).tail(1),
-        ]
-    else:
-        # The API's sources arrive in any order.
-        order = text.str.extract(r'"ts": ?"([^"]+)"').str.strip_suffix("Z") if is_api else pl.col("number")
-        stamped = lines.lazy().filter(is_stamped).with_columns(sender=sender, order=order).drop_nulls("order")
-        by_sender = stamped.group_by("sender")
-        ends = [
-            by_sender.agg(pl.col("number", "text").get(at)).drop("sender")
-            for at in (pl.col("order").arg_min(), pl.col("order").arg_max())
-        ]
-    with_year = quiet.lazy().filter(text.str.contains("20[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:"))
-    return (
-        pl.concat([*ends, with_year.head(1), with_year.tail(1)]).unique("number").with_columns(is_edge=True)
-    )
-
-
-def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool | None) -> Iterator[_Found]:
+def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Iterator[_Found]:
     line = unwrap(text)
-    wordings = cued_by(cues)
+    wordings = cued_by(cues) if cues else ()
     is_kept = False
     for message in messages_in(line):
         found = first_match(wordings, message.text)
-        if (
-            found
-            and _is_meant(found[0].marker, message)
-            and not (found[0].vocabulary is SYSTEM and line.source == "container")
-        ):
+        if found and _is_meant(found[0], line, message):
             yield _Found(number, line, message, found[0].name)
         elif (message.clock or (line.stamp and "text_generation_" in message.text)) and _IS_DATED.search(
             text
@@ -181,17 +81,16 @@ def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool | None) -
             )
 
 
-def _is_meant(marker: object, message: Message) -> bool:
+def _is_meant(wording: Wording, line: Line, message: Message) -> bool:
     """An error's words are no error in advice, in a warning, or in the source that a traceback quotes."""
-    if not isinstance(marker, Failure) or marker.is_final:
-        return not (
-            isinstance(marker, Failure) and _TRACEBACK_SOURCE.match(message.text) and "raise " in message.text
-        )
-    return (
-        message.level not in ("DEBUG", "INFO", "WARN", "WARNING")
-        and not _TRACEBACK_SOURCE.match(message.text)
-        and "Warning: " not in message.text
-    )
+    marker = wording.marker
+    if wording.vocabulary is SYSTEM:
+        return line.source != "container"
+    if not isinstance(marker, Failure):
+        return True
+    if _TRACEBACK_SOURCE.match(message.text):
+        return False
+    return marker.is_final or not (message.level in _CALM_LEVELS or _WARNING.search(message.text))
 
 
 def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:

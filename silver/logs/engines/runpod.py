@@ -58,5 +58,5 @@ SDK = Vocabulary(
             is_final=True,
         ),
     ),
-    traffic=("Jobs in queue", "Finished.", " generator."),
+    traffic=("Jobs in queue", "Finished.", "Finished running"),
 )
