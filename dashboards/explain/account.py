@@ -86,6 +86,9 @@ def account_of(boot: Boot) -> Account:
 
 def _verdict(boot: Boot) -> str:
     seen = f" after {boot['observed_s']:,.1f} s" if boot["observed_s"] else ""
+    if boot["start_to_ready_s"] is not None and ENGINES[boot["engine"]].embeds and boot["model_load_s"]:
+        loaded = f"its first model loaded in {boot['model_load_s']:,.1f} s, when a request asked for it"
+        return f"Listening in {boot['start_to_ready_s']:,.1f} s; {loaded}"
     if boot["start_to_ready_s"] is not None:
         return f"Ready in {boot['start_to_ready_s']:,.1f} s"
     if boot["outcome"] == "ready":
@@ -245,7 +248,7 @@ def _notes(boot: Boot) -> Iterator[tuple[str, str]]:
     elif boot["started_at"] is None:
         yield (
             "date",
-            "The log gives no full date. Durations hold; --year dates a boot whose lines give the day.",
+            "The log gives no year, so the boot has no date. --year sets it.",
         )
     if boot["is_timezone_assumed"]:
         yield "zone", "The log gives no time zone, so its clock is read as UTC. --timezone sets it."
@@ -262,7 +265,7 @@ def _annotations(boot: Boot) -> list[Annotation]:
                 if is_pass
                 else 0
             )
-            telling.setdefault((event.marker, turn), []).append(event)
+            telling.setdefault((event.marker.name, turn), []).append(event)
     order = (*PHASES, FAILURE)
     return sorted(
         (_annotation(boot, same) for same in telling.values()), key=lambda note: order.index(note.phase)

@@ -11,10 +11,11 @@ from silver.logs.boundaries import Run
 from silver.logs.clocks import Calendar
 from silver.logs.columns import BOOT
 from silver.logs.engines import ENGINES
+from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.engines.worker_vllm import WORKER_VLLM
 from silver.logs.events import CONTEXT, Event
 from silver.logs.facts import facts_of
-from silver.logs.markers import Failure, Opening, Prelude, Stage, Timer
+from silver.logs.markers import Failure, Opening, Stage, Timer
 from silver.logs.steps import PHASES
 from silver.logs.timeline import REMAINDER, Step, earliest_start, steps_between, steps_of_timers
 from silver.logs.timers import ROUNDING_S
@@ -87,7 +88,7 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
         else Stage.ENGINE
     )
     is_start_missing = not any(isinstance(e.marker, Opening) and e.marker.stage <= starts_by for e in events)
-    own = [event for event in events if last or not event.vocabulary.name.startswith("runpod")]
+    own = [event for event in events if last or event.vocabulary not in (SYSTEM, SDK)]
     times = [event.at for event in own if event.is_dated and event.at is not None]
     boot = Boot(_UNKNOWN | facts, [], told, _fingerprints(events), failure)
     if times:
@@ -199,10 +200,11 @@ def _provenance(boot: Boot, events: Sequence[Event], engine: str) -> dict[str, A
         "source_line": first.source_line,
     }
     if failure := boot.failure:
-        is_error = isinstance(failure.marker, Failure)
+        # A crash loop with no output has only its `start container` line to show.
+        error = failure.marker if isinstance(failure.marker, Failure) else None
         fields |= {
-            "failure_kind": failure.marker.kind if isinstance(failure.marker, Failure) else "other",
-            "failure_cause": failure.marker.name if is_error else "container_exited",
+            "failure_kind": error.kind if error else "other",
+            "failure_cause": error.name if error else "container_exited",
             "failure_message": failure.row.message.strip()[:1000],
             "failure_line": failure.row.source_line,
         }
@@ -214,11 +216,9 @@ def digest(*parts: object) -> str:
 
 
 def _first_telling(events: Sequence[Event]) -> Event:
-    telling = (e for e in events if e.is_progress or isinstance(e.marker, Failure))
-    return next(
-        telling if any(e.vocabulary.engine for e in events) else iter(events),
-        next((e for e in events if not isinstance(e.marker, Prelude)), events[0]),
-    )
+    """The line that showed there to be a boot. Earlier ones may be missing from another export."""
+    telling = (e for e in events if e.vocabulary.engine and (e.is_progress or isinstance(e.marker, Failure)))
+    return next(telling, events[0])
 
 
 def _fingerprints(events: Sequence[Event]) -> list[str]:

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from silver.logs.engines import ENGINES
-from silver.logs.engines.runpod import SYSTEM
+from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.engines.worker_vllm import WORKER_VLLM
 from silver.logs.events import CONTEXT, EDGE, Event
 from silver.logs.markers import Failure, Opening, Prelude, Ready, Shutdown, Stage
 
 # The longest silence between two lines of one process's imports.
 IMPORT_SILENCE_S = 120
+# No engine imports faster, so a line this close to a start is not the last process's.
+QUICKEST_IMPORT_S = 4
 
 _SIBLING = re.compile(r"(?:_DP|ApiServer_|EngineCore_|task)\d+")
 _SEVERAL = re.compile(r"data_parallel_size'?[=:] ?(?:[2-9]|\d\d)|nnodes=(?:[2-9]|\d\d)")
@@ -125,11 +127,9 @@ def _is_sibling(event: Event, run: Run) -> bool:
 
 
 def _is_repeated(event: Event, run: Run) -> bool:
-    """Whether a rank loads its model a second time. Untagged lines may be several ranks'."""
-    is_told_apart = bool(event.rank) or run.stage >= Stage.WARMING
-    return is_told_apart and any(
-        other.marker is event.marker and other.rank == event.rank for other in run.events
-    )
+    """Whether a rank loads its model again. A draft model loads before any warming up."""
+    is_same = (other.marker is event.marker and other.rank == event.rank for other in run.events)
+    return run.stage >= Stage.WARMING and any(is_same)
 
 
 def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> list[Event]:
@@ -140,9 +140,8 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
     is_clear = (
         not previous
         or previous.has_ended
-        or any(e.row.process or isinstance(e.marker, Shutdown) for e in earlier)
+        or any(_API_SERVER.search(e.row.process or "") or isinstance(e.marker, Shutdown) for e in earlier)
     )
-    is_untagged_old = previous is not None and previous.engine == "sglang" and not previous.has_ended
     start = len(earlier)
     later = first
     for i in reversed(range(len(earlier))):
@@ -163,12 +162,13 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
         elif event.marker.name == CONTEXT:
             if previous and event.row.process and event.rank != first.rank:
                 break
-            if is_clear and not is_untagged_old and _is_in_style(event, first):
+            is_close = (first.at or 0) - (event.at or 0) <= QUICKEST_IMPORT_S
+            if (is_clear or is_close) and _is_in_style(event, first):
                 start = i
         elif (
             event.is_progress
             or isinstance(event.marker, Failure | Shutdown | Ready)
-            or event.vocabulary.name.startswith("runpod")
+            or event.vocabulary in (SYSTEM, SDK)
         ):
             break
         elif not previous:

@@ -52,31 +52,31 @@ def offset_between(pairs: Iterable[tuple[str, str]]) -> str | None:
 
 def date_events(events: Sequence[Event]) -> Calendar:
     """Set each event's time. The engine's clock is never late, so a stamp only refines it or stands in."""
-    row = events[0].row
-    zone = zone_named(row.timezone) if row.timezone else UTC
-    is_stamped = any(event.row.stamp for event in events)
-    texts = [event.row.stamp if is_stamped else event.row.clock for event in events]
-    hints = [event.row.clock for event in events]
-    if not is_stamped and not any(
-        text and text[0] != "+" for text, event in zip(texts, events, strict=True) if event.row.marker != EDGE
-    ):
-        for event, text in zip(events, texts, strict=True):
-            event.at = float(text) if text and text[0] == "+" else None
+    first = events[0].row
+    said = [event.row for event in events if event.row.marker != EDGE]
+    clocked = [row for row in said if row.clock and row.clock[0] != "+"]
+    if not clocked and not any(row.stamp for row in said or [event.row for event in events]):
+        for event in events:
+            clock = event.row.clock
+            event.at = float(clock) if clock and clock[0] == "+" else None
         _fill(events)
         return Calendar(is_known=False, is_year_inferred=False, is_timezone_assumed=False)
 
-    moments, is_known, is_inferred = _with_years(texts, hints, row.year)
-    times = _localised(moments, zone)
-    if is_stamped:
-        times = _corrected(events, times)
-    for event, at in zip(events, times, strict=True):
-        event.at = at if is_stamped or event.row.marker != EDGE else None
+    # A stray stamped line in a bare log is no envelope, and at most gives the year.
+    is_stamped = not clocked or any(row.stamp for row in clocked)
+    written = [event.row.clock or event.row.stamp for event in events]
+    texts = [event.row.stamp for event in events] if is_stamped else written
+    moments, is_known, is_inferred = _with_years(texts, written, first.year)
+    if not is_stamped:
+        moments = [
+            None if e.row.marker == EDGE else moment for e, moment in zip(events, moments, strict=True)
+        ]
+    times = _localised(moments, zone_named(first.timezone) if first.timezone else UTC)
+    for event, at in zip(events, _corrected(events, times) if is_stamped else times, strict=True):
+        event.at = at
     _fill(events)
-    is_zoneless = any(
-        moment and not moment.tzinfo and (is_stamped or event.row.marker != EDGE)
-        for moment, event in zip(moments, events, strict=True)
-    )
-    return Calendar(is_known, is_known and is_inferred, is_known and is_zoneless and not row.timezone)
+    is_zoneless = not first.timezone and any(moment and not moment.tzinfo for moment in moments)
+    return Calendar(is_known, is_known and is_inferred, is_known and is_zoneless)
 
 
 def _parse(text: str | None, year: int | None = None) -> datetime | None:

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from silver.logs.boot import Boot, cause_in, failed_start
 from silver.logs.clocks import Calendar
-from silver.logs.engines.runpod import SDK, SYSTEM
+from silver.logs.engines.runpod import REFUSALS, SDK, SYSTEM
 from silver.logs.events import Event
 from silver.logs.markers import Failure
 
@@ -26,7 +26,8 @@ class Container:
     is_crash_loop: bool = False
 
     def at(self, *names: str) -> float | None:
-        return next((self.first[name].at for name in names if name in self.first), None)
+        lines = (self.first[name] for name in names if name in self.first)
+        return next((line.at for line in lines if line.is_dated), None)
 
     def has(self, *names: str) -> bool:
         return any(name in self.first for name in names)
@@ -37,7 +38,7 @@ class Container:
 
     @property
     def never_ran(self) -> bool:
-        return self.error is not None and self.error.row.message.startswith(("error ", "image ready"))
+        return self.error is not None and self.error.marker in REFUSALS
 
     @property
     def is_gone(self) -> bool:
@@ -97,11 +98,7 @@ def _begins_another(event: Event, current: Container | None) -> bool:
         return not current or current.is_gone or current.has("start", "sdk_start") or bool(current.boots)
     if name == "sdk_start":
         return not current or current.is_gone or current.has("sdk_start")
-    if (
-        event.vocabulary is SYSTEM
-        and isinstance(event.marker, Failure)
-        and event.row.message.startswith(("error ", "image ready"))
-    ):
+    if event.marker in REFUSALS:
         return not current or current.is_gone or current.has("sdk_start") or bool(current.boots)
     return False
 

@@ -48,6 +48,8 @@ PREFIXES = {
     "cri": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) (?:std(?:out|err) [PF]|\d\d[OE]\+?)(?: |$)",
     "iso": rf"\[?(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}?)\]?(?:[ \t]|$)",
     "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d {_TIME}) *\| *[a-z]+ *\| *(?P<worker_id>[a-z0-9][\w-]*) *\| ?",
+    # Docker Desktop, and `ts`. Python's own logging has a comma before its milliseconds.
+    "local": r"(?P<stamp>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)(?: |$)",
     "console": rf"\w{{3}} {_MONTH} (?P<day>\d\d) (?P<year>\d{{4}}) (?P<time>{_TIME}) GMT"
     r"(?P<zone>[+-]\d{4})(?: \([^)]*\))?\s?",
     "syslog": rf"{_MONTH} +(?P<day>\d\d?) (?P<time>{_TIME}) {_UNIT}",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from functools import cached_property
 
-NUMBER = r"-?\d+(?:\.\d+)?"
+NUMBER = r"-?\d{1,7}(?:\.\d+)?"
 SECONDS = rf"(?P<seconds>{NUMBER})"
 # In a `Span`, the boot's first dated line and its ready line.
 FIRST_LINE, READY_LINE = "first_line", "ready"

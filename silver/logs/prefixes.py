@@ -15,7 +15,7 @@ _CLOCKS = (
     rf"(?P<level>{_LEVEL}) (?P<yearless>\d\d-\d\d {_TIME})(?: \[?[^\s\]]+:\d+\])? ?"
     rf"|\[(?P<bracketed>\d{{4}}-\d\d-\d\d {_TIME})(?P<ranks>(?: [A-Z_]+\d+)*)\] ?"
     rf"|(?:time=|{_LEVEL} )?(?P<dated>\d{{4}}[-/]\d\d[-/]\d\d[T ]{_TIME}(?:Z|[+-]\d\d:\d\d)?) ?"
-    r"|(?P<minutes>\d+)\.(?P<elapsed>\d\d\.\d{3})\.\d{3} [DIWE] "
+    r"|(?P<minutes>\d{1,6})\.(?P<elapsed>\d\d\.\d{3})\.\d{3} [DIWE] "
 )
 _PREFIX = re.compile(rf"(?P<tags>(?:{_TAG})*)(?:{_CLOCKS})?")
 # Where another message begins inside a line: after a progress bar, or behind a prefix that is not known.

@@ -52,7 +52,7 @@ def sift(lines: pl.Series, *, has_returns: bool) -> list[Sifted]:
     quiet = pl.DataFrame({"index": kept, "text": lines.gather(kept)})
     quiet = quiet.filter(_not_traffic(quiet["text"], _TRAFFIC, has_returns))
 
-    sample = [unwrap(text) for text in lines.gather_every(max(1, len(lines) // 4))]
+    sample = [unwrap(text) for text in (*lines.head(4), *lines.gather_every(max(1, len(lines) // 4)))]
     envelope = next((line.envelope for line in sample if line.envelope in SENDER_PATTERNS), None)
     is_stamped = all(line.stamp and line.stamp[0] != "-" for line in sample)
     sender = _TEXT.str.extract(SENDER_PATTERNS[envelope]) if envelope else pl.lit(None, pl.String)

@@ -1,7 +1,7 @@
 """A stream is one writer's lines. Each is assembled alone, so that only changed ones are redone."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from silver.logs.boot import Boot, boot_of
@@ -25,8 +25,20 @@ class Stream(NamedTuple):
 def streams_in(rows: Iterable[EventRow]) -> Iterator[Stream]:
     """The rows must come by stream, and within one by file and line."""
     for stream_id, same in groupby(rows, key=lambda row: row.stream_id):
-        if events := events_of(same):
+        if events := events_of(_earliest_file_first(same)):
             yield _assemble(stream_id, events)
+
+
+def _earliest_file_first(rows: Iterable[EventRow]) -> Iterator[EventRow]:
+    """Lines with equal stamps can lie in two polls, and only the polls' order tells theirs."""
+
+    def place(file: list[EventRow]) -> tuple[str, int]:
+        stamps = [row.stamp.removesuffix("Z") for row in file if row.stamp and row.source != "system"]
+        first = min(stamps, default="")
+        return first, -stamps.count(first)
+
+    files = [list(file) for _, file in groupby(rows, key=lambda row: (row.source_file, row.source_sha256))]
+    return chain.from_iterable(sorted(files, key=place) if len(files) > 1 else files)
 
 
 def _assemble(stream_id: str, events: list[Event]) -> Stream:

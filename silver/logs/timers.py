@@ -18,7 +18,7 @@ def by_rank(events: Sequence[Event]) -> list[list[Event]]:
     ranks: dict[str, list[list[Event]]] = defaultdict(list)
     for event in events:
         lanes = ranks[event.rank]
-        lane = next((lane for lane in lanes if "pid=" in event.rank or _follows(event, lane[-1])), None)
+        lane = next((lane for lane in lanes if _follows(event, lane[-1])), None)
         if lane is None:
             lanes.append([event])
         else:
@@ -28,9 +28,11 @@ def by_rank(events: Sequence[Event]) -> list[list[Event]]:
 
 def _follows(event: Event, previous: Event) -> bool:
     marker = event.marker
-    if marker.is_boot_only or (isinstance(marker, Timer) and marker.placing is Placing.OUTER):
+    if not isinstance(marker, Timer):
+        return bool(event.rank) or not marker.is_boot_only
+    if marker.placing is Placing.OUTER:
         return False
-    if event.rank or not isinstance(marker, Timer) or event.at is None or previous.at is None:
+    if event.rank or event.at is None or previous.at is None:
         return True
     if marker.placing is Placing.TOTAL:
         return event.at - previous.at > ROUNDING_S

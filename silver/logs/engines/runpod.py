@@ -5,6 +5,21 @@ from silver.logs.markers import Failure, Marker, Vocabulary
 _IMAGE = r"(?P<image>\S+)"
 
 # fmt: off
+# The container never ran.
+REFUSALS = (
+    Failure("driver_too_old", r"^error starting container: .*unsatisfied condition: cuda",
+        says="The host's driver is too old for the image. Restrict the endpoint's CUDA versions.",
+        kind="cuda_driver", is_final=True),
+    Failure("container_start_failed", r"^error starting container",
+        says="The host could not start the container.", is_final=True),
+    Failure("container_create_failed", r"^error creating container",
+        says="The host could not create the container.", is_final=True),
+    Failure("image_pull_failed", r"^error pulling image",
+        says="The image could not be pulled. Check its name and the registry's credentials.", is_final=True),
+    Failure("model_not_found", r"^image ready, model (?:not found|download failed)",
+        says="Runpod could not fetch the endpoint's cached model.", kind="model_access", is_final=True),
+)
+
 SYSTEM_MARKERS = (
     Marker("fetching", rf"^create container: still fetching image {_IMAGE}"),
     Marker("create", rf"^create container {_IMAGE}$"),
@@ -21,17 +36,7 @@ SYSTEM_MARKERS = (
     Marker("waiting", r"^image pull: \S+: pending"),
     Marker("waiting", r"^worker is ready"),
     Marker("waiting", r"^model ready"),
-    Failure("driver_too_old", r"^error starting container: .*unsatisfied condition: cuda",
-        says="The host's driver is too old for the image. Restrict the endpoint's CUDA versions.",
-        kind="cuda_driver", is_final=True),
-    Failure("container_start_failed", r"^error starting container",
-        says="The host could not start the container.", is_final=True),
-    Failure("container_create_failed", r"^error creating container",
-        says="The host could not create the container.", is_final=True),
-    Failure("image_pull_failed", r"^error pulling image",
-        says="The image could not be pulled. Check its name and the registry's credentials.", is_final=True),
-    Failure("model_not_found", r"^image ready, model (?:not found|download failed)",
-        says="Runpod could not fetch the endpoint's cached model.", kind="model_access", is_final=True),
+    *REFUSALS,
     Failure("host_out_of_memory", r"container is unhealthy: triggered memory limits",
         says="The container ran out of RAM.", kind="out_of_memory", is_recurring=True),
     Failure("container_exited", r"worker exited with exit code [1-9]",

@@ -50,7 +50,7 @@ _ARGUMENTS = (
     r"data_parallel_size'?[:=] ?(?P<data_parallel_size>\d+)",
     r"enforce_eager'?[:=] ?(?P<is_eager>True|False)",
 )
-_IMPORTED = "vLLM is being imported. The time before a boot's first line is not in the log."
+_IMPORTED = "vLLM is being imported. The time before the first line is not in the log."
 _BANNER = "Imports are done, and the API server begins."
 _ARGUED = "The settings that this boot was given."
 _LOADING = "The GPU is ready, and the model begins to load."
@@ -166,7 +166,7 @@ MARKERS = (
         "How many requests of full length fit at once."),
     Marker("jit_start", r"JIT kernel warmup starting", Stage.WARMING, "kernel_warmup"),
     Timer("jit", rf"JIT kernel warmup finished in {SECONDS} ?s", Stage.WARMING, "kernel_warmup"),
-    Timer("deep_gemm", r"DeepG(?:EMM|emm\S*) warmup.*100%.*\[(?P<bar>[\d:]+)<", step="kernel_warmup",
+    Timer("deep_gemm", r"DeepG(?:EMM|emm\S*) warmup.*100%.*\[(?P<bar>[\d:]{4,8})<", step="kernel_warmup",
         cue="DeepG"),
     Marker("autotune_start", r"Autotuning process starts", step="autotune"),
     Marker("autotune_end", r"Autotuning process ends", step="autotune", says="Autotuning is done."),

@@ -1,0 +1,199 @@
+import json
+
+import pytest
+
+from silver.logs.parse import boots_in
+from tests.silver.logs.given import at, pick
+
+
+def sglang(t, text, rank=""):
+    return f"[{at(t):%Y-%m-%d %H:%M:%S}{rank and ' '}{rank}] {text}"
+
+
+def tgi(t, target, text):
+    return f"\x1b[2m{at(t):%Y-%m-%dT%H:%M:%S}.000000Z\x1b[0m  INFO text_generation_{target}: {text}"
+
+
+def ollama(t, text):
+    return f"time={at(t):%Y-%m-%dT%H:%M:%S}.000Z level=INFO source=a.go:1 msg={text}"
+
+
+def sglang_boot(t=0):
+    return [
+        sglang(t, "Attention backend not specified."),
+        sglang(
+            t + 1,
+            "server_args=ServerArgs(model_path='acme/m', dtype='auto', tp_size=2, x=1)",
+        ),
+        sglang(t + 9, "Init parallel begin.", "TP0"),
+        sglang(t + 10, "Init parallel ends. elapsed=1.00 s", "TP0"),
+        sglang(t + 10, "Load weight begin. avail mem=70 GB", "TP0"),
+        sglang(
+            t + 29, "Load weight end. elapsed=19.00 s, type=M, dtype=torch.float16, mem usage=8.00 GB.", "TP1"
+        ),
+        sglang(
+            t + 30, "Load weight end. elapsed=20.00 s, type=M, dtype=torch.float16, mem usage=8.00 GB.", "TP0"
+        ),
+        sglang(t + 31, "KV Cache is allocated. #tokens: 700, K size: 2.00 GB, V size: 2.00 GB", "TP0"),
+        sglang(t + 32, "Memory pool end. avail mem=9 GB", "TP0"),
+        sglang(t + 32, "Capture cuda graph begin. This can take up to several minutes.", "TP0"),
+        sglang(t + 42, "Capture cuda graph end. Time elapsed: 10.00 s. mem usage=1.00 GB.", "TP0"),
+        sglang(t + 42, "Load weight begin. avail mem=8 GB", "TP0"),
+        sglang(t + 45, "Load weight end. elapsed=3.00 s, type=Draft, mem usage=1.00 GB.", "TP0"),
+        sglang(t + 50, "Capture draft CUDA graph end. elapsed=5.00 s, mem usage=0.10 GB", "TP0"),
+        sglang(t + 50, "max_total_num_tokens=900, context_len=4096", "TP0"),
+        sglang(t + 52, "INFO:     Application startup complete."),
+        sglang(t + 60, "The server is fired up and ready to roll!"),
+    ]
+
+
+def test_sglang_with_ranks_and_a_draft_model():
+    first, second = boots_in([*sglang_boot(), *sglang_boot(500)])
+    assert first.phases == {
+        "process_start": 10,
+        "weights_load": 23,
+        "graph_capture": 15,
+        "engine_init_other": 2,
+        "api_server": 10,
+    }
+    assert pick(
+        first, "weights_load_s", "weights_gib", "graph_passes", "kv_cache_tokens", "kv_cache_gib"
+    ) == (23, 9, 2, 900, 4)
+    assert pick(first, "model", "dtype", "tensor_parallel_size", "is_timezone_assumed") == (
+        "acme/m",
+        "float16",
+        2,
+        True,
+    )
+    assert second["start_to_ready_s"] == 60
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        (
+            "RuntimeError: Not enough memory. Please try to increase --mem-fraction-static.",
+            "kv_cache_too_small",
+        ),
+        ("ValueError: Loaded weights leave no GPU memory for the KV cache", "kv_cache_too_small"),
+        ("Exception: Capture cuda graph failed: CUDA out of memory.", "out_of_memory"),
+        ("Exception: Capture cuda graph failed: no ninja", "other"),
+    ],
+)
+def test_sglang_failures(message, kind):
+    [boot] = boots_in(
+        [*sglang_boot()[:8], sglang(33, "Scheduler hit an exception: Traceback", "TP0"), message]
+    )
+    assert pick(boot, "failure_kind", "failure_line") == (kind, 10)
+
+
+TGI = [
+    (0, "launcher", 'Args {\n    model_id: "acme/m",\n}'),
+    (1, "launcher", "Starting check and download process for acme/m"),
+    (11, "launcher", "Successfully downloaded weights for acme/m"),
+    (11, "launcher", "Starting shard rank=0"),
+    (30, "launcher", "Shard ready in 19.0s rank=0"),
+    (31, "launcher", "Starting Webserver"),
+    (32, "router_v3", "Warming up model"),
+    (38, "router_v3", "Setting max batch total tokens to 16000"),
+    (40, "router", "Connected"),
+]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        tgi,
+        lambda t, target, text: json.dumps(
+            {"timestamp": at(t).isoformat(), "level": "INFO", "fields": {"message": text}}
+        ),
+    ],
+)
+def test_tgi(write):
+    [boot] = boots_in(write(*line) for line in TGI)
+    assert pick(boot, "engine", "model", "start_to_ready_s") == ("tgi", "acme/m", 40)
+    assert boot.phases == {
+        "process_start": 1,
+        "weights_download": 10,
+        "weights_load": 20,
+        "engine_init_other": 6,
+        "api_server": 3,
+    }
+
+
+def test_tgi_failure():
+    lines = [tgi(*line) for line in TGI[:4]]
+    [boot] = boots_in(
+        [
+            *lines,
+            "torch.OutOfMemoryError: CUDA out of memory.",
+            tgi(20, "launcher", "Shard 0 failed to start"),
+        ]
+    )
+    assert boot["failure_kind"] == "out_of_memory"
+
+
+LLAMA = [
+    (0, "build: 7000 (abc1234) with GNU 13 for Linux"),
+    (1, "main: HTTP server is listening, hostname: 0.0.0.0"),
+    (1, "main: loading model"),
+    (1, "srv    load_model: loading model '/m/tiny.gguf'"),
+    (2, "load_tensors: loading model tensors, this can take a while..."),
+    (62, "llama_context: constructing llama_context"),
+    (62, "llama_context: n_ctx         = 4096"),
+    (63, "common_init_from_params: warming up the model with an empty run"),
+    (65, "srv    load_model: initializing slots, n_slots = 1"),
+    (66, "main: model loaded"),
+]
+
+
+def test_llama_cpp_is_ready_when_loaded_and_not_when_listening():
+    assert [boot["outcome"] for boot in boots_in(text for _, text in [*LLAMA[:5], *LLAMA])] == [
+        "incomplete",
+        "ready",
+    ]
+
+
+def test_llama_cpp_s_elapsed_clock_gives_durations_and_no_date():
+    [boot] = boots_in((f"{t // 60}.{t % 60:02d}.000.000 I {text}" for t, text in LLAMA), year=2026)
+    assert pick(boot, "start_to_ready_s", "started_at", "engine_version", "context_tokens") == (
+        66,
+        None,
+        "7000",
+        4096,
+    )
+    assert boot.phases["weights_load"] == 60
+
+
+def test_llama_cpp_failure():
+    lines = [text for _, text in LLAMA[:5]]
+    [boot] = boots_in(
+        [
+            *lines,
+            "ggml_backend_cuda: cudaMalloc failed: out of memory",
+            "main: exiting due to model loading error",
+        ]
+    )
+    assert pick(boot, "failure_kind", "failure_line") == ("out_of_memory", 6)
+
+
+def test_ollama_s_model_loads_are_not_boots():
+    def load(t, seconds):
+        return [
+            ollama(t, '"starting llama server" cmd=x'),
+            *(text for _, text in LLAMA),
+            ollama(t + seconds, f'"llama runner started in {seconds}.00 seconds"'),
+        ]
+
+    start = [
+        ollama(0, '"server config" env="map[]"'),
+        ollama(0, '"total blobs: 3"'),
+        ollama(2, '"Listening on [::]:11434 (version 0.9.1)"'),
+    ]
+    [boot] = boots_in([*start, *load(100, 7), *load(900, 3)])
+    assert pick(boot, "engine", "engine_version", "start_to_ready_s", "model_load_s") == (
+        "ollama",
+        "0.9.1",
+        2,
+        7,
+    )
