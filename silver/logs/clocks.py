@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from bronze.errors import MisuseError
-from silver.logs.events import EDGE, Event
+from silver.logs.events import CONTEXT, EDGE, Event
 
 QUARTER_HOUR_S, HOUR_S = 900, 3600
 # Stamps that trail the engine's clock by this much, as a rule, were added when the log was dumped.
@@ -68,8 +68,14 @@ def date_events(events: Sequence[Event]) -> Calendar:
     texts = [event.row.stamp for event in events] if is_stamped else written
     moments, is_known, is_inferred = _with_years(texts, written, first.year)
     if not is_stamped:
+        # A date counts only if some known line is of its year: any other is another program's.
+        pairs = list(zip(events, moments, strict=True))
+        years = {moment.year for event, moment in pairs if moment and event.row.marker not in (EDGE, CONTEXT)}
         moments = [
-            None if e.row.marker == EDGE else moment for e, moment in zip(events, moments, strict=True)
+            moment
+            if moment and event.row.marker != EDGE and (moment.year in years or _is_yearless(event))
+            else None
+            for event, moment in pairs
         ]
     times = _localised(moments, zone_named(first.timezone) if first.timezone else UTC)
     for event, at in zip(events, _corrected(events, times) if is_stamped else times, strict=True):
@@ -77,6 +83,10 @@ def date_events(events: Sequence[Event]) -> Calendar:
     _fill(events)
     is_zoneless = not first.timezone and any(moment and not moment.tzinfo for moment in moments)
     return Calendar(is_known, is_known and is_inferred, is_known and is_zoneless)
+
+
+def _is_yearless(event: Event) -> bool:
+    return (event.row.clock or "").startswith("-")
 
 
 def _parse(text: str | None, year: int | None = None) -> datetime | None:
@@ -122,10 +132,7 @@ def _with_years(
     moments = []
     for i, written in enumerate(texts):
         base = bases.get(i, base)
-        # A full date that gave no year is far from the engine's lines: some other program's.
-        moments.append(
-            _parse(written, base + turns[i]) if i in turns else _parse(written) if i in bases else None
-        )
+        moments.append(_parse(written, base + turns[i] if i in turns else None))
     return moments, is_known, True
 
 

@@ -67,9 +67,8 @@ def _message(line: Line, prefix: re.Match[str], text: str) -> Message:
     else:
         clock = f"+{int(minutes) * 60 + float(elapsed):.3f}" if elapsed else line.clock
     # Of stacked tags, the last is the writer's.
-    process = tags[tags.rfind("(") + 1 :].rstrip(") ") if tags else (ranks or "").strip()
-    if line.process:
-        process = f"{line.process} {process}".strip()
+    process = tags[tags.rfind("(") + 1 :].rstrip(") ") + (ranks or "")
+    process = f"{line.process or ''} {process}".strip()
     if "[repeated " in text:
         text = _REPEATED.sub("", text)
     return Message(text, clock, process or None, level or line.level)

@@ -13,7 +13,7 @@ from silver.logs.engines import VOCABULARIES, WORDINGS, cued_by
 from silver.logs.engines.libraries import LIBRARIES
 from silver.logs.engines.runpod import SDK
 from silver.logs.envelopes import SENDER_PATTERNS, unwrap
-from silver.logs.markers import Opening, Prelude
+from silver.logs.markers import Opening, Prelude, Stage
 from silver.logs.prefixes import DATED
 
 # The dated lines kept before a boot opens and at a log's end, and the errors kept of one run of them.
@@ -77,27 +77,36 @@ def _not_traffic(lines: pl.Series, traffic: str, has_returns: bool) -> pl.Series
     return is_quiet | lines.str.contains("\r", literal=True) if has_returns else is_quiet
 
 
+class _Habits(NamedTuple):
+    may_open: bool
+    stage: Stage
+    # How many such lines to keep in a row, if not all.
+    limit: int | None
+
+
 @lru_cache(maxsize=4096)
-def _habits(cues: tuple[str, ...]) -> tuple[bool, int | None]:
-    """Whether such a line may begin a boot, and how many of them to keep in a row."""
+def _habits(cues: tuple[str, ...]) -> _Habits:
     markers = [wording.marker for wording in cued_by(cues)]
     limit = 1 if markers[0].name == "job" else N_RECURRING_LINES
-    may_open = any(isinstance(marker, Opening | Prelude) for marker in markers)
-    return may_open, limit if all(marker.is_recurring for marker in markers) else None
+    return _Habits(
+        any(isinstance(marker, Opening | Prelude) for marker in markers),
+        max(marker.stage for marker in markers),
+        limit if all(marker.is_recurring for marker in markers) else None,
+    )
 
 
 def _telling(own: pl.DataFrame, *, is_stamped: bool) -> Iterator[tuple[int, tuple[str, ...]]]:
     """One sender's lines with cues, and before each the dated lines that may place it in time."""
     is_cued = own["cues"].list.len() > 0
     dated = own["index"].filter(own["is_dated"] & ~is_cued).to_list()
-    n_passed = 0
+    n_passed, is_wrapped = 0, False
     n_repeats: Counter[tuple[str, ...]] = Counter()
     cued = own.filter(is_cued)
     for index, found, is_dated in zip(
         *(cued[name].to_list() for name in ("index", "cues", "is_dated")), strict=True
     ):
         cues = tuple(found)
-        may_open, limit = _habits(cues)
+        may_open, stage, limit = _habits(cues)
         if limit is None:
             n_repeats.clear()
         else:
@@ -105,9 +114,13 @@ def _telling(own: pl.DataFrame, *, is_stamped: bool) -> Iterator[tuple[int, tupl
             if n_repeats[cues] > limit:
                 continue
         n_before = bisect_left(dated, index)
-        if n_wanted := N_CONTEXT_LINES if may_open else not (is_dated or is_stamped):
+        # A wrapper's line has fixed the start already.
+        may_start = may_open and (stage is Stage.WRAPPER or not is_wrapped)
+        if n_wanted := N_CONTEXT_LINES if may_start else not (is_dated or is_stamped):
             yield from ((earlier, ()) for earlier in dated[max(n_passed, n_before - n_wanted) : n_before])
-        n_passed = n_before
+        if stage:
+            n_passed = n_before
+            is_wrapped = stage is Stage.WRAPPER or (is_wrapped and stage < Stage.LOADING)
         yield index, cues
     yield from ((index, ()) for index in dated[max(n_passed, len(dated) - N_CONTEXT_LINES) :])
 

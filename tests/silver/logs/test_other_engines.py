@@ -3,7 +3,7 @@ import json
 import pytest
 
 from silver.logs.parse import boots_in
-from tests.silver.logs.given import at, pick
+from tests.silver.logs.given import at, pick, server_boot, text_of
 
 
 def sglang(t, text, rank=""):
@@ -197,3 +197,13 @@ def test_ollama_s_model_loads_are_not_boots():
         2,
         7,
     )
+
+
+def test_ranks_are_told_apart_behind_a_ray_prefix():
+    [boot] = boots_in(f"(Server pid=5) {line}" for line in sglang_boot())
+    assert boot["weights_load_s"] == 23
+
+
+def test_two_engines_one_after_the_other_in_one_file():
+    boots = boots_in([text_of(server_boot()), *sglang_boot(90 * 86400)])
+    assert [pick(boot, "engine", "start_to_ready_s") for boot in boots] == [("vllm", 100), ("sglang", 60)]

@@ -384,3 +384,12 @@ def test_wordings(message, column, value):
 def test_banners(message):
     [boot] = boots_of([vllm(0, message, None), *ready(9)])
     assert pick(boot, "engine_version", "start_to_ready_s") == ("0.8.5", 9)
+
+
+def test_a_restart_begins_at_its_first_dated_line_whatever_the_wording():
+    imports = [
+        vllm(500, "Some plugin says hello", None),
+        vllm(505, "No fast kernels: ImportError", None, "WARNING"),
+    ]
+    boots = boots_of([*server_boot(), vllm(490, "Goodbye", API), *imports, *server_boot(512)])
+    assert [boot["start_to_ready_s"] for boot in boots] == [100, 112]
