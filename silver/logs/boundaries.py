@@ -160,7 +160,9 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
         if isinstance(event.marker, Prelude) or _is_stray_loading(event, previous, first):
             start = i
         elif event.marker.name == CONTEXT:
-            if previous and event.row.process and event.rank != first.rank:
+            # In a container, the new server often has the old one's pid.
+            tag = event.row.process
+            if previous and tag and (event.rank != first.rank or _API_SERVER.search(tag)):
                 break
             is_close = (first.at or 0) - (event.at or 0) <= QUICKEST_IMPORT_S
             if (is_clear or is_close) and _is_in_style(event, first):
