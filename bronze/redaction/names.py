@@ -76,10 +76,10 @@ def is_secret_variable(name: str, value: str) -> bool:
     if "token" in words or _SECRET_IN_ENVIRONMENT.intersection(words):
         return True
     is_one_word = not re.search(r"\s|^/|://", value)
-    return is_one_word and any(map(_looks_random, _LONG_RUN.findall(value.replace("-", "", 4))))
+    return is_one_word and any(map(looks_random, _LONG_RUN.findall(value.replace("-", "", 4))))
 
 
-def _looks_random(run: str) -> bool:
+def looks_random(run: str) -> bool:
     return len(re.findall(r"[0-9][A-Za-z]|[a-z][A-Z]", run)) >= 5
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-from bronze.redaction.names import REDACTED, is_harmless_value, is_secret_name
+from bronze.redaction.names import REDACTED, is_harmless_value, is_secret_name, looks_random
 
 KEY_VARIABLES = ("RUNPOD_API_KEY", "HF_TOKEN")
 SHORTEST_KEY = 8
@@ -52,6 +52,11 @@ _SHAPED = re.compile(
 )
 _AWS_SECRET = re.compile(r"(?<![A-Za-z0-9+/\\])[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/])")
 _BEARER = re.compile(r"(?i)(bearer(?: {1,4}|%20))([\w.~+/=-]++)")
+# With no `=` to go by, the value must look like a key.
+_MENTIONED = re.compile(
+    r"(?i)((?:token|secret|password|(?:api|access)[ _-]?key)(?: is| provided| found)?"
+    r"""(?:[ \t"',:>]|%22|%3A){1,8}+)([\w+/=-]{16,}+)"""
+)
 _URL_USER = re.compile(r"""(://)(?!git@)(?:[^\s/"'\\,?]{1,400}|[\w.%-]{1,100}:(?!\d)[^\s"'\\,@]{1,200})@""")
 _CURL_USER = re.compile(r"""( (?:-u|--user) ['"]?[^\s:"']{1,100}:)[^\s"'\\]++""")
 _SIGNED_URL = re.compile(
@@ -96,6 +101,7 @@ def redact_plain(line: str) -> str:
         line = _CURL_USER.sub(rf"\1{REDACTED}", line)
     line = _redact_named(line)
     line = _BEARER.sub(lambda match: match[0] if _WORD.fullmatch(match[2]) else match[1] + REDACTED, line)
+    line = _MENTIONED.sub(lambda match: match[1] + REDACTED if looks_random(match[2]) else match[0], line)
     return _SHAPED.sub(REDACTED, line)
 
 

@@ -31,6 +31,10 @@ ANNOUNCED = [
     "https://bucket.example.com/w.bin?X-Amz-Date=1&X-Amz-Signature={}&x=1",
     "https://cdn.example.com/w.bin?Expires=1&Signature={}",
     "https://account.example.com/w.bin?sv=1&sig={}",
+    "Incorrect API key provided: {}",
+    "ENV HF_TOKEN {}",
+    "[('x-api-key', '{}')]",
+    "<password>{}</password>",
     "curl -u admin:{} https://example.com",
 ]
 LINES = [f"using {secret} now" for secret in SHAPED] + [line.format(BODY) for line in ANNOUNCED]

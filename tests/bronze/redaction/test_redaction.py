@@ -14,6 +14,7 @@ HARMLESS = [
     "GPU KV cache size: 37,600 tokens",
     "api_key=None, hf_token=True, ssl_keyfile='/etc/key.pem', allow_credentials=False",
     "eos_token='<|im_end|>', pad_token: [PAD], time to first token: 0.25",
+    "reading the token /root/huggingface/stored_tokens failed",
     "dispatch key: CPU, cache_key=5f3a9c",
     "disk-cache-for-the-compiled-graphs-1 hf_hub_download hf_overrides={}",
     "http://localhost:8000/models/qwen@main and git@example.com:a/b",
