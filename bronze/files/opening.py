@@ -25,8 +25,8 @@ from bronze.files.limits import MIB, UnreadableFileError
 from bronze.files.workbook import sheets
 
 STANDARD_INPUT = "-"
-# Between an archive's path and a member's name.
-MEMBER_SEPARATOR = "!"
+# Between an archive's path and a member's name. With the slash, a member's own name is its path's last part.
+MEMBER_SEPARATOR = "!/"
 BLOCK_BYTES = MIB
 
 _DAMAGE = (

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from bronze.errors import MisuseError
 from bronze.observation import Kind
 from silver.imports import batches, requests
-from silver.imports.cells.instants import zone_named
 from silver.imports.labels import checked_label, nearest
 from silver.imports.options import MAP_PREFIX
+from silver.logs.clocks import zone_named
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,7 @@ def checked_instructions(
 ) -> Instructions:
     """From the command line's own words."""
     chosen = {name: str(value) for name, value in options.items() if value is not None}
-    try:
-        zone_named(chosen.get("timezone") or "UTC")
-    except ValueError as error:
-        raise MisuseError(f"--timezone: {error}") from None
+    zone_named(chosen.get("timezone") or "UTC")
     try:
         b"a".decode(encoding or "utf-8", "replace")
     except (LookupError, ValueError):

@@ -3,12 +3,12 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 import polars as pl
 from dateutil import parser
 
 from silver.imports.options import ReadOptions, UnclearTableError
+from silver.logs.clocks import zone_named
 
 EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -17,18 +17,6 @@ _SERIALS = (36526, 73051)
 
 _ISO = r"^20[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?([0-9]{1,2})([/.-])([0-9]{1,2})[/.-](?:[0-9]{4}|[0-9]{2})\b"
-
-
-def zone_named(name: str) -> tzinfo:
-    """An IANA name or an offset. Raises ValueError for anything else."""
-    if name.upper() in ("UTC", "Z", "GMT"):
-        return UTC
-    if offset := re.fullmatch(r"([+-])(\d\d):?(\d\d)", name):
-        return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3])))
-    try:
-        return ZoneInfo(name)
-    except (KeyError, OSError, ValueError):
-        raise ValueError(f"there is no time zone '{name}': give one such as UTC or Europe/Berlin") from None
 
 
 class Times:

@@ -93,10 +93,10 @@ def test_a_bad_member_does_not_hide_the_rest_of_an_archive(read, pack):
         "inner.zip": zipped({"a.log": TEXT.encode("utf-16")}),
     }
     found = read(pack(members))
-    assert list(found) == ["f!noise", "f!broken.gz", "f!inner.zip!a.log"]
-    assert "binary" in found["f!noise"]
-    assert "cut short" in found["f!broken.gz"]
-    assert found["f!inner.zip!a.log"] == TEXT
+    assert list(found) == ["f!/noise", "f!/broken.gz", "f!/inner.zip!/a.log"]
+    assert "binary" in found["f!/noise"]
+    assert "cut short" in found["f!/broken.gz"]
+    assert found["f!/inner.zip!/a.log"] == TEXT
 
 
 def test_a_sheet_becomes_csv_with_its_row_numbers(read):
@@ -146,7 +146,7 @@ def test_a_zip_whose_expansion_cannot_be_bounded_is_refused(read):
 
 def test_a_member_with_no_name_is_read(read):
     assert read(zipped({zipfile.ZipInfo("a"): TEXT}).replace(b"aPK", b"\0PK").replace(b"\0a", b"\0\0")) == {
-        "f!": TEXT
+        "f!/": TEXT
     }
 
 

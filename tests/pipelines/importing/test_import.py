@@ -127,7 +127,7 @@ def test_a_file_that_grew_replaces_itself_and_a_rotated_one_does_not(coldstart, 
         (["--set", "gpu"], "gpu=4090"),
         (["--map", "wait=delay_ms"], "--map delay_ms=wait"),
         (["--map", "wroker_id=w"], "did you mean worker_id?"),
-        (["--timezone", "Mars/Olympus"], "no time zone"),
+        (["--timezone", "Mars/Olympus"], "not a time zone"),
         (["--encoding", "klingon"], "--encoding"),
     ],
 )
@@ -161,7 +161,9 @@ def test_secrets_are_gone_whatever_the_encoding_or_archive(coldstart, save, lake
     )
     members = {"../../w.log": log.encode("utf-16"), "r.jsonl.gz": gzip.compress(table.encode())}
     result = coldstart("import", save("all.zip", zipped(members)))
-    assert [seen.origin for seen in lake.observations()] == [f"{tmp_path}/all.zip!{name}" for name in members]
+    assert [seen.origin for seen in lake.observations()] == [
+        f"{tmp_path}/all.zip!/{name}" for name in members
+    ]
     assert not leaks(result.output + "".join(lake.read(seen).text() for seen in lake.observations()))
 
 
@@ -175,7 +177,7 @@ def test_a_lake_inside_the_folder_is_not_imported(coldstart, save):
     assert "Files: unchanged 1." in coldstart("import", ".").stdout
 
 
-@pytest.mark.parametrize("pattern", ["logs/a.zip!w.log", "logs/a.zip", "logs", "*.log", "logs/*", "hash"])
+@pytest.mark.parametrize("pattern", ["logs/a.zip!/w.log", "logs/a.zip", "logs", "*.log", "logs/*", "hash"])
 def test_a_forgotten_file_stops_counting_and_can_be_imported_again(coldstart, save, lake, pattern):
     coldstart(
         "import", save("logs/a.zip", zipped({"w.log": LOG})), save("logs.csv", REQUESTS), "--set", "gpu=L4"
