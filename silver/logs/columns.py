@@ -117,7 +117,9 @@ CONTAINER = (
     Column("stopped_at", INSTANT, "The `stop container` line, or else the wrapper's shutdown line."),
     Column("removed_at", INSTANT, "The `remove container` line."),
     Column("error", TEXT, "The platform's or the SDK's line on why the container could not run."),
-    Column("is_crash_loop", BOOLEAN, "True for each of three or more attempts in a row that failed."),
+    Column(
+        "is_crash_loop", BOOLEAN, "True for each failed attempt of three or more in a row that never served."
+    ),
     LABELS,
     *SOURCE_COLUMNS,
 )

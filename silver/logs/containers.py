@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby, zip_longest
 
 from silver.logs.boot import Boot, cause_in, failed_start
 from silver.logs.clocks import Calendar
@@ -104,8 +104,8 @@ def _begins_another(event: Event, current: Container | None) -> bool:
 
 
 def _mark_failures(containers: list[Container]) -> None:
-    for container, following in pairwise([*containers, None]):
-        assert container
+    last_cause = None
+    for container, following in zip_longest(containers, containers[1:]):
         since, until = container.at("start"), following.at("start") if following else None
         has_output = bool(container.boots) or container.has("sdk_start")
         is_soon = (
@@ -120,7 +120,13 @@ def _mark_failures(containers: list[Container]) -> None:
             and container.error.marker.is_final
         )
         has_failed_boot = any(boot["outcome"] == "failed" for boot in container.boots)
-        container.has_failed = not container.has_served and (is_fatal or was_restarted or has_failed_boot)
+        # The last try of a loop is not restarted, but it prints what the others did.
+        cause = cause_in(container.events)
+        is_same_again = cause is not None and last_cause is not None and cause.marker is last_cause.marker
+        container.has_failed = not container.has_served and (
+            is_fatal or was_restarted or has_failed_boot or is_same_again
+        )
+        last_cause = cause if container.has_failed else None
     for has_failed, group in groupby(containers, key=lambda container: container.has_failed):
         failed = list(group)
         is_tried_again = (

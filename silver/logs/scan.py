@@ -50,7 +50,8 @@ def scan(file: LogFile, chunks: Iterable[bytes]) -> list[EventRow]:
     for chunk in chunks:
         if not chunk:
             continue
-        whole = chunk if b"\n" in chunk[:-1] or n_lines or b"\r" not in chunk else chunk.replace(b"\r", b"\n")
+        has_only_returns = not n_lines and chunk.find(b"\n") in (-1, len(chunk) - 1)
+        whole = chunk.replace(b"\r", b"\n") if has_only_returns else chunk
         lines = pl.read_lines(rejoin_parts(whole)).to_series()
         for place, text, cues, is_edge in sift(lines, has_returns=b"\r" in whole):
             found += _read(n_lines + place + 1, text, cues, is_edge)

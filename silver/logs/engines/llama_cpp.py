@@ -49,7 +49,7 @@ MARKERS = (
     Ready("model_loaded", r"(?:^|\] |llama_server: )model loaded\b", step="http_start", says="Ready.",
         cue="model loaded"),
     Failure("gpu_out_of_memory", r"unable to allocate \w+ buffer", says=_OUT_OF_MEMORY, kind="out_of_memory"),
-    Failure("kv_cache_too_small", r"failed to allocate buffer for kv cache", says=_OUT_OF_MEMORY,
+    Failure("gpu_out_of_memory", r"failed to allocate buffer for kv cache", says=_OUT_OF_MEMORY,
         kind="out_of_memory"),
     Failure("model_not_found", r"failed to open GGUF file", says="The model's file cannot be opened.",
         kind="model_access"),

@@ -153,7 +153,7 @@ def test_a_handler_that_crashes_at_import_names_its_error():
         for line in (system(t, START), bare(t + 3, "ModuleNotFoundError: No module named 'x'"))
     ]
     boots = boots_in(text_of(lines, "api"))
-    assert [pick(boot, "failure_cause", "observed_s") for boot in boots[:2]] == [("exception", 3)] * 2
+    assert [pick(boot, "failure_cause", "observed_s") for boot in boots] == [("exception", 3)] * 3
 
 
 @pytest.mark.parametrize(
