@@ -1,5 +1,7 @@
 """DuckDB as every step and query gets it: UTC, offline, with the project's macros."""
 
+import tempfile
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +11,14 @@ from silver.contract import Table
 
 
 def connect(macro_files: Sequence[Path] = ()) -> duckdb.DuckDBPyConnection:
+    # DuckDB makes this folder only when memory runs short. Its default is the working directory.
+    spill = str(Path(tempfile.gettempdir(), f"coldstart-{uuid.uuid4().hex}"))
     connection = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "temp_directory": spill,
+        }
     )
     connection.execute(
         "set timezone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false;"

@@ -7,6 +7,7 @@ from functools import cached_property
 import duckdb
 import polars as pl
 
+from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake import catalog
 from pipelines.lake.manifest import Files, Manifest
@@ -45,9 +46,12 @@ class Deriver:
             sql.attach(self.connection, name, self.storage.local_paths(built[name]))
         rows = sql.conformed(table, step.text, is_simulated=self.is_simulated)
         with self.storage.staged() as path:
-            self.connection.execute(
-                f"copy ({rows}) to {sql.literal(str(path))} (format parquet, compression zstd)"
-            )
+            try:
+                self.connection.execute(
+                    f"copy ({rows}) to {sql.literal(str(path))} (format parquet, compression zstd)"
+                )
+            except duckdb.IOException as error:
+                raise ColdstartError(f"cannot build {table.name}: {error}") from None
             self.storage.put(key, path)
 
     def _compute(self, step: Derive, tables: Sequence[Table], built: Mapping[str, Files]) -> Frames:

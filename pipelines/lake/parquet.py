@@ -1,5 +1,6 @@
 """A table's Parquet files. Each is named by what it was made from, so it is written once."""
 
+import io
 from collections.abc import Iterable
 
 import polars as pl
@@ -19,9 +20,13 @@ def conform(table: Table, frame: pl.DataFrame | None, *, is_simulated: bool) -> 
 
 
 def write_frame(storage: Storage, key: str, frame: pl.DataFrame) -> int:
-    with storage.staged() as path:
-        frame.write_parquet(path)
-        storage.put(key, path)
+    if not storage.exists(key):
+        # Through memory, because Polars reports a full disk as a fault in the file's format.
+        content = io.BytesIO()
+        frame.write_parquet(content)
+        with storage.staged() as path:
+            path.write_bytes(content.getbuffer())
+            storage.put(key, path)
     return frame.height
 
 
