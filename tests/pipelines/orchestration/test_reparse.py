@@ -1,0 +1,37 @@
+import shutil
+
+import dagster as dg
+import pytest
+
+from bronze.lake import Lake
+from pipelines.lake.build import build
+from pipelines.lake.catalog import tables
+from pipelines.lake.reader import read_tables
+from pipelines.orchestration.assembly import definitions
+from pipelines.settings import read_settings
+from tests.samples import write_samples
+
+distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+
+
+def reparse():
+    return definitions(read_settings()).resolve_job_def("reparse")
+
+
+def test_two_dask_workers_give_the_same_gold_as_one_process(coldstart, lake, tmp_path, monkeypatch):
+    coldstart("import", write_samples(tmp_path / "in"))
+    alone = Lake.at(shutil.copytree(lake.storage.location, tmp_path / "alone"))
+    build(alone)
+    (tmp_path / "coldstart.toml").write_text("[dask]\nn_steps = 2")
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    with dg.instance_for_test() as instance, dg.execute_job(dg.reconstructable(reparse), instance) as result:
+        assert result.success
+        outputs = [e for e in result.all_events if e.is_successful_output and e.step_key != "publish"]
+    n_bytes = sum(event.step_output_data.metadata["n_bytes"].value for event in outputs)
+    # Once for its own tables and once for silver.sources.
+    assert n_bytes == 2 * sum(seen.n_bytes for seen in lake.observations())
+    assert len({event.pid for event in outputs}) == 2
+    gold = [name for name in tables() if name.startswith("gold.")]
+    spread, expected = read_tables(lake, gold), read_tables(alone, gold)
+    assert [name for name in gold if not spread[name].equals(expected[name])] == []
+    assert spread["gold.coldstart_by_pool"].filter(scope="pool")["n_boots"].sum() == 2
