@@ -1,0 +1,141 @@
+"""Did a new release, image tag or engine version change how long a start takes?"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from gold.comparison import samples
+from gold.comparison.verdicts import compare
+from gold.lineage import behind, same
+from silver.contract import (
+    BOOLEAN,
+    INSTANT,
+    INTEGER,
+    NUMBER,
+    TEXT,
+    Check,
+    Column,
+    Derive,
+    Frames,
+    LazyFrames,
+    Lineage,
+    Table,
+)
+
+# Starts are compared only where these agree.
+ALIKE = ("endpoint_id", "gpu_pool", "gpu", "gpu_count", "model", "variant", "host_state")
+# What changed: its column, and the series that it is a step in. Another engine or repository is a
+# rival, not a next version. Where one step is several of these, the first names it.
+_CHANGES = {
+    "engine_version": ("engine_version", pl.col("engine")),
+    "image": ("image", pl.col("image").str.replace(r"(:[^/@]*)?(@.*)?$", "")),
+    "release": ("release_version", pl.lit(None, pl.String)),
+}
+# The starts nearest to the change, which also bounds the work.
+MAX_A_SIDE = 200
+# A campaign makes a release for each probe, and single starts compare nothing.
+MIN_A_SIDE = 2
+
+
+def regressions(tables: LazyFrames) -> Frames:
+    rows = []
+    for measure in samples.PHASES_OF:
+        starts = samples.timed(samples.from_lake(tables, measure)).drop_nulls("at")
+        if measure == samples.BOOT:
+            # An engine's own start comes after the pull, and only boots that a request met have a host state.
+            starts = starts.with_columns(host_state=pl.lit(None, pl.String))
+        compared = set()
+        for facts, before, after in _steps(starts):
+            if (sides := (tuple(before["sample_id"]), tuple(after["sample_id"]))) not in compared:
+                compared.add(sides)
+                verdicts = compare(samples.timings(before, measure), samples.timings(after, measure))
+                rows += [facts | verdict | {"measure": measure} for verdict in verdicts]
+    return {REGRESSIONS.name: REGRESSIONS.frame(rows)}
+
+
+def _steps(starts: pl.DataFrame) -> Iterator[tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]]:
+    for change, (column, series) in _CHANGES.items():
+        known = starts.drop_nulls(column).with_columns(series=series, value=pl.col(column).cast(pl.String))
+        known = known.with_columns(latest=pl.col("value").last().over("endpoint_id", "series"))
+        known = known.filter(pl.len().over(*ALIKE, "series", "value") >= MIN_A_SIDE)
+        for alike in known.partition_by(*ALIKE, "series", maintain_order=True):
+            for before, after in pairwise(alike.partition_by("value", maintain_order=True)):
+                before, after = before.tail(MAX_A_SIDE), after.head(MAX_A_SIDE)
+                first = after.row(0, named=True)
+                facts = {name: first[name] for name in ALIKE} | {
+                    "change": change,
+                    "a": before["value"][0],
+                    "b": first["value"],
+                    "compared_from": min(before["at"][0], first["at"]),
+                    "changed_at": first["at"],
+                    "compared_until": max(before["at"][-1], after["at"][-1]),
+                    "is_current": first["value"] == first["latest"],
+                }
+                yield facts, before, after
+
+
+def _compared(table: str, measure: str, instant: str, *conditions: str) -> Lineage:
+    values = (f"when '{change}' then source.{column}::varchar" for change, (column, _) in _CHANGES.items())
+    return behind(
+        table,
+        f"answer.measure = '{measure}'",
+        same(*(name for name in ALIKE if name != "host_state")),
+        f"case answer.change {' '.join(values)} end in (answer.a, answer.b)",
+        f"source.{instant} between answer.compared_from and answer.compared_until",
+        *conditions,
+    )
+
+
+REGRESSIONS = Table(
+    name="gold.regressions",
+    grain="change of release, image tag or engine version, set of like starts, measure and phase",
+    key=(*ALIKE, "change", "a", "b", "changed_at", "measure", "phase"),
+    step=Derive(samples.INPUTS, regressions),
+    columns=(
+        Column("endpoint_id", TEXT, "The endpoint."),
+        Column("change", TEXT, "What changed: engine_version, image or release."),
+        Column("a", TEXT, "Its value before."),
+        Column("b", TEXT, "Its value after."),
+        Column("measure", TEXT, "boot (engine start to ready, from logs) or delay (a cold request's wait)."),
+        Column("phase", TEXT, "overall, or one phase of the measure."),
+        Column("verdict", TEXT, "slower, faster, unchanged (within 10 %) or too_few_samples."),
+        Column("n_a", INTEGER, f"Starts before: the last {MAX_A_SIDE} at most."),
+        Column("n_b", INTEGER, f"Starts after: the first {MAX_A_SIDE} at most."),
+        Column("a_p50_s", NUMBER, "The median before."),
+        Column("b_p50_s", NUMBER, "The median after."),
+        Column("change_s", NUMBER, "After less before."),
+        Column("change_low_s", NUMBER, "Its interval's low end. One comparison's hold together at 95 %."),
+        Column("change_high_s", NUMBER, "The high end. An end is null where the starts are too few for it."),
+        Column("change_percent", NUMBER, "The change over the median before. Null where that is 0."),
+        Column("change_low_percent", NUMBER, "The low end, likewise."),
+        Column("change_high_percent", NUMBER, "The high end, likewise."),
+        Column("n_more_needed", INTEGER, "For too_few_samples, roughly how many more starts a side needs."),
+        Column("gpu_pool", TEXT, "The pool of both sides."),
+        Column("gpu", TEXT, "The card of both sides."),
+        Column("gpu_count", INTEGER, "GPUs per worker on both sides."),
+        Column("model", TEXT, "The model of both sides."),
+        Column("variant", TEXT, "The variant of both sides."),
+        Column("host_state", TEXT, "For a delay, the host state of both sides."),
+        Column("compared_from", INSTANT, "The first start compared."),
+        Column("changed_at", INSTANT, "The first start with the new value."),
+        Column("compared_until", INSTANT, "The last start compared."),
+        Column("is_current", BOOLEAN, "True where the endpoint's latest start still has the new value."),
+    ),
+    checks=(
+        Check(
+            "no_current_slowdown",
+            "No release, image or engine version still in use made starts slower by 5 % and a second.",
+            "select * from gold.regressions where is_current and verdict = 'slower' "
+            "and change_s >= 1 and coalesce(change_percent >= 5, true)",
+            is_warning=True,
+        ),
+    ),
+    lineage=(
+        _compared("silver.starts", samples.BOOT, "engine_started_at", "source.ready_at is not null"),
+        _compared(
+            "silver.requests", samples.DELAY, "submitted_at", "source.start_kind = 'boot'", same("host_state")
+        ),
+    ),
+)

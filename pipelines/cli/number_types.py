@@ -1,0 +1,42 @@
+"""Options that take finite numbers, lists of them, or a rate."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class Amount(click.FloatRange):
+    """Click's own range lets `nan` through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def listed(*names: str, each: click.ParamType[Any], metavar: str, help: str) -> Callable[[Command], Command]:
+    """An option that may be repeated, or given as a list with commas."""
+
+    def flatten(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[Any]:
+        return [each.convert(item.strip(), param, ctx) for items in given for item in items.split(",")]
+
+    return click.option(*names, multiple=True, callback=flatten, metavar=f"{metavar},...", help=help)
+
+
+def per_second(ctx: click.Context, param: click.Parameter, given: str | None) -> float | None:
+    if given is None:
+        return None
+    seconds_in = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
+    seconds_in |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86_400, "day": 86_400}
+    rate = re.fullmatch(r"\s*(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})\s*/\s*([a-z]+)\s*", given.lower())
+    if not rate or rate[2] not in seconds_in or not float(rate[1]):
+        raise click.BadParameter(f"'{given}' is not a rate: write 2/s, 5/min, 30/h or 200/day.")
+    return float(rate[1]) / seconds_in[rate[2]]

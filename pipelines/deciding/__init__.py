@@ -1,0 +1,1 @@
+"""What `whatif` and `compare` read from files and the lake, and how they word their answers."""

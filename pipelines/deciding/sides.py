@@ -1,0 +1,133 @@
+"""The starts that each side of a comparison names: in files, or in the lake."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from bronze.errors import ColdstartError, MisuseError
+from bronze.files.limits import NotTextError
+from bronze.files.opening import STANDARD_INPUT, open_texts
+from bronze.lake import Lake
+from gold.comparison import samples, selection
+from gold.comparison.samples import BOOT, DELAY
+from pipelines.cli.reading import say_lake_state
+from pipelines.cli.terminal import say
+from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
+from silver.logs.parse import boots_in_files
+
+# A side's starts, for each measure that its source has.
+Starts = dict[str, pl.DataFrame]
+# Image names have slashes too, but none of these.
+_LIKE_A_PATH = re.compile(r"^[./~]|[*?]|/$|\.(log|txt|gz|zst|zip)$")
+
+
+@dataclass(frozen=True)
+class Sides:
+    measure: str
+    a: pl.DataFrame
+    b: pl.DataFrame
+    is_simulated: bool
+    # Whether both sides have starts by the other measure too.
+    has_other_measure: bool
+
+
+def read_sides(
+    texts: Sequence[str], where: Sequence[str], measure: str | None, open_lake: Callable[[], Lake]
+) -> Sides:
+    files = [_files_named(text) for text in texts]
+    in_lake: Starts = {}
+    is_simulated = False
+    if selectors := [text for text, found in zip(texts, files, strict=True) if not found]:
+        in_lake, is_simulated = _read_lake(open_lake(), selectors[0])
+    sides = [_read_logs(found) if found else in_lake for found in files]
+    known = pl.concat(rows.select(samples.FACTS) for side in sides for rows in side.values())
+    for place, text in enumerate(texts):
+        for selector in [*where] if files[place] else [*where, text]:
+            is_picked = selection.condition(selector, known)
+            sides[place] = {name: rows.filter(is_picked) for name, rows in sides[place].items()}
+
+    def n_timed(side: Starts, name: str) -> int:
+        return samples.timed(side[name]).height if name in side else 0
+
+    smaller = {name: min(n_timed(side, name) for side in sides) for name in (BOOT, DELAY)}
+    if measure == DELAY and any(files):
+        raise MisuseError("a log does not show a request's delay: import it, or use --measure boot")
+    if not measure:
+        usable = [name for name in (BOOT, DELAY) if all(name in side for side in sides)]
+        measure = max(usable, key=lambda name: (smaller[name], sum(n_timed(side, name) for side in sides)))
+    for text, side in zip(texts, sides, strict=True):
+        if not n_timed(side, measure):
+            why = (
+                f": its {side[measure].height} failed, or were not seen whole" if side[measure].height else ""
+            )
+            raise ColdstartError(f"'{text}' has no start with a time for {samples.MEANINGS[measure]}{why}")
+    return Sides(measure, sides[0][measure], sides[1][measure], is_simulated, all(smaller.values()))
+
+
+def _files_named(text: str) -> list[str]:
+    """Empty where the text is not a file, a folder, a pattern, or a list of those with commas."""
+    if text == STANDARD_INPUT:
+        return [text]
+    if not text.strip():
+        raise MisuseError("a side is empty: name logs, or starts in the lake, such as image=app:2")
+    if found := _expanded(text):
+        return found
+    parts = {part: _expanded(part) if part else [] for part in text.split(",")}
+    if selection.is_selector(text) or not (any(parts.values()) or _LIKE_A_PATH.search(text)):
+        return []
+    if missing := [part for part, found in parts.items() if not found]:
+        raise ColdstartError(f"{missing[0]}: no such file or folder")
+    return [file for found in parts.values() for file in found]
+
+
+def _expanded(text: str) -> list[str]:
+    # `Path.glob` takes no absolute pattern.
+    paths = [text] if os.path.lexists(text) else sorted(glob.glob(text, recursive=True))  # noqa: PTH207
+    files = []
+    for path in map(Path, paths):
+        inside = (file for file in sorted(path.rglob("*")) if file.is_file())
+        shown = [file for file in inside if not any(p.startswith(".") for p in file.relative_to(path).parts)]
+        if path.is_dir() and not shown and len(paths) == 1:
+            raise ColdstartError(f"{path}: the folder has no files")
+        files += shown if path.is_dir() else [path]
+    return list(dict.fromkeys(map(str, files)))
+
+
+def _read_logs(files: list[str]) -> Starts:
+    def chunks_of(chunks: Callable[[], Iterator[bytes]]) -> Iterator[bytes]:
+        try:
+            yield from chunks()
+        except NotTextError as error:
+            say(f"Skipped {error}")
+
+    def texts() -> Iterator[tuple[str, Iterator[bytes]]]:
+        for file in files:
+            try:
+                for member in open_texts(file):
+                    yield member.name.encode(errors="replace").decode(), chunks_of(member.chunks)
+            except NotTextError as error:
+                say(f"Skipped {error}")
+
+    return {BOOT: samples.from_boots(boots_in_files(texts()))}
+
+
+def _read_lake(lake: Lake, side: str) -> tuple[Starts, bool]:
+    def read(snapshot: Snapshot) -> tuple[Starts, bool]:
+        tables = {name: snapshot.scan(name) for name in samples.INPUTS}
+        return {
+            name: samples.from_lake(tables, name) for name in (BOOT, DELAY)
+        }, snapshot.manifest.is_simulated
+
+    try:
+        found = read_consistently(lake, read)
+    except NotBuiltError as error:
+        if selection.is_selector(side):
+            raise
+        raise ColdstartError(f"'{side}' is no file or folder, and {error}") from None
+    say_lake_state(lake)
+    return found
