@@ -28,14 +28,14 @@ def for_lone_requests(scenario: Scenario, standing: Policy, scaled: Policy) -> f
 def for_this_shape(scenario: Scenario, standing: Policy, scaled: Policy) -> float | None:
     """Requests an hour, with these arrivals sped up or slowed down. Null if the workers fill up first."""
     sample = replace(scenario.latest(_MAX_ARRIVALS), min_replayed=_MAX_ARRIVALS)
-    n, period_s = len(sample.arrivals_s), sample.arrivals_s[-1]
+    n, period_s = len(sample.arrivals_s), sample.period_s
     lone = for_lone_requests(scenario, standing, scaled)
     if n < MIN_ARRIVALS_FOR_A_SHAPE or not period_s or not lone:
         return None
     floor_usd = standing.min_workers * scenario.price(standing) * HOURS_PER_MONTH
 
     def has_broken_even(per_hour: float) -> bool:
-        paced = replace(sample, arrivals_s=sample.arrivals_s * ((n - 1) * 3600 / per_hour / period_s))
+        paced = replace(sample, arrivals_s=sample.arrivals_s * (n * 3600 / per_hour / period_s))
         scaled_usd = figures(paced, [scaled])[0]["cost_per_month_usd"]
         if scaled_usd < _AS_GOOD_AS * floor_usd:
             return False

@@ -31,6 +31,12 @@ class Scenario:
     # Few arrivals are replayed in turns, with new draws, until this many have been, so that luck evens out.
     min_replayed: int = 20_000
 
+    @property
+    def period_s(self) -> float:
+        """With a mean gap after the last arrival, so that three requests an hour apart are one an hour."""
+        n = len(self.arrivals_s)
+        return float(self.arrivals_s[-1]) * n / max(1, n - 1)
+
     def latest(self, n_arrivals: int) -> "Scenario":
         kept = self.arrivals_s[-n_arrivals:]
         return replace(self, arrivals_s=kept - kept[0])
@@ -69,7 +75,7 @@ def figures(scenario: Scenario, policies: Sequence[Policy]) -> list[dict[str, An
 
 
 def _row(scenario: Scenario, policy: Policy, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    n_requests, period_s = len(scenario.arrivals_s), float(scenario.arrivals_s[-1])
+    n_requests, period_s = len(scenario.arrivals_s), scenario.period_s
     usd_per_s = scenario.price(policy) / 3600
     n_boots, n_resumes, n_cold, scaled_s, ended_s = np.mean(
         [(o.n_boots, o.n_resumes, o.n_cold, o.scaled_billed_s, ceil(round(o.ended_s, 6))) for o in outcomes],
@@ -79,7 +85,7 @@ def _row(scenario: Scenario, policy: Policy, outcomes: Sequence[Outcome]) -> dic
     p50_s, p95_s = np.quantile([outcome.waits_s for outcome in outcomes], [0.5, 0.95]).tolist()
     monthly_usd = load = None
     if period_s > 0:
-        # The last worker outlives the last arrival, which in a short period could exceed the maximum.
+        # Workers that outlive a short period would otherwise add up to more than the maximum.
         n_workers = min(policy.max_workers, policy.min_workers + scaled_s / period_s)
         monthly_usd = n_workers * SECONDS_PER_MONTH * usd_per_s
         work_s = n_requests * float(scenario.timings.execution_s.mean())

@@ -4,10 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from gold.whatif.timings import STOPPED_EDGES_S, FlashBoot, Seconds
+from gold.whatif.timings import FlashBoot, Seconds, fit_flashboot
 from silver.contract import LazyFrames
 
 INPUTS = ("silver.requests", "silver.starts", "silver.endpoint_configs", "silver.thresholds")
@@ -86,10 +85,12 @@ class Measurements:
         )
 
     def endpoint_ids(self) -> list[str | None]:
-        """The busiest first."""
-        ids = pl.concat([self._requests["endpoint_id"], self._boots["endpoint_id"]])
-        counts = ids.value_counts().sort("count", "endpoint_id", descending=[True, False], nulls_last=True)
-        return counts["endpoint_id"].to_list()
+        """The busiest first, and last those known only from logs."""
+        counts = pl.concat(
+            rows.group_by("endpoint_id").len().sort("len", "endpoint_id", descending=[True, False])
+            for rows in (self._requests, self._boots)
+        )
+        return counts["endpoint_id"].unique(maintain_order=True).to_list()
 
     def values_of(self, name: str) -> list[str]:
         return self._boots[name].drop_nulls().unique().sort().to_list()
@@ -165,17 +166,8 @@ class Measurements:
         ).select("delay_s", stopped_s=stopped_s, is_resume=is_resume)
         if not starts["is_resume"].any():
             return None
-        n_spans = len(STOPPED_EDGES_S) + 1
-        spans = np.searchsorted(STOPPED_EDGES_S, starts["stopped_s"].to_numpy(), side="right")
-        n_starts = np.bincount(spans, minlength=n_spans)
-        n_hits = np.bincount(spans, starts["is_resume"].to_numpy(), n_spans)
-        # A span with no start borrows from the next longer one, which flatters nothing.
-        rates, rate = [], 0.0
-        for n, hits in zip(n_starts[::-1], n_hits[::-1], strict=True):
-            rate = float(hits / n) if n else rate
-            rates.append(rate)
         resume_s = starts.filter("is_resume")["delay_s"].tail(_MAX_SAMPLES).to_numpy()
-        return FlashBoot(tuple(n_starts.tolist()), tuple(rates[::-1]), resume_s)
+        return fit_flashboot(starts["stopped_s"].to_numpy(), starts["is_resume"].to_numpy(), resume_s)
 
 
 def _between(start: str | pl.Expr, end: str | pl.Expr) -> pl.Expr:

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from gold.lineage import behind, same
 from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE
-from gold.whatif.measured import INPUTS, Measurements
+from gold.whatif.measured import INPUTS, WORKLOAD, Measurements
 from gold.whatif.study import Question, answer
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Derive, Frames, LazyFrames, Table
 
@@ -38,6 +39,7 @@ def whatif_policies(tables: LazyFrames) -> Frames:
     return {WHATIF_POLICIES.name: WHATIF_POLICIES.frame(rows)}
 
 
+_ALIKE = same("gpu_pool", *WORKLOAD)
 _RANGE = "with every measured quantile and hit rate at an end of its 95 % interval"
 
 WHATIF_POLICIES = Table(
@@ -62,7 +64,7 @@ WHATIF_POLICIES = Table(
         Column("n_requests", INTEGER, "Arrivals replayed: the endpoint's latest."),
         Column("n_requests_in_lake", INTEGER, "Arrivals that the lake has for the endpoint."),
         Column("is_probe_traffic", BOOLEAN, "True where the arrivals are test probes, not real traffic."),
-        Column("period_s", NUMBER, "From the first arrival replayed to the last."),
+        Column("period_s", NUMBER, "From the first arrival replayed to one mean gap after the last."),
         Column("n_boots_measured", INTEGER, "Measured boots to draw from. Under 10, the figures are rough."),
         Column("n_boots", INTEGER, "Full boots in the replay."),
         Column("n_resumes", INTEGER, "FlashBoot resumes in the replay."),
@@ -85,5 +87,9 @@ WHATIF_POLICIES = Table(
             NUMBER,
             "For standing workers: the traffic that costs as much from zero, with a boot per request.",
         ),
+    ),
+    lineage=(
+        behind("silver.requests", f"({same('endpoint_id')}) or ({_ALIKE})"),
+        behind("silver.starts", _ALIKE, "not source.has_failed"),
     ),
 )

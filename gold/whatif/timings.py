@@ -8,16 +8,33 @@ from numpy.typing import NDArray
 Seconds = NDArray[np.float64]
 
 Z_95 = 1.959964
-# FlashBoot's hit rate is kept apart for workers stopped under 1, 5, 15 and 60 minutes, and for longer.
-STOPPED_EDGES_S = (60.0, 300.0, 900.0, 3600.0)
+# FlashBoot's hit rate is kept apart for each span of time since the worker stopped.
+STOPPED_EDGES_S = (10.0, 20.0, 40.0, 60.0, 120.0, 180.0, 300.0, 600.0, 900.0, 3600.0)
 
 
 @dataclass(frozen=True, eq=False)
 class FlashBoot:
-    # One of each per span between STOPPED_EDGES_S.
+    # One of each per span between STOPPED_EDGES_S. Spans that were pooled repeat their figures.
     n_starts: tuple[int, ...]
     hit_rates: tuple[float, ...]
     resume_s: Seconds
+
+
+def fit_flashboot(stopped_s: Seconds, is_resume: NDArray[np.bool_], resume_s: Seconds) -> FlashBoot:
+    """A longer stop never helps, so spans are pooled until the rate falls from each to the next.
+
+    A span with no start joins the next longer one, which flatters nothing. Past the last start none hits.
+    """
+    spans = np.searchsorted(STOPPED_EDGES_S, stopped_s, side="right")
+    pools: list[tuple[int, int, int]] = []
+    for span in range(spans.max() + 1):
+        width, n, hits = 1, int((spans == span).sum()), int(is_resume[spans == span].sum())
+        while pools and (not pools[-1][1] or (n and hits / n >= pools[-1][2] / pools[-1][1])):
+            width, n, hits = map(sum, zip(pools.pop(), (width, n, hits), strict=True))
+        pools.append((width, n, hits))
+    figures = [(n, hits / n) for width, n, hits in pools for _ in range(width)]
+    figures += [(0, 0.0)] * (len(STOPPED_EDGES_S) + 1 - len(figures))
+    return FlashBoot(tuple(n for n, _ in figures), tuple(rate for _, rate in figures), resume_s)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,83 @@
+"""What a replay took for granted, and where its inputs are too thin to lean on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gold.whatif.evaluation import HOURS_PER_MONTH, Scenario
+from gold.whatif.measured import Pool
+from gold.whatif.policies import Policy
+from gold.whatif.timings import STOPPED_EDGES_S
+
+ENOUGH_BOOTS = 10
+_DAY_S = 86_400
+
+
+def of_model(policy: Policy) -> list[str]:
+    return [
+        f"Queue: first come, first served, {policy.concurrency} at a time on a worker, with no pickup delay. "
+        f"The first worker starts at once, another when a request has waited {policy.queue_delay_s:g} s.",
+        "Billing: from container start to the end of the idle timeout, by the second, rounded up. Workers "
+        "that are always on begin ready. Disk, spare workers and failed starts are left out.",
+        f"A month is {HOURS_PER_MONTH} hours of such traffic.",
+    ]
+
+
+def of_timings(scenario: Scenario, *, wants_flashboot: bool) -> str:
+    timings = scenario.timings
+    boots = f"boots of {timings.boot_s[0]:g} s, as given, all billed"
+    if scenario.n_boots_measured:
+        boots = (
+            f"{scenario.n_boots_measured:,} measured boots (median {np.median(timings.boot_s):.0f} s billed, "
+            f"after {np.median(timings.placement_s):.0f} s of placement)"
+        )
+    flashboot = "no FlashBoot"
+    if timings.flashboot:
+        spans = [*(f"to {edge:g} s" for edge in STOPPED_EDGES_S), "beyond"]
+        # Pooled spans share their figures, and are named by the last.
+        ends = dict(
+            zip(zip(timings.flashboot.hit_rates, timings.flashboot.n_starts, strict=True), spans, strict=True)
+        )
+        rates = (f"{rate:.0%} of {n} {span}" for (rate, n), span in ends.items() if n)
+        flashboot = f"FlashBoot hits by time since the worker stopped: {', '.join(rates)}"
+    elif wants_flashboot:
+        flashboot = "FlashBoot never hits, since no resume was measured"
+    work = f"{timings.execution_s.mean():.3g} s of work a request"
+    return f"${scenario.usd_per_hour:g}/h; {boots}; {work}; {flashboot}."
+
+
+def doubts_about_boots(scenario: Scenario, pool: Pool) -> list[str]:
+    n = scenario.n_boots_measured
+    if not n:
+        return []
+    doubts = {
+        f"too few boots were measured ({n}; {ENOUGH_BOOTS} give a first idea), so the slow ones that set "
+        "the p95 are probably missing.": n < ENOUGH_BOOTS,
+        f"{pool.n_unsplit} of {n} boots have no container start, so their placement counts as billed and "
+        "the cost is an upper bound.": pool.n_unsplit,
+        f"{pool.n_forced} of {n} boots were forced onto a new worker, which is slower than a start on a "
+        "kept one.": pool.n_forced,
+        f"{pool.n_from_logs} of {n} boots come from logs alone, which do not show the wait for a host.": (
+            pool.n_from_logs
+        ),
+        f"waits that the sender gave up on ({pool.n_abandoned}) are left out, so the true tail is longer.": (
+            pool.n_abandoned
+        ),
+    }
+    return [doubt for doubt, holds in doubts.items() if holds]
+
+
+def doubts_about_traffic(rows: Sequence[dict[str, Any]]) -> list[str]:
+    period_s = rows[0]["period_s"]
+    doubts = []
+    if not period_s:
+        doubts.append("the arrivals span no time, so there is no cost per month.")
+    elif period_s < _DAY_S:
+        doubts.append(f"the month is scaled up from only {period_s / 3600:.2g} h of traffic.")
+    if full := list(dict.fromkeys(row["policy"] for row in rows if (row["load"] or 0) >= 1)):
+        doubts.append(
+            f"the workers cannot keep up under '{full[0]}'{f' and {len(full) - 1} more' * (len(full) > 1)}: "
+            "waits grow for as long as the traffic lasts. Raise --max-workers or --concurrency."
+        )
+    return doubts

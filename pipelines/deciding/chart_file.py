@@ -1,0 +1,35 @@
+"""The cost-against-wait chart as a file."""
+
+from pathlib import Path
+
+import polars as pl
+
+from bronze.errors import ColdstartError, MisuseError
+
+SUFFIXES = (".svg", ".png", ".html")
+
+
+def check_path(path: Path, arrivals: str | None) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise MisuseError(f"--chart {path}: end the name with {', '.join(SUFFIXES)}")
+    if arrivals and path.exists() and Path(arrivals).exists() and path.samefile(arrivals):
+        raise MisuseError(f"--chart {path} would overwrite the arrivals: name another file")
+
+
+def write(policies: pl.DataFrame, path: Path) -> None:
+    import vl_convert
+
+    from dashboards.whatif import cost_against_wait
+
+    if not policies["cost_per_month_usd"].count():
+        raise ColdstartError("the arrivals span no time, so there is no cost per month to chart")
+    chart = cost_against_wait(policies)
+    if policies["is_simulated"].any():
+        chart.title["text"] += " (SIMULATED)"
+    svg = vl_convert.vegalite_to_svg(chart.to_dict(), allowed_base_urls=[])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix.lower() == ".png":
+        path.write_bytes(vl_convert.svg_to_png(svg, scale=2))
+    else:
+        head = '<!doctype html>\n<meta charset="utf-8">\n<title>Cost against wait</title>\n'
+        path.write_text(svg if path.suffix.lower() == ".svg" else head + svg, encoding="utf-8")

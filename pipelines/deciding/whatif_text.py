@@ -1,0 +1,94 @@
+"""The policies as a table for people, and what follows from it."""
+
+from typing import Any
+
+import polars as pl
+
+from gold.whatif.break_even import MIN_ARRIVALS_FOR_A_SHAPE
+
+Row = dict[str, Any]
+
+
+def table(policies: pl.DataFrame) -> pl.DataFrame:
+    rows = policies.to_dicts()
+    columns = {
+        "pool": [row["gpu_pool"] for row in rows],
+        "policy": [row["policy"] + " (now)" * bool(row["is_current"]) for row in rows],
+        "boots": [row["n_boots"] for row in rows],
+        "resumes": [row["n_resumes"] if policies["n_resumes"].sum() else None for row in rows],
+        "cold": [f"{row['cold_start_share']:.1%}" for row in rows],
+        "p50 wait": [_seconds(row["wait_p50_s"]) for row in rows],
+        "p95 wait": [_seconds(row["wait_p95_s"]) for row in rows],
+        "p95 range": [_range(row["wait_p95_low_s"], row["wait_p95_high_s"]) for row in rows],
+        "cost": [_usd(row["cost_usd"]) for row in rows],
+        "per job": [_usd(row["cost_per_job_usd"]) for row in rows],
+        "per month": [_usd(row["cost_per_month_usd"]) for row in rows],
+        "month range": [
+            _range(row["cost_per_month_low_usd"], row["cost_per_month_high_usd"]) for row in rows
+        ],
+    }
+    shown = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    for name in shown.keys() - {"pool", "policy", "boots", "resumes"}:
+        width = max(len(cell or "") for cell in [name, *shown[name]])
+        shown[name] = [(cell or "").rjust(width) for cell in shown[name]]
+    return pl.DataFrame(shown)
+
+
+def conclusions(policies: pl.DataFrame, p95_under_s: float | None) -> list[str]:
+    rows = policies.to_dicts()
+    lines = [] if p95_under_s is None else [_choice(rows, p95_under_s)]
+    scaled = next((row for row in rows if row["kind"] == "scale_to_zero"), None)
+    if scaled and (standing := [row for row in rows if row["break_even_requests_per_hour"]]):
+        now = (
+            f" This traffic is {_rate(scaled['n_requests'] * 3600 / scaled['period_s'])}."
+            if scaled["period_s"]
+            else ""
+        )
+        lines += [f"Break-even against '{scaled['policy']}'.{now}", *map(_break_even, standing)]
+    return lines
+
+
+def _choice(rows: list[Row], limit_s: float) -> str:
+    best = next((row for row in rows if row["is_cheapest"]), None)
+    if best is None:
+        nearest = min(rows, key=lambda row: row["wait_p95_s"])
+        return (
+            f"No policy keeps the p95 wait under {limit_s:g} s. "
+            f"The nearest is {_name(nearest)}, at {_seconds(nearest['wait_p95_s'])}."
+        )
+    cost = f"{_usd(best['cost_per_month_usd'])} a month" if best["period_s"] else _usd(best["cost_usd"])
+    line = f"Cheapest with a p95 wait under {limit_s:g} s: {_name(best)}, at {cost}."
+    if (best["wait_p95_high_s"] or 0) >= limit_s:
+        line += f" It may miss: the measured boots allow a p95 of {_seconds(best['wait_p95_high_s'])}."
+    return line
+
+
+def _break_even(row: Row) -> str:
+    line = f"  {_name(row)}: {_rate(row['break_even_requests_per_hour'])} if each has its own boot"
+    if shaped := row["break_even_replayed_requests_per_hour"]:
+        return f"{line}; about {_rate(shaped)} when they bunch as these do."
+    if row["n_requests"] >= MIN_ARRIVALS_FOR_A_SHAPE and row["period_s"]:
+        return f"{line}; not before the workers are full when they bunch as these do."
+    return f"{line}."
+
+
+def _name(row: Row) -> str:
+    return f"'{row['policy']}'" + (f" on {row['gpu_pool']}" if row["gpu_pool"] else "")
+
+
+def _rate(per_hour: float) -> str:
+    return f"{per_hour:,.0f} requests an hour" if per_hour >= 10 else f"{per_hour:.2g} requests an hour"
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:,.1f} s"
+
+
+def _usd(usd: float | None) -> str | None:
+    if usd is None:
+        return None
+    return f"${usd:,.{0 if usd >= 100 else 2 if usd >= 1 else 3 if usd >= 0.1 else 5}f}"
+
+
+def _range(low: float | None, high: float | None) -> str | None:
+    return None if low is None else f"{low:,.0f} to {high:,.0f}"
