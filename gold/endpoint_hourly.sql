@@ -116,13 +116,17 @@ counted as (
 modelled as (
     select
         *,
+        -- Logs miss some starts and the provider's timer misses part of each, so the larger is nearer.
+        greatest(0, starting_s, cold_start_total_s) + coalesce(execution_total_s, 0) as busy_s,
+        -- Every start that served ends in one idle timeout. If jobs come at random, a free second is
+        -- billed whenever one came within the timeout before it.
+        greatest(
+            idle_timeout_s * greatest(0, n_cold_starts, n_boots - n_failed_boots),
+            (3600 - busy_s) * (1 - exp(-n_jobs * idle_timeout_s / 3600))
+        ) as idle_s,
         case
             when billable_basis = 'requests' then coalesce(by_requests_s, 0)
-            -- Logs miss some starts and the provider's timer misses part of each, so the larger is nearer.
-            -- Every start that served ends in one idle timeout; the idle time between jobs is not known.
-            when billable_basis is not null then greatest(0, starting_s, cold_start_total_s)
-                + coalesce(execution_total_s, 0)
-                + idle_timeout_s * greatest(0, n_cold_starts, n_boots - n_failed_boots)
+            when billable_basis is not null then round(busy_s + idle_s, 6)
         end as billable_s,
         round(if(billable_basis = 'requests', by_requests_usd, priced(billable_s, usd_per_hour)), 9)
             as billable_cost_usd

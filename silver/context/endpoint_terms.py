@@ -16,7 +16,14 @@ def endpoint_terms(tables: LazyFrames) -> Frames:
         *(pl.lit(None, POLARS_TYPES[column.type]).alias(column.name) for column in unknown),
         ended_at=pl.col("hour") + pl.duration(hours=1, microseconds=-1),
     )
-    return {ENDPOINT_TERMS.name: placing.placed(hours, tables, "ended_at")}
+    # Metrics reach back before the first poll. What that poll saw stands for the rest of its release.
+    configs = tables["silver.endpoint_configs"].with_columns(
+        pl.col("gpu_pools", "idle_timeout_s")
+        .backward_fill()
+        .over("endpoint_id", "version", order_by="valid_from")
+    )
+    filled = {**tables, "silver.endpoint_configs": configs}
+    return {ENDPOINT_TERMS.name: placing.placed(hours, filled, "ended_at")}
 
 
 ENDPOINT_TERMS = Table(

@@ -53,8 +53,6 @@ def behind(connection, name, rows):
 
 @pytest.mark.parametrize("name", GOLD)
 def test_each_row_of_a_gold_table_leads_to_a_landed_file(name, frames, connection):
-    if name == "gold.whatif_policies" and not tables()[name].lineage:
-        pytest.xfail("its replays do not yet say which requests they drew on")
     assert tables()[name].lineage, f"declare the lineage of {name}"
     assert behind(connection, name, f"select * from {name}")
     for number in range(frames[name].height):
