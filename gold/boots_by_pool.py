@@ -2,20 +2,10 @@ from gold.columns import CELL, median_with_interval, names, placement
 from gold.lineage import IN_CELL, behind, same
 from gold.promises import rates_are_within_0_and_1
 from silver.contract import INTEGER, NUMBER, Column, Table, sql_beside
+from silver.logs.steps import PHASES
 
 NAME = "gold.boots_by_pool"
 GROUP = (*CELL, *placement("data_center"))
-PHASES = (
-    "process_start",
-    "weights_download",
-    "weights_load",
-    "model_setup",
-    "compile",
-    "graph_capture",
-    "engine_init_other",
-    "api_server",
-    "unattributed",
-)
 
 BOOTS_BY_POOL = Table(
     name=NAME,
