@@ -80,7 +80,7 @@ def _panel(policies: pl.DataFrame) -> alt.LayerChart | alt.FacetChart:
             detail=["max_workers:N", "min_workers:N"], order="idle_timeout_s:Q"
         ),
         base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, tooltip=tooltip),
-        base.mark_text(align="left", dx=_LABEL_GAP_PX, dy=-7, fontSize=11).encode(text="label:N"),
+        base.mark_text(align="left", dx=_LABEL_GAP_PX, fontSize=11).encode(text="label:N"),
     )
     return layers.properties(width=WIDTH, height=HEIGHT, title=_heading(policies.row(0, named=True)))
 

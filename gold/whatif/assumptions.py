@@ -11,6 +11,8 @@ from gold.whatif.policies import Policy
 from gold.whatif.timings import STOPPED_EDGES_S
 
 ENOUGH_BOOTS = 10
+# From here, 19 samples in 20 hold a boot beyond the true p95.
+ENOUGH_FOR_THE_TAIL = 59
 _DAY_S = 86_400
 
 
@@ -54,6 +56,8 @@ def doubts_about_boots(scenario: Scenario, pool: Pool) -> list[str]:
     doubts = {
         f"too few boots were measured ({n}; {ENOUGH_BOOTS} give a first idea), so the slow ones that set "
         "the p95 are probably missing.": n < ENOUGH_BOOTS,
+        f"no replayed boot is slower than the slowest of the {n} measured, so the p95 may lie above its "
+        "range.": ENOUGH_BOOTS <= n < ENOUGH_FOR_THE_TAIL,
         f"{pool.n_unsplit} of {n} boots have no container start, so their placement counts as billed and "
         "the cost is an upper bound.": pool.n_unsplit,
         f"{pool.n_forced} of {n} boots were forced onto a new worker, which is slower than a start on a "

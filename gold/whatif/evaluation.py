@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from math import ceil
 from typing import Any
 
@@ -46,15 +47,17 @@ class Scenario:
 
 
 def evaluate(
-    scenario: Scenario, policies: Sequence[Policy], max_for_ranges: int = 50_000
+    scenario: Scenario, policies: Sequence[Policy], max_for_ranges: int = 25_000
 ) -> list[dict[str, Any]]:
-    """A row per policy. Ranges take two more replays, so long traffic gives them only its latest arrivals."""
+    """A row per policy. Ranges take four more replays, so long traffic lends only its latest arrivals."""
     rows = figures(scenario, policies)
     if (scenario.n_boots_measured or 0) < MIN_BOOTS_FOR_A_RANGE:
         return rows
     sample = scenario.latest(max_for_ranges)
     middles = rows if len(scenario.arrivals_s) <= max_for_ranges else figures(sample, policies)
-    ends = [figures(replace(sample, timings=sample.timings.at_bound(sign)), policies) for sign in (-1, 1)]
+    # Slow placement saves money, since more requests share each boot, so it moves apart from the rest.
+    corners = (sample.timings.at_bound(*signs) for signs in product((-1, 1), repeat=2))
+    ends = [figures(replace(sample, timings=timings), policies) for timings in corners]
     for row, middle, *bounds in zip(rows, middles, *ends, strict=True):
         for name, pattern in _RANGED.items():
             if middle[name] is not None:

@@ -9,8 +9,8 @@ from gold.whatif.study import Question, answer
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Derive, Frames, LazyFrames, Table
 
 MIN_ARRIVALS = 10
-# Shared among all endpoints and pools. Each is replayed under about six policies, three times.
-ARRIVALS_IN_ALL = 24_000
+# Shared among all endpoints and pools. Each is replayed under about six policies, five times.
+ARRIVALS_IN_ALL = 15_000
 _FEWEST_EACH, _MOST_EACH = 200, 10_000
 _MAX_ENDPOINTS = 40
 _REPLAYED_TO_EVEN_OUT_LUCK = 2000

@@ -50,15 +50,14 @@ class Timings:
         samples = (self.placement_s, self.boot_s, self.execution_s)
         return self.flashboot is not None or any(np.ptp(sample) > 0 for sample in samples)
 
-    def at_bound(self, sign: int) -> "Timings":
+    def at_bound(self, placement_sign: int, sign: int) -> "Timings":
         """Every quantile and hit rate at the slow (+1) or the quick (-1) end of its 95 % interval."""
         flashboot = self.flashboot
         if flashboot:
             rates = _wilson(np.array(flashboot.hit_rates), np.maximum(flashboot.n_starts, 1), -sign)
             flashboot = replace(flashboot, hit_rates=tuple(rates.tolist()))
-        samples = (self.placement_s, self.boot_s, self.execution_s)
-        placement_s, boot_s, execution_s = (_shifted(sample, sign) for sample in samples)
-        return Timings(placement_s, boot_s, execution_s, flashboot)
+        boot_s, execution_s = _shifted(self.boot_s, sign), _shifted(self.execution_s, sign)
+        return Timings(_shifted(self.placement_s, placement_sign), boot_s, execution_s, flashboot)
 
 
 def _wilson(share: Seconds, n: NDArray[np.int64] | int, sign: int) -> Seconds:

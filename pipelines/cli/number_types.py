@@ -10,16 +10,18 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class Amount(click.FloatRange):
-    """Click's own range lets `nan` through."""
+class Amount(click.ParamType[float]):
+    """Click's own range lets `nan` through, and prints its bounds in the help."""
 
-    name = "number"
+    def __init__(self, name: str, most: float, *, is_zero_allowed: bool = True) -> None:
+        self.name = name
+        self._range = click.FloatRange(0, most, min_open=not is_zero_allowed)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        number: float = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
+        number = click.FLOAT.convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return float(self._range.convert(number, param, ctx))
 
 
 def listed(*names: str, each: click.ParamType[Any], metavar: str, help: str) -> Callable[[Command], Command]:

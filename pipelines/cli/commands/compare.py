@@ -20,7 +20,7 @@ from pipelines.cli.terminal import safe_text, say
 )
 @click.option("--phase", metavar="NAME", help="Judge this phase alone, which needs fewer samples.")
 @click.option(
-    "--fail-over", type=Amount(0), metavar="PERCENT", help="Exit 1 if B is slower, and by more than this."
+    "--fail-over", type=Amount("percent", 1_000_000), help="Exit 1 if B is slower, and by more than this."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one object, with the phases in it.")
 @lake_option

@@ -8,15 +8,17 @@ from pipelines.cli.number_types import Amount, listed, per_second
 from pipelines.cli.options import lake_option, open_lake
 from pipelines.cli.terminal import safe_text, say
 
-SECONDS = Amount(0, 1e7)
-PRICE = Amount(0, 1e6, min_open=True)
+SECONDS = Amount("seconds", 10_000_000)
+PRICE = Amount("usd", 1_000_000, is_zero_allowed=False)
 
 
 @click.command("whatif")
 @click.option("--arrivals", metavar="FILE", help="A table with a column of timestamps. Default: the lake's.")
 @click.option("--rate", callback=per_second, metavar="N/UNIT", help="Random arrivals: 2/s, 30/h or 200/day.")
 @click.option(
-    "--days", type=Amount(0, 36_500, min_open=True), help="How long --rate lasts. Default: up to 30."
+    "--days",
+    type=Amount("days", 36_500, is_zero_allowed=False),
+    help="How long --rate lasts. Default: up to 30.",
 )
 @listed(
     "--idle-timeout", "idle_timeouts_s", each=SECONDS, metavar="SECONDS", help="Default: 5,30,60,300,900."
