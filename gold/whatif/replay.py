@@ -4,10 +4,11 @@ The queue is first come, first served, so requests can be settled in order with 
 a worker is the times at which its slots fall free, and is found to have stopped when it is next needed.
 """
 
-from bisect import bisect
+from bisect import bisect, insort
 from dataclasses import dataclass
 from heapq import heapreplace
 from math import ceil, inf
+from operator import attrgetter
 
 from gold.whatif.policies import Policy
 from gold.whatif.timings import STOPPED_EDGES_S, Draws
@@ -29,18 +30,17 @@ class Outcome:
 
 
 class _Worker:
+    """Begins as one that has always been on."""
+
     __slots__ = ("billed_from", "booted_at", "free_at", "ready_at", "stops_at")
 
-    def __init__(
-        self, billed_from: float, ready_at: float, booted_at: float, stops_at: float, concurrency: int
-    ) -> None:
-        self.billed_from = billed_from
-        self.ready_at = ready_at
-        # Minus infinity for a worker that had no full boot.
-        self.booted_at = booted_at
-        self.stops_at = stops_at
+    def __init__(self, concurrency: int) -> None:
+        self.billed_from = 0.0
+        # `booted_at` is minus infinity for a worker that had no full boot.
+        self.ready_at = self.booted_at = -inf
+        self.stops_at = inf
         # A heap, with one time per slot.
-        self.free_at = [ready_at] * concurrency
+        self.free_at = [-inf] * concurrency
 
 
 class _Fleet:
@@ -48,25 +48,30 @@ class _Fleet:
         self.draws = draws
         self.concurrency = policy.concurrency
         self.idle_s = policy.idle_timeout_s or 0.0
-        self.workers = [_Worker(0, -inf, -inf, inf, self.concurrency) for _ in range(policy.min_workers)]
-        self.stopped_at: list[float] = []
+        self.workers = [_Worker(self.concurrency) for _ in range(policy.min_workers)]
+        # The last to stop is the first to start again.
+        self.stopped: list[_Worker] = []
         self.n_boots = self.n_resumes = self.billed_s = 0
 
     def start(self, now: float, request: int) -> _Worker:
-        draws = self.draws
-        stopped_s = now - self.stopped_at.pop() if self.stopped_at else None
-        if (
-            stopped_s is not None
-            and draws.hit_rates
-            and draws.luck[request] < draws.hit_rates[bisect(STOPPED_EDGES_S, stopped_s)]
-        ):
+        draws, is_resume = self.draws, False
+        if self.stopped:
+            worker = self.stopped.pop()
+            if rates := draws.hit_rates:
+                is_resume = draws.luck[request] < rates[bisect(STOPPED_EDGES_S, now - worker.stops_at)]
+        else:
+            worker = _Worker(self.concurrency)
+        if is_resume:
             self.n_resumes += 1
-            billed_from, ready_at, booted_at = now, now + draws.resume_s[request], -inf
+            worker.billed_from, worker.booted_at = now, -inf
+            ready_at = now + draws.resume_s[request]
         else:
             self.n_boots += 1
-            billed_from = now + draws.placement_s[request]
-            ready_at = booted_at = billed_from + draws.boot_s[request]
-        worker = _Worker(billed_from, ready_at, booted_at, ready_at + self.idle_s, self.concurrency)
+            worker.billed_from = now + draws.placement_s[request]
+            worker.booted_at = ready_at = worker.billed_from + draws.boot_s[request]
+        worker.ready_at = ready_at
+        worker.stops_at = ready_at + self.idle_s
+        worker.free_at = [ready_at] * self.concurrency
         self.workers.append(worker)
         return worker
 
@@ -75,8 +80,10 @@ class _Fleet:
             if worker.stops_at < now:
                 self.workers.remove(worker)
                 self.billed_s += ceil(worker.stops_at - worker.billed_from - _EPSILON_S)
-                self.stopped_at.append(worker.stops_at)
-        self.stopped_at.sort()
+                if self.stopped and self.stopped[-1].stops_at > worker.stops_at:
+                    insort(self.stopped, worker, key=attrgetter("stops_at"))
+                else:
+                    self.stopped.append(worker)
 
 
 def replay(arrivals_s: list[float], draws: Draws, policy: Policy) -> Outcome:
