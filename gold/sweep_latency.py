@@ -20,8 +20,10 @@ SWEEP_LATENCY = Table(
         Column("is_unpaced", BOOLEAN, "True where the requests were sent as fast as they could be."),
         Column("n_runs", INTEGER, "Runs at this rate. With several, each figure is the median of theirs."),
         Column("ran_at", INSTANT, "When the last of them ended."),
-        *taken_from(RUNS, "n_requests", "n_completed", "n_failed"),
-        Column("failure_rate", NUMBER, "The part of the requests that failed, which latencies leave out."),
+        *taken_from(
+            RUNS, "n_requests", "n_completed", "n_failed", "n_abandoned", "n_bursts", "is_client_bound"
+        ),
+        Column("failure_rate", NUMBER, "The part that failed, of those not cut off by a stop."),
         Column("failure_rate_low", NUMBER, "The low end of its 95 % Wilson interval."),
         Column("failure_rate_high", NUMBER, "The high end of that interval."),
         *taken_from(RUNS, *LATENCIES, "server_ttft_mean_s"),

@@ -8,8 +8,11 @@ from silver.context.labelling import ORIGINAL_VALUES, labelled
 from silver.context.placing import PLACEMENT, priced, with_gpu_names
 from silver.contract import Column, Derive, Frames, LazyFrames, Table
 from silver.imports.tables import BATCHES, KEY, STARTUP_BENCHMARKS, SWEEP_RUNS
+from silver.sweeps.tables import MEASURED_SWEEP_RUNS
 
-_SWEEPS = (SWEEP_RUNS.name, "silver.measured_sweep_runs")
+_SWEEPS = (SWEEP_RUNS.name, MEASURED_SWEEP_RUNS.name)
+# What only our own sweeps know about how far their figures can be trusted.
+_CAVEATS = ("is_client_bound", "n_abandoned", "n_bursts")
 _CARD = ("gpu", "gpu_pool")
 _ENGINE = (*_CARD, "engine", "model", "variant")
 SWEEP_FACTS = (*_ENGINE, "endpoint_id", "endpoint_type")
@@ -27,7 +30,7 @@ def label_benchmarks(tables: LazyFrames) -> Frames:
         rows = rows.with_columns(pl.lit(None, table.schema[name]).alias(name) for name in absent)
         return with_gpu_names(labelled(rows, rules, facts, at), catalog)
 
-    runs = pl.concat(tables[name].select(SWEEP_RUNS.schema.names()) for name in _SWEEPS)
+    runs = pl.concat([tables[name] for name in _SWEEPS], how="diagonal")
     sweeps = in_context(runs, LABELLED_SWEEP_RUNS, SWEEP_FACTS, "ran_at")
     batches = in_context(tables[BATCHES.name], LABELLED_BATCHES, BATCH_FACTS, "recorded_at")
     undated = tables[STARTUP_BENCHMARKS.name].with_columns(ran_at=pl.lit(None, pl.Datetime("us", "UTC")))
@@ -66,7 +69,7 @@ LABELLED_SWEEP_RUNS = Table(
     "run of a load sweep, imported or measured, with its labels",
     KEY,
     _STEP,
-    _columns(SWEEP_RUNS, SWEEP_FACTS),
+    (*_columns(SWEEP_RUNS, SWEEP_FACTS), *map(MEASURED_SWEEP_RUNS.column, _CAVEATS)),
 )
 LABELLED_BATCHES = Table(
     "silver.labelled_batches",

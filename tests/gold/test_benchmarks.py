@@ -29,6 +29,12 @@ def test_a_sweep_joins_files_that_differ_only_in_rate():
     ]
 
 
+def test_a_stopped_or_client_bound_run_says_so_and_the_server_is_not_blamed():
+    run = landed("sweep", sweep="mine", n_completed=3, n_failed=7, n_abandoned=6, is_client_bound=True)
+    rows = gold("sweep_latency", measured_sweep_runs=[run])
+    assert values(rows, "failure_rate", "n_abandoned", "is_client_bound") == [(0.25, 6, True)]
+
+
 def test_a_rule_wins_over_a_label_and_a_label_over_the_file():
     labels = json.dumps({"gpu": "rtx 4090", "engine": "labelled"})
     rows = gold(
