@@ -24,9 +24,9 @@ with starts as (
             or coalesce(containers.is_crash_loop, false) as has_failed,
         coalesce(containers.is_crash_loop, false) as is_crash_loop,
         coalesce(boots.labels, containers.labels) as labels,
-        coalesce(boots.source_file, containers.source_file) as source_file,
-        coalesce(boots.source_sha256, containers.source_sha256) as source_sha256,
-        coalesce(boots.source_line, containers.source_line) as source_line
+        coalesce(containers.source_file, boots.source_file) as source_file,
+        coalesce(containers.source_sha256, boots.source_sha256) as source_sha256,
+        coalesce(containers.source_line, boots.source_line) as source_line
     from silver.containers as containers
     full join silver.boots as boots on containers.boot_id = boots.boot_id
 )
