@@ -1,4 +1,4 @@
-"""Options that take finite numbers, lists of them, or a rate."""
+"""Options that take finite numbers, lists of them, a length of time, or a rate."""
 
 import math
 import re
@@ -8,6 +8,9 @@ from typing import Any, TypeVar
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+SECONDS_IN = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
+SECONDS_IN |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86_400, "day": 86_400}
 
 
 class Amount(click.ParamType[float]):
@@ -33,12 +36,20 @@ def listed(*names: str, each: click.ParamType[Any], metavar: str, help: str) -> 
     return click.option(*names, multiple=True, callback=flatten, metavar=f"{metavar},...", help=help)
 
 
+def duration(ctx: click.Context, param: click.Parameter, given: str | None) -> float | None:
+    """In seconds."""
+    if given is None:
+        return None
+    time = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]*)", given.strip().lower())
+    if not time or (unit := time[2] or "s") not in SECONDS_IN:
+        raise click.BadParameter("give a number of seconds, or a time such as 90s, 30m or 12h")
+    return float(time[1]) * SECONDS_IN[unit]
+
+
 def per_second(ctx: click.Context, param: click.Parameter, given: str | None) -> float | None:
     if given is None:
         return None
-    seconds_in = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
-    seconds_in |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86_400, "day": 86_400}
     rate = re.fullmatch(r"\s*(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})\s*/\s*([a-z]+)\s*", given.lower())
-    if not rate or rate[2] not in seconds_in or not float(rate[1]):
+    if not rate or rate[2] not in SECONDS_IN or not float(rate[1]):
         raise click.BadParameter(f"'{given}' is not a rate: write 2/s, 5/min, 30/h or 200/day.")
-    return float(rate[1]) / seconds_in[rate[2]]
+    return float(rate[1]) / SECONDS_IN[rate[2]]

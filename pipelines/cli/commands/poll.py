@@ -1,4 +1,3 @@
-import re
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -6,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pipelines.cli.number_types import duration
 from pipelines.cli.options import lake_option, load_settings
 from pipelines.cli.terminal import say
 
@@ -13,23 +13,12 @@ if TYPE_CHECKING:
     from bronze.runpod.capture import Totals
     from bronze.runpod.watcher import Watched
 
-SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]?)", text.strip().lower())
-    if not match:
-        raise click.BadParameter("give a number of seconds, or a time such as 90s, 30m or 12h")
-    return float(match[1]) * SECONDS_IN[match[2]]
-
 
 @click.command("poll")
 @click.option("--watch", is_flag=True, help="Keep following, to catch container logs before they vanish.")
 @click.option("--endpoint", "endpoint_ids", metavar="ID", multiple=True, help="Only this one. Repeatable.")
 @click.option(
-    "--duration", "duration_s", metavar="TIME", callback=_seconds, help="Stop watching after 90s, 30m, 12h, …"
+    "--duration", "duration_s", metavar="TIME", callback=duration, help="Stop watching after 90s, 30m, 12h, …"
 )
 @lake_option
 def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None, lake: str | None) -> None:

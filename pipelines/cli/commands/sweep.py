@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bronze.errors import ColdstartError, MisuseError
-from pipelines.cli.commands.poll import _seconds
+from pipelines.cli.number_types import duration
 from pipelines.cli.options import format_option, lake_option, load_settings
 from pipelines.cli.terminal import say
 
@@ -46,7 +46,7 @@ def _rates(
 
 
 def _limit(context: click.Context, option: click.Parameter, text: str) -> float:
-    if seconds := _seconds(context, option, text):
+    if seconds := duration(context, option, text):
         return seconds
     raise click.BadParameter("give a time above 0")
 

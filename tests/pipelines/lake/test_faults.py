@@ -17,7 +17,8 @@ from tests.pipelines.lake.faults import KILLED, run
 from tests.samples import REQUESTS, write_samples
 
 HEADLINE = """
-    select (select count(*) from silver.requests), (select sum(n_boots) from gold.coldstart_by_pool where scope = 'pool')
+    select (select count(*) from silver.requests),
+        (select sum(n_boots) from gold.coldstart_by_pool where scope = 'pool')
 """
 EARLY_REQUESTS = "".join(REQUESTS.splitlines(keepends=True)[:3])
 # These say when and in which order things were landed.
