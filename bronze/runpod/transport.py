@@ -1,5 +1,6 @@
 """HTTP to Runpod's two hosts: the key, retries, and replies turned into JSON or a typed error."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -56,7 +57,16 @@ class _Session(requests.Session):
 class Transport:
     """One account's connection. Its `clock` follows the server's, and all waiting goes through it."""
 
-    def __init__(self, api_url: str, jobs_url: str, key: str, clock: Clock, timeout_s: float = 30.0) -> None:
+    def __init__(
+        self,
+        api_url: str,
+        jobs_url: str,
+        key: str,
+        clock: Clock,
+        timeout_s: float = 30.0,
+        *,
+        is_direct: bool = False,
+    ) -> None:
         if not re.fullmatch(r"[!-~]+", key):
             raise MisuseError("RUNPOD_API_KEY holds a space or a character that no key has: copy it again")
         self.clock = ServerClock(clock)
@@ -66,7 +76,10 @@ class Transport:
         self.is_simulated: bool | None = None
         self.n_replies = 0
         self._key = key
+        self._secrets = {key}
         self._timeout_s = timeout_s
+        # Ignore the environment's proxies, as for an emulator in this process.
+        self._is_direct = is_direct
         self._session = self.new_session()
 
     def close(self) -> None:
@@ -74,14 +87,21 @@ class Transport:
 
     def new_session(self) -> requests.Session:
         session = _Session()
+        session.trust_env = not self._is_direct
         session.headers["User-Agent"] = USER_AGENT
         # As `auth`, since a .netrc entry would override a plain header.
         session.auth = self._authorize
         return session
 
     def without_key(self, text: str) -> str:
-        """Redaction knows keys by their shape; this one is known whatever its shape."""
-        return text.replace(self._key, REDACTED) if len(self._key) >= 12 else text
+        """Redaction knows keys by their shape; ours, and what was concealed, are known whatever theirs."""
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, REDACTED) if len(secret) >= 12 else text
+        return text
+
+    def conceal(self, secret: str) -> None:
+        """For a secret that we give to a worker, which may print it."""
+        self._secrets = self._secrets | {secret, json.dumps(secret)[1:-1]}
 
     def get(self, host: Host, path: str, params: Mapping[str, str] | None = None) -> Json:
         return self.call("GET", host, path, params=params)

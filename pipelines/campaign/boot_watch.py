@@ -98,7 +98,7 @@ class BootWatch:
             elif "Finished" in line.line:
                 self._last_lines.append(line.line)
             if _ERROR.search(line.line):
-                self._errors[worker_id] = line.line.strip()
+                self._errors[worker_id] = self._connection.account.transport.without_key(line.line.strip())
 
     def _judge(self, worker: Json) -> None:
         id_, most = worker["id"], self._limits.container_starts

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 # Short enough for the warm job to go out within the shortest idle timeout.
 POLL_S = 1.0
-RETRY_S = 4.0
+RETRY_S = 6.0
 # How long a call that is safe to repeat is tried for, while Runpod cannot be reached.
 PATIENCE_S = 600.0
 

@@ -182,8 +182,10 @@ def finish_interrupted(connection: Connection) -> None:
     )
     # With no worker up, the job's ttl and the idle timeout ended the spending, however long ago that was.
     has_ended = workers is not None and not any(map(lease.is_running, workers))
-    is_bounded = has_ended or not probe["may_pause"]
-    _land(connection, requests, min(meter.usd(), probe["worst_usd"]) if is_bounded else meter.usd(), failure)
+    usd = meter.usd()
+    if has_ended or not probe["may_pause"]:
+        usd = min(usd, probe["worst_usd"] if requests else 0)
+    _land(connection, requests, usd, failure)
     connection.say(f"Closed probe {probe['probe_id']}, which was cut short.")
     if not has_stopped:
         raise lease.not_stopping(endpoint_id)
@@ -235,6 +237,7 @@ def _land(connection: Connection, requests: Sequence[Json], usd: float, failure:
     journal = connection.journal
     probe = journal.history.open_probe or {}
     connection.recorder.finish_logs()
+    _forget_retired_workers(connection, probe["endpoint_id"])
     stored: list[Observation] = []
     if requests:
         known = ({name: value for name, value in row.items() if value is not None} for row in requests)
@@ -251,5 +254,15 @@ def _land(connection: Connection, requests: Sequence[Json], usd: float, failure:
         is_done=bool(requests or failure),
         usd=usd,
         cause=failure and failure.cause,
-        failure=failure and str(failure),
+        failure=failure and connection.account.transport.without_key(str(failure)),
     )
+
+
+def _forget_retired_workers(connection: Connection, endpoint_id: str) -> None:
+    """Each probe has new workers, and every commit would carry the log cursors of all the old ones."""
+    cursors = connection.recorder.capture.cursors
+    if listing := connection.recorder.listings.get(endpoint_id):
+        listed = {worker["id"] for worker in listing.workers}
+        for name in cursors.names(f"logs/{endpoint_id}/"):
+            if name.split("/")[2] not in listed:
+                cursors.drop(name)

@@ -49,7 +49,9 @@ def rehearse(
 
 @contextmanager
 def emulated_account(emulator: Emulator) -> Iterator[Account]:
-    transport = Transport(emulator.api_url, emulator.jobs_url, emulator.api_key, emulator.clock)
+    transport = Transport(
+        emulator.api_url, emulator.jobs_url, emulator.api_key, emulator.clock, is_direct=True
+    )
     with closing(transport):
         yield Account(transport, emulator.load_balancer_url, LOG_WAITS, partial(_await_news, emulator))
 

@@ -1,5 +1,6 @@
 """Running a campaign: slot by slot, within its budget, from wherever its journal says it stopped."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -84,6 +85,9 @@ def _running(
     secrets: Mapping[str, str] | None,
 ) -> Iterator["_Run"]:
     with connected(lake, account, campaign_origin(campaign.name), on_progress) as connection:
+        for source in campaign.secrets.values():
+            # Recovery lands logs too.
+            account.transport.conceal(os.environ.get(source, "").strip())
         # Before the file is judged: a mistake in it must not keep a worker running.
         recover(connection)
         run = _Run(campaign, connection, campaign.secret_values() if secrets is None else secrets)
