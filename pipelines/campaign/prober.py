@@ -221,16 +221,26 @@ def _stop(connection: Connection, requests: Sequence[Json]) -> bool:
         if probe["may_pause"]:
             lease.pause(connection, endpoint_id)
         for job_id in filter(None, (row.get("job_id") for row in loose)):
-            with suppress(NotFoundError, EndpointPausedError):
+            # The job may have ended already. If it has not, the purge or its ttl ends it.
+            with suppress(RunpodError):
                 connection.insist(partial(connection.control.cancel, endpoint_id, job_id))
         if not probe["may_pause"]:
             return True
         # A job whose id we never learned would otherwise wake the next probe's worker, or the owner's.
         if loose:
-            connection.insist(partial(connection.control.purge_queue, endpoint_id))
+            _empty_queue(connection, probe)
         return lease.await_stop(connection, endpoint_id)
     except NotFoundError:
         return True
+
+
+def _empty_queue(connection: Connection, probe: Json) -> None:
+    try:
+        connection.insist(partial(connection.control.purge_queue, probe["endpoint_id"]))
+    except EndpointPausedError:
+        # Whether a paused endpoint takes a purge is not known. No ttl outlasts the probe's worst case.
+        worst_s = probe["worst_usd"] / probe["usd_per_hour"] * 3600
+        connection.clock.sleep(worst_s - connection.seconds_since(datetime.fromisoformat(probe["at"])))
 
 
 def _land(connection: Connection, requests: Sequence[Json], usd: float, failure: GivenUpError | None) -> None:

@@ -4,6 +4,8 @@ import re
 import pytest
 
 from bronze.errors import ColdstartError
+from bronze.runpod.control import Control
+from bronze.runpod.errors import EndpointPausedError
 from pipelines.campaign import boot_watch
 from pipelines.campaign.lease import QuotaError
 from pipelines.campaign.runner import run_campaign
@@ -128,3 +130,15 @@ def test_a_full_worker_quota_stops_the_run_and_costs_no_probe(tmp_path):
         rig.assert_safe(plan)
         rig.emulator.update_endpoint(rig.owned, workers={"max": 1})
         assert rig.run(plan).n_failed == 0 and len(rig.requests()) == 2
+
+
+def test_a_queue_that_cannot_be_purged_is_waited_out_before_restoring(rig, monkeypatch):
+    def refuse(*_):
+        raise EndpointPausedError("paused", 409)
+
+    monkeypatch.setattr(Control, "cancel", refuse)
+    monkeypatch.setattr(Control, "purge_queue", refuse)
+    rig.emulator.faults.break_workers("cuda")
+    rig.run(plan := rig.campaign("borrowed"))
+    assert [job.status for job in rig.truth.jobs] == ["TIMED_OUT"]
+    rig.assert_safe(plan)
