@@ -58,12 +58,12 @@ def test_a_probe_that_could_pass_its_budget_is_refused(coldstart, rig):
     assert "raise --budget-usd" in result.stderr and not rig.truth.jobs
 
 
-def test_a_probe_prints_both_jobs(coldstart, tmp_path):
-    with rigged(tmp_path / "lake", speed=200) as rig:
-        options = ["--yes", "--wait-s", 20_000, "--budget-usd", 10]
-        result = coldstart("probe", rig.owned, *options, env=rig.emulator.environment)
-        assert [line.split()[0] for line in result.stdout.splitlines()[2:]] == ["cold", "warm"]
-        assert "simulated" in result.stderr and len(rig.requests()) == 2
+def test_a_probe_prints_both_jobs(coldstart, rig, monkeypatch):
+    # The stepped clock, so that a busy machine cannot let the worker go cold again.
+    monkeypatch.setattr("pipelines.cli.commands.probe.real_account", lambda _: rig.account())
+    result = coldstart("probe", rig.owned, "--yes")
+    assert [line.split()[0] for line in result.stdout.splitlines()[2:]] == ["cold", "warm"]
+    assert "simulated" in result.stderr and len(rig.requests()) == 2
 
 
 @pytest.mark.parametrize(
