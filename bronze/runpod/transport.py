@@ -177,7 +177,7 @@ class Transport:
                 may_have_arrived = not _never_left(cause)
                 raise self.unreachable(host, call, cause) from None
             self.n_replies += 1
-            self._follow_date(response, sent_at)
+            self.follow_date(response, sent_at)
             content = {} if response.status_code == 204 else _json_object(response)
             if content is None and response.status_code < 300:
                 raise errors.UnavailableError(
@@ -198,7 +198,7 @@ class Transport:
         request.headers["Authorization"] = f"Bearer {self._key}"
         return request
 
-    def _follow_date(self, response: requests.Response, sent_at: datetime) -> None:
+    def follow_date(self, response: requests.Response, sent_at: datetime) -> None:
         is_simulated = SIMULATED_HEADER in response.headers
         # An error page may come from a gateway with a clock of its own.
         if response.ok or is_simulated:

@@ -10,6 +10,7 @@ import urllib3
 
 from bronze.runpod.errors import ForbiddenError, UnauthorizedError
 from bronze.runpod.transport import CONNECT_TIMEOUT_S
+from bronze.simulated import SIMULATED_HEADER
 from pipelines.campaign.attempt import Attempt, submitted_at, waited_too_long
 from pipelines.campaign.boot_watch import GivenUpError
 from pipelines.campaign.connection import RETRY_S, Connection
@@ -37,12 +38,16 @@ def run_request(connection: Connection, attempt: Attempt, path: str, health_path
 def _ping_until_ready(connection: Connection, attempt: Attempt, http: requests.Session, url: str) -> None:
     began_at = connection.clock.now()
     while True:
+        sent_at = connection.clock.local_now()
         try:
             reply = http.get(url, timeout=(CONNECT_TIMEOUT_S, LOAD_BALANCER_HOLD_S + 5))
         except requests.RequestException:
             status, text = None, ""
         else:
             status, text = reply.status_code, reply.text
+            # An emulator's clock may have run far ahead of ours during a held ping.
+            if SIMULATED_HEADER in reply.headers:
+                connection.account.transport.follow_date(reply, sent_at)
         if status == 200:
             return
         if status in (401, 403):

@@ -78,7 +78,9 @@ class Prober:
             failure = reason
         self._learn_placement()
         has_stopped = _stop(connection, self.requests)
-        _land(connection, self.requests, self._meter.usd(), failure)
+        # A worker that is not paused is billed on until its idle timeout.
+        idle_s = 0 if order.change else self._endpoint["workers"].get("idleTimeout") or 0
+        _land(connection, self.requests, self._meter.usd(after_s=idle_s), failure)
         if not has_stopped:
             raise lease.not_stopping(self._endpoint_id)
         return connection.journal.history.finished[order.probe_id]

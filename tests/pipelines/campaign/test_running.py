@@ -204,11 +204,12 @@ def test_a_lake_of_real_data_is_refused_before_any_change(rig):
 @pytest.mark.parametrize(("force_cold", "method"), [(False, None), (True, "forced")])
 def test_a_single_probe_changes_settings_only_to_force_cold(rig, force_cold, method):
     with rig.account() as account:
-        probe_endpoint(rig.lake, account, rig.owned, budget_usd=1, force_cold=force_cold)
+        probed = probe_endpoint(rig.lake, account, rig.owned, budget_usd=1, force_cold=force_cold)
     assert [(row["intent"], row.get("cold_method")) for row in rig.requests()] == [
         ("cold", method),
         ("warm", None),
     ]
     assert any(call.method == "PATCH" for call in rig.truth.calls) == force_cold
     rig.emulator.clock.sleep(31)
+    assert rig.truth.bill_usd() <= probed.spent_usd
     rig.assert_left_as_found()
