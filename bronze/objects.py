@@ -1,7 +1,8 @@
 """Immutable zstd files, each named by the SHA-256 of its redacted content."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import zstandard
 
@@ -11,6 +12,10 @@ from bronze.storage import Storage
 
 OBJECTS = "bronze/objects"
 CHUNK_BYTES = 16 << 20
+# Past this size, a file is hashed and compressed on a second thread while its next chunk is redacted.
+LARGE_BYTES = 16 << 20
+# A small table of long matches stays in the processor's cache: on logs, 60 % of level 3's time.
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(2, hash_log=14, min_match=7, write_checksum=1)
 
 
 class DamagedObjectError(ColdstartError):
@@ -23,17 +28,35 @@ def object_key(sha256: str) -> str:
 
 def put_object(storage: Storage, chunks: Iterable[bytes]) -> tuple[str, int]:
     """Redact and store UTF-8 content, cut anywhere. Returns its hash and size."""
-    digest, n_bytes = hashlib.sha256(), 0
+    digest = hashlib.sha256()
     with storage.staged() as path:
-        compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
         with path.open("wb") as file, compressor.stream_writer(file) as writer:
-            for chunk in redact_stream(chunks):
+
+            def keep(chunk: bytes) -> None:
                 digest.update(chunk)
-                n_bytes += len(chunk)
                 writer.write(chunk)
+
+            n_bytes = _feed(keep, redact_stream(chunks))
         # Equal names mean equal content, so overwriting is harmless and mends a damaged copy.
         storage.put(object_key(digest.hexdigest()), path)
     return digest.hexdigest(), n_bytes
+
+
+def _feed(keep: Callable[[bytes], None], chunks: Iterable[bytes]) -> int:
+    n_bytes, keeping = 0, None
+    with ThreadPoolExecutor(1) as second_thread:
+        for chunk in chunks:
+            if keeping:
+                keeping.result()
+            if n_bytes < LARGE_BYTES:
+                keep(chunk)
+            else:
+                keeping = second_thread.submit(keep, chunk)
+            n_bytes += len(chunk)
+        if keeping:
+            keeping.result()
+    return n_bytes
 
 
 def read_object(storage: Storage, sha256: str, n_bytes: int) -> Iterator[bytes]:
@@ -44,11 +67,11 @@ def read_object(storage: Storage, sha256: str, n_bytes: int) -> Iterator[bytes]:
             reader = zstandard.ZstdDecompressor().stream_reader(file)
             while block := reader.read(min(CHUNK_BYTES, n_bytes + 1)):
                 n_read += len(block)
-                whole, newline, tail = block.rpartition(b"\n")
-                if newline:
-                    yield b"".join((rest, whole, newline))
+                if end := block.rfind(b"\n") + 1:
+                    is_whole = end == len(block) and not rest
+                    yield block if is_whole else b"".join((rest, memoryview(block)[:end]))
                     rest = b""
-                rest += tail
+                rest += block[end:]
     except FileNotFoundError:
         raise DamagedObjectError(f"{key} is missing") from None
     except zstandard.ZstdError as error:

@@ -11,6 +11,9 @@ from bronze.redaction.private_keys import PrivateKeys
 # Below these sizes, Python's scan is done before Polars could be imported, or called.
 WORTH_IMPORTING_BYTES = 512 << 10
 WORTH_CALLING_BYTES = 16 << 10
+FEW_BACKSLASHES = 100
+
+_SPELLED_COLOUR = re.compile(ANSI.encode())
 
 
 def redact_stream(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -61,7 +64,7 @@ def _scan_natively(chunk: bytes) -> list[int]:
         # One byte for each that is not UTF-8, so that offsets hold.
         return _scan_natively(chunk.decode(errors="surrogateescape").encode(errors="replace"))
 
-    if b"\x1b" in chunk or (b"\\" in chunk and text.str.contains(ANSI).item()):
+    if b"\x1b" in chunk or (_may_spell_colours(chunk) and text.str.contains(ANSI).item()):
         size = pl.first().str.len_bytes().cast(pl.Int64) + 1
         is_suspect = pl.first().str.replace_all(ANSI, "").str.contains(clues())
         lines = text.str.split("\n").explode().to_frame()
@@ -74,3 +77,14 @@ def _scan_natively(chunk: bytes) -> list[int]:
         starts.append(chunk.rfind(b"\n", 0, found) + 1)
         position = found + len(line_end)
     return starts
+
+
+def _may_spell_colours(chunk: bytes) -> bool:
+    """Where backslashes are few, a look at each is quicker than another pass."""
+    position = 0
+    for _ in range(FEW_BACKSLASHES):
+        if not (position := chunk.find(b"\\", position) + 1):
+            return False
+        if _SPELLED_COLOUR.match(chunk, position - 1):
+            break
+    return True

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bronze.lake import Lake
 from bronze.observation import Observation
+from pipelines.bulk_work import bulk_work
 from pipelines.importing.folders import Found
 from pipelines.importing.history import History, says_the_same
 from pipelines.importing.instructions import Instructions
@@ -30,8 +31,7 @@ def import_files(
     on_read: Callable[[int], object] = lambda n_bytes: None,
 ) -> Iterator[Outcome]:
     """What became of each file or member, told once it is committed."""
-    _keep_freed_blocks()
-    with lake.storage.lock(LOCK, LOCK_WAIT_S):
+    with bulk_work(), lake.storage.lock(LOCK, LOCK_WAIT_S):
         storer = Storer(lake, instructions, datetime.now(UTC))
         landed: dict[str, str] = {}
         pending: list[Outcome] = []
@@ -48,14 +48,6 @@ def import_files(
             storer.is_stopping = True
             pool.shutdown(cancel_futures=True)
         yield from _commit(lake, pending, bool(storer.is_simulated))
-
-
-def _keep_freed_blocks() -> None:
-    """Once it has freed a block this large, glibc reuses smaller ones instead of mapping each afresh.
-
-    That saves a fifth of an import's time.
-    """
-    bytes(30 << 20)
 
 
 def _judged(outcome: Outcome, history: History, landed: dict[str, str]) -> Outcome:

@@ -1,15 +1,14 @@
 """Telling the user how an import is going, and what became of each file."""
 
 import os
-import sys
 import threading
-import time
 from collections import Counter
 from pathlib import Path
 from typing import Self
 
 import click
 
+from pipelines.cli.progress import ProgressLine
 from pipelines.cli.terminal import safe_text, say
 from pipelines.importing.storing import Outcome, Verdict
 
@@ -21,31 +20,26 @@ class Report:
         self.total_bytes = total_bytes
         self.n_bytes = self.n_set_aside = 0
         self.counts: Counter[Verdict] = Counter()
-        self.is_terminal = sys.stderr.isatty()
-        self.started_at = self.shown_at = time.monotonic()
+        self._progress = ProgressLine()
         self._writing = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._redraw("")
+        self._progress.clear()
 
     def advance(self, n_bytes: int) -> None:
         """Called from any thread. Short work shows nothing."""
         with self._writing:
             self.n_bytes += n_bytes
-            now = time.monotonic()
-            if now - self.shown_at >= (0.5 if self.is_terminal else 5):
-                self.shown_at = now
-                line = progress_line(self.n_bytes, self.total_bytes, now - self.started_at)
-                self._redraw(line) if self.is_terminal else say(line)
+            self._progress("importing", self.n_bytes, self.total_bytes)
 
     def add(self, outcome: Outcome) -> None:
         self.counts[outcome.verdict] += 1
         self.n_set_aside += len(outcome.rejections)
         with self._writing:
-            self._redraw("")
+            self._progress.clear()
             for line in _describe(outcome):
                 click.echo(safe_text(line).replace("\n", " "), err=outcome.verdict is Verdict.REFUSED)
 
@@ -57,18 +51,6 @@ class Report:
         if self.counts[Verdict.TAKEN] or self.counts[Verdict.UPDATED]:
             say("Run `coldstart build` to bring the tables up to date.")
         return not self.counts[Verdict.REFUSED] and self.counts.total() > self.counts[Verdict.SKIPPED]
-
-    def _redraw(self, line: str) -> None:
-        if self.is_terminal:
-            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
-
-
-def progress_line(n_bytes: int, total_bytes: int, elapsed_s: float) -> str:
-    rate = n_bytes / elapsed_s
-    if not 0 < n_bytes <= total_bytes:
-        return f"Importing: {n_bytes / 1e6:,.0f} MB, {rate / 1e6:,.0f} MB/s"
-    done = f"{n_bytes / 1e6:,.0f} of {total_bytes / 1e6:,.0f} MB"
-    return f"Importing: {done}, {rate / 1e6:,.0f} MB/s, {(total_bytes - n_bytes) / rate:,.0f} s left"
 
 
 def _describe(outcome: Outcome) -> list[str]:

@@ -3,11 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
-
-import polars as pl
 
 from silver.logs.clocks import offset_between
 from silver.logs.engines import Wording, cued_by, first_match
@@ -17,6 +15,9 @@ from silver.logs.events import CONTEXT, EDGE, EventRow
 from silver.logs.markers import Failure
 from silver.logs.prefixes import DATED, Message, messages_in
 from silver.logs.sift import sift
+
+# Chunks are sifted together until they reach this size.
+_BATCH_BYTES = 1 << 20
 
 _IS_DATED = re.compile(DATED)
 _FULL_DATE = re.compile(r"(20\d\d-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
@@ -45,18 +46,34 @@ class _Found(NamedTuple):
 
 def scan(file: LogFile, chunks: Iterable[bytes]) -> list[EventRow]:
     """The events of a file, whose UTF-8 comes in chunks that end at a line's end."""
-    found: list[_Found] = []
-    n_lines = 0
-    for chunk in chunks:
-        if not chunk:
-            continue
-        has_only_returns = not n_lines and chunk.find(b"\n") in (-1, len(chunk) - 1)
-        whole = chunk.replace(b"\r", b"\n") if has_only_returns else chunk
-        lines = pl.read_lines(rejoin_parts(whole)).to_series()
-        for place, text, cues, is_edge in sift(lines, has_returns=b"\r" in whole):
-            found += _read(n_lines + place + 1, text, cues, is_edge)
-        n_lines += len(lines)
-    return _rows(file, found)
+    [rows] = scan_each([(file, chunks)])
+    return rows
+
+
+def scan_each(files: Sequence[tuple[LogFile, Iterable[bytes]]]) -> list[list[EventRow]]:
+    """As `scan` gives for each, and faster where they are small."""
+    found: list[list[_Found]] = [[] for _ in files]
+    n_lines = [0] * len(files)
+    for batch in _batches(chunks for _, chunks in files):
+        for (owner, _), (n_read, sifted) in zip(batch, sift([text for _, text in batch]), strict=True):
+            for place, text, cues, is_edge in sifted:
+                found[owner] += _read(n_lines[owner] + place + 1, text, cues, is_edge)
+            n_lines[owner] += n_read
+    return [_rows(file, own) for (file, _), own in zip(files, found, strict=True)]
+
+
+def _batches(files: Iterable[Iterable[bytes]]) -> Iterator[list[tuple[int, bytes]]]:
+    """Chunks, each with its file's number."""
+    batch, n_bytes = [], 0
+    for owner, chunks in enumerate(files):
+        for number, chunk in enumerate(filter(None, chunks)):
+            has_only_returns = not number and chunk.find(b"\n") in (-1, len(chunk) - 1)
+            batch.append((owner, rejoin_parts(chunk.replace(b"\r", b"\n") if has_only_returns else chunk)))
+            if (n_bytes := n_bytes + len(chunk)) >= _BATCH_BYTES:
+                yield batch
+                batch, n_bytes = [], 0
+    if batch:
+        yield batch
 
 
 def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Iterator[_Found]:

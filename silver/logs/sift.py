@@ -1,10 +1,11 @@
 """Find the few lines of a chunk that can matter. Polars looks at every line, and Python at no traffic."""
 
 import re
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -46,35 +47,104 @@ class Sifted(NamedTuple):
     is_edge: bool
 
 
-def sift(lines: pl.Series, *, has_returns: bool) -> list[Sifted]:
-    """`has_returns` says that a line may hold several, so that traffic can share it with something else."""
-    kept = _not_traffic(lines, _COMMON_TRAFFIC, has_returns).arg_true()
-    quiet = pl.DataFrame({"index": kept, "text": lines.gather(kept)})
-    quiet = quiet.filter(_not_traffic(quiet["text"], _TRAFFIC, has_returns))
+class _Chunk(NamedTuple):
+    # Its lines' places among those of all the chunks.
+    places: range
+    # The envelope, if it interleaves senders.
+    envelope: str | None
+    is_stamped: bool
 
-    sample = [unwrap(text) for text in (*lines.head(4), *lines.gather_every(max(1, len(lines) // 4)))]
-    envelope = next((line.envelope for line in sample if line.envelope in SENDER_PATTERNS), None)
-    is_stamped = all(line.stamp and line.stamp[0] != "-" for line in sample)
-    sender = _TEXT.str.extract(SENDER_PATTERNS[envelope]) if envelope else pl.lit(None, pl.String)
-    marked = quiet.with_columns(
-        cues=_TEXT.str.extract_all(_CUES), is_dated=_TEXT.str.contains(DATED), sender=sender
-    )
 
+class _Sender(NamedTuple):
+    """The places of one sender's lines in one chunk."""
+
+    dated: list[int]
+    # Each with its cues, and whether it is dated.
+    cued: list[tuple[int, tuple[str, ...], bool]]
+
+
+def sift(texts: Sequence[bytes]) -> list[tuple[int, list[Sifted]]]:
+    """Each chunk's number of lines, and those that matter. Small chunks share the cost of calling Polars."""
+    lines, bounds = _split(texts)
+    chunks = _chunks(lines, bounds)
+    quiet = _without_traffic(lines, has_returns=any(b"\r" in text for text in texts))
     cues: dict[int, tuple[str, ...]] = {}
-    for own in marked.partition_by("sender") if envelope else [marked]:
-        cues.update(_telling(own, is_stamped=is_stamped))
-    edges = set(_sender_ends(lines, sender, envelope) if envelope else _ends(lines))
-    if not is_stamped:
-        with_year = quiet["index"].filter(quiet["text"].str.contains(_YEAR))
-        edges.update(with_year.head(1), with_year.tail(1))
+    for (number, _), sender in _senders(quiet, chunks).items():
+        cues.update(_telling(sender, is_stamped=chunks[number].is_stamped))
+    edges = {*_sender_ends(lines, chunks), *_year_ends(quiet, chunks)}
+    edges.update(place for chunk in chunks if not chunk.envelope for place in _ends(lines, chunk.places))
+
+    sifted: list[tuple[int, list[Sifted]]] = [(len(chunk.places), []) for chunk in chunks]
     chosen = sorted(cues.keys() | edges)
-    texts = lines.gather(pl.Series(chosen, dtype=pl.UInt32)).to_list()
-    return [Sifted(i, text, cues.get(i, ()), i in edges) for i, text in zip(chosen, texts, strict=True)]
+    for place, text in zip(chosen, _at(lines, chosen), strict=True):
+        number = bisect_right(bounds, place) - 1
+        sifted[number][1].append(Sifted(place - bounds[number], text, cues.get(place, ()), place in edges))
+    return sifted
 
 
-def _not_traffic(lines: pl.Series, traffic: str, has_returns: bool) -> pl.Series:
-    is_quiet = ~lines.str.contains(traffic)
-    return is_quiet | lines.str.contains("\r", literal=True) if has_returns else is_quiet
+def _split(texts: Sequence[bytes]) -> tuple[pl.Series, list[int]]:
+    """All the lines, and the places at which chunks begin and end."""
+    ended = [text if text.endswith(b"\n") else text + b"\n" for text in texts]
+    lines = pl.scan_lines(b"".join(ended)).collect(engine="in-memory").to_series()
+    return lines, [*accumulate((text.count(b"\n") for text in ended[:-1]), initial=0), len(lines)]
+
+
+def _at(lines: pl.Series, places: list[int]) -> list[str]:
+    return lines.gather(pl.Series(places, dtype=pl.UInt32)).to_list()
+
+
+def _chunks(lines: pl.Series, bounds: list[int]) -> list[_Chunk]:
+    spans = [range(start, stop) for start, stop in pairwise(bounds)]
+    samples = [dict.fromkeys((*span[:4], *span[:: max(1, len(span) // 4)])) for span in spans]
+    texts = iter(_at(lines, [place for sample in samples for place in sample]))
+    chunks = []
+    for span, sample in zip(spans, samples, strict=True):
+        seen = [unwrap(next(texts)) for _ in sample]
+        envelope = next((line.envelope for line in seen if line.envelope in SENDER_PATTERNS), None)
+        chunks.append(_Chunk(span, envelope, all(line.stamp and line.stamp[0] != "-" for line in seen)))
+    return chunks
+
+
+def _without_traffic(lines: pl.Series, *, has_returns: bool) -> pl.DataFrame:
+    """`has_returns` says that a line may hold several, so that traffic can share it with something else."""
+
+    def is_kept(traffic: str) -> pl.Expr:
+        is_quiet = ~_TEXT.str.contains(traffic)
+        return is_quiet | _TEXT.str.contains("\r", literal=True) if has_returns else is_quiet
+
+    numbered = lines.to_frame("text").with_row_index()
+    return numbered.filter(is_kept(_COMMON_TRAFFIC)).filter(is_kept(_TRAFFIC))
+
+
+def _chunk_number(chunks: list[_Chunk]) -> pl.Expr:
+    stops = pl.Series([chunk.places.stop for chunk in chunks], dtype=pl.UInt32)
+    return pl.lit(stops).search_sorted(pl.col("index"), side="right").alias("chunk")
+
+
+def _by_envelope(lines: pl.DataFrame, chunks: list[_Chunk]) -> Iterator[tuple[str | None, pl.DataFrame]]:
+    """The lines with their chunk's number and their sender."""
+    numbers = defaultdict(list)
+    for number, chunk in enumerate(chunks):
+        numbers[chunk.envelope].append(number)
+    lines = lines.with_columns(_chunk_number(chunks))
+    for envelope, own in numbers.items():
+        sender = _TEXT.str.extract(SENDER_PATTERNS[envelope]) if envelope else pl.lit(None, pl.String)
+        wrapped = lines.filter(pl.col("chunk").is_in(own)) if len(numbers) > 1 else lines
+        yield envelope, wrapped.with_columns(sender=sender)
+
+
+def _senders(quiet: pl.DataFrame, chunks: list[_Chunk]) -> dict[tuple[int, str | None], _Sender]:
+    marked = quiet.with_columns(
+        cues=_TEXT.str.extract_all(_CUES).list.join("\n"), is_dated=_TEXT.str.contains(DATED)
+    ).filter(pl.col("is_dated") | (pl.col("cues") != ""))
+    senders: dict[tuple[int, str | None], _Sender] = defaultdict(lambda: _Sender([], []))
+    for _, wrapped in _by_envelope(marked, chunks):
+        for place, cues, is_dated, number, sender in wrapped.drop("text").iter_rows():
+            if cues:
+                senders[number, sender].cued.append((place, tuple(cues.split("\n")), is_dated))
+            else:
+                senders[number, sender].dated.append(place)
+    return senders
 
 
 class _Habits(NamedTuple):
@@ -95,17 +165,12 @@ def _habits(cues: tuple[str, ...]) -> _Habits:
     )
 
 
-def _telling(own: pl.DataFrame, *, is_stamped: bool) -> Iterator[tuple[int, tuple[str, ...]]]:
+def _telling(own: _Sender, *, is_stamped: bool) -> Iterator[tuple[int, tuple[str, ...]]]:
     """One sender's lines with cues, and before each the dated lines that may place it in time."""
-    is_cued = own["cues"].list.len() > 0
-    dated = own["index"].filter(own["is_dated"] & ~is_cued).to_list()
+    dated = own.dated
     n_passed, is_wrapped = 0, False
     n_repeats: Counter[tuple[str, ...]] = Counter()
-    cued = own.filter(is_cued)
-    for index, found, is_dated in zip(
-        *(cued[name].to_list() for name in ("index", "cues", "is_dated")), strict=True
-    ):
-        cues = tuple(found)
+    for index, cues, is_dated in own.cued:
         may_open, stage, limit = _habits(cues)
         if limit is None:
             n_repeats.clear()
@@ -125,18 +190,29 @@ def _telling(own: pl.DataFrame, *, is_stamped: bool) -> Iterator[tuple[int, tupl
     yield from ((index, ()) for index in dated[max(n_passed, len(dated) - N_CONTEXT_LINES) :])
 
 
-def _ends(lines: pl.Series) -> Iterator[int]:
-    for end in (range(len(lines))[:_N_END_LINES], range(len(lines))[::-1][:_N_END_LINES]):
-        yield from [index for index in end if re.search(_STAMP, lines[index])][:1]
+def _ends(lines: pl.Series, places: range) -> Iterator[int]:
+    for end in (places[:_N_END_LINES], places[::-1][:_N_END_LINES]):
+        yield from islice((place for place in end if re.search(_STAMP, lines[place])), 1)
 
 
-def _sender_ends(lines: pl.Series, sender: pl.Expr, envelope: str) -> Iterator[int]:
-    # The API's sources arrive in any order.
-    is_api = envelope == "api"
-    order = _TEXT.str.extract(r'"ts": ?"([^"Z]+)') if is_api else pl.col("index")
-    stamped = lines.to_frame("text").with_row_index().with_columns(sender=sender, order=order)
-    ordered = (stamped.drop_nulls("order") if is_api else stamped.filter(_TEXT.str.contains(_STAMP))).sort(
-        "order"
-    )
-    for end in ("first", "last"):
-        yield from ordered.unique("sender", keep=end)["index"]
+def _sender_ends(lines: pl.Series, chunks: list[_Chunk]) -> Iterator[int]:
+    if not any(chunk.envelope for chunk in chunks):
+        return
+    for envelope, wrapped in _by_envelope(lines.to_frame("text").with_row_index(), chunks):
+        if envelope == "api":
+            # The API's sources arrive in any order.
+            stamped = wrapped.with_columns(order=_TEXT.str.extract(r'"ts": ?"([^"Z]+)')).drop_nulls("order")
+            yield from _first_and_last(stamped.sort("order", maintain_order=True), "chunk", "sender")
+        elif envelope:
+            yield from _first_and_last(wrapped.filter(_TEXT.str.contains(_STAMP)), "chunk", "sender")
+
+
+def _year_ends(quiet: pl.DataFrame, chunks: list[_Chunk]) -> Iterator[int]:
+    if unstamped := [number for number, chunk in enumerate(chunks) if not chunk.is_stamped]:
+        with_year = quiet.filter(_TEXT.str.contains(_YEAR)).with_columns(_chunk_number(chunks))
+        yield from _first_and_last(with_year.filter(pl.col("chunk").is_in(unstamped)), "chunk")
+
+
+def _first_and_last(lines: pl.DataFrame, *by: str) -> list[int]:
+    ends = lines.group_by(by).agg(first=pl.col("index").first(), last=pl.col("index").last())
+    return [*ends["first"].to_list(), *ends["last"].to_list()]

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from bronze.observation import Kind, Landed
+from bronze.observation import Kind, Landed, Observation
 from silver.contract import (
     INTEGER,
     SOURCE_COLUMNS,
@@ -23,7 +23,7 @@ from silver.logs import columns
 from silver.logs.containers import Container
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.events import Event, EventRow
-from silver.logs.scan import LogFile, scan
+from silver.logs.scan import LogFile, scan_each
 from silver.logs.sightings import completeness
 from silver.logs.streams import Stream, streams_in
 
@@ -37,12 +37,13 @@ def _frame(table: Table, rows: Sequence[Row]) -> pl.DataFrame:
 
 
 def _read(files: Sequence[Landed]) -> Frames:
-    frames = [LOG_EVENTS.frame()]
-    for landed in files:
-        seen = landed.observation
-        rows = scan(LogFile(seen.origin, seen.sha256, seen.labels, seen.options), landed.chunks())
-        frames.append(_frame(LOG_EVENTS, [(*row, position) for position, row in enumerate(rows)]))
-    return {LOG_EVENTS.name: pl.concat(frames, rechunk=True)}
+    scanned = scan_each([(_log_file(landed.observation), landed.chunks()) for landed in files])
+    rows = [(*row, position) for own in scanned for position, row in enumerate(own)]
+    return {LOG_EVENTS.name: _frame(LOG_EVENTS, rows)}
+
+
+def _log_file(seen: Observation) -> LogFile:
+    return LogFile(seen.origin, seen.sha256, seen.labels, seen.options)
 
 
 def _assemble(inputs: LazyFrames) -> Frames:

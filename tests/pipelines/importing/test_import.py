@@ -8,7 +8,7 @@ import pytest
 from bronze.objects import OBJECTS
 from bronze.observation import Kind
 from bronze.simulated import SIMULATED_MARK
-from pipelines.importing.report import progress_line
+from pipelines.cli.progress import describe_progress
 from silver.imports.tables import read_imports
 from tests.bronze.files.test_opening import workbook, zipped
 from tests.bronze.redaction.planted import KEY_LINES, LINES, leaks
@@ -213,7 +213,9 @@ def test_an_export_of_requests_imports_as_it_was(coldstart, save):
 
 
 def test_progress_gives_a_rate_and_the_time_left():
-    assert progress_line(200e6, 1000e6, 2) == "Importing: 200 of 1,000 MB, 100 MB/s, 8 s left"
+    assert (
+        describe_progress("importing", 200e6, 1000e6, 2) == "Importing: 200 of 1,000 MB, 100 MB/s, 8 s left"
+    )
 
 
 def test_the_real_corpus_is_told_apart_and_read_whole(coldstart, shared, lake):

@@ -1,0 +1,23 @@
+"""The interpreter's and the allocator's defaults suit small work. These suit gigabytes of it."""
+
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Rows are made by the million and freed by their counts, so a search for cycles finds next to nothing.
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+@contextmanager
+def bulk_work() -> Iterator[None]:
+    # Nothing here multiplies matrices, and NumPy's threads for that spin when it is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once it has freed a block this large, glibc reuses smaller ones instead of mapping each afresh.
+    bytes(31 << 20)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
