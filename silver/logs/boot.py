@@ -91,7 +91,9 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
     own = [event for event in events if last or event.vocabulary not in (SYSTEM, SDK)]
     times = [event.at for event in own if event.is_dated and event.at is not None]
     boot = Boot(_UNKNOWN | facts, [], told, _fingerprints(events), failure)
-    if times:
+    # A library's dated line or two do not date a boot whose own lines have no clock.
+    timers = [event for event in own if isinstance(event.marker, Timer) and event.marker.column]
+    if times and (not timers or any(event.is_dated for event in timers)):
         start, end = times[0], max(times[0], *([last.at] if last and last.at is not None else times))
         if is_start_missing and (reach := earliest_start(events)) is not None and reach < start - ROUNDING_S:
             start = reach

@@ -112,7 +112,7 @@ def _is_sibling(event: Event, run: Run) -> bool:
     same = [other for other in run.events if other.marker.name == event.marker.name]
     if numbers := _SIBLING.findall(event.row.process or ""):
         is_new = all(_SIBLING.findall(other.row.process or "") != numbers for other in same)
-        return is_new and (bool(same) or numbers != ["_DP0"] or run.stage < Stage.LOADING)
+        return is_new and (numbers != ["_DP0"] or run.stage < Stage.LOADING)
     if re.search(r"node_rank=[1-9]", event.row.message):
         return all(other.row.message != event.row.message for other in same)
     if not same:
@@ -140,6 +140,7 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
     is_clear = (
         not previous
         or previous.has_ended
+        or previous.engine != first.vocabulary.engine
         or any(_API_SERVER.search(e.row.process or "") or isinstance(e.marker, Shutdown) for e in earlier)
     )
     start = len(earlier)
@@ -162,9 +163,9 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
         elif event.marker.name == CONTEXT:
             # In a container, the new server often has the old one's pid.
             tag = event.row.process
-            if previous and tag and (event.rank != first.rank or _API_SERVER.search(tag)):
-                break
             is_close = (first.at or 0) - (event.at or 0) <= QUICKEST_IMPORT_S
+            if previous and tag and (event.rank != first.rank or (_API_SERVER.search(tag) and not is_close)):
+                break
             if (is_clear or is_close) and _is_in_style(event, first):
                 start = i
         elif (

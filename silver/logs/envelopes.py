@@ -41,6 +41,10 @@ class Line:
     level: str | None = None
 
 
+# Who wrote a line, as vLLM and Ray put it. Ray Data's names nest brackets.
+TAG = r"\((?:[\w:.-]+(?:\([\w().:>-]{0,200}\))?(?: rank=\d+)? )?pid=\d+[^)]{0,40}\) ?"
+# The names that Compose and Swarm give, which no table in a message would.
+_REPLICA = re.compile(r".+[-_]\d+|.+\.\w+@.+")
 _UNIT = r"(?P<sender>[\w.-]+ [\w.@/()-]+)\[\d+\]: ?"
 # Tried in order. Groups give the stamp (whole, or in parts), the sender, the worker and the process.
 PREFIXES = {
@@ -54,10 +58,12 @@ PREFIXES = {
     r"(?P<zone>[+-]\d{4})(?: \([^)]*\))?\s?",
     "syslog": rf"{_MONTH} +(?P<day>\d\d?) (?P<time>{_TIME}) {_UNIT}",
     "kubectl": r"\[(?P<sender>pod/[^\]\s]+)\] ?",
-    "compose": r"(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|TRACE)\b)(?P<sender>[A-Za-z][\w.-]*) +\|(?: |$)",
+    "compose": r"(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|TRACE)\b)(?P<sender>[A-Za-z][\w.@-]*) +\|(?: |$)",
     "actions": r"(?P<sender>[^\t]+)\t[^\t]+\t\ufeff?(?=\d{4}-\d\d-\d\dT)",
     "slurm": r" *(?P<task>\d{1,5}): ",
     "jenkins": r"\d\d:\d\d:\d\d  ",
+    # Through 0.30, vLLM puts its tag before a JSON logger's lines too.
+    "tagged": rf'(?P<tags>(?:{TAG}){{1,3}})(?=\{{")',
 }
 _COMPILED = {name: re.compile(pattern) for name, pattern in PREFIXES.items()}
 # One pass finds which prefix fits; most lines fit none.
@@ -87,7 +93,7 @@ _WRITTEN_TIME = re.compile(rf"(?P<date>(?:\d{{4}}-)?\d\d-\d\d)[T ](?P<time>{_TIM
 def unwrap(raw: str) -> Line:
     line = Line(raw.removeprefix("\ufeff"))
     # Most lines of most fleets: Runpod's or Docker's stamp, and then an engine's own prefix.
-    if (plain := _PLAIN_ISO.match(raw)) and "\x1b" not in raw:
+    if (plain := _PLAIN_ISO.match(raw)) and "\x1b" not in raw and ') {"' not in raw:
         return Line(raw[plain.end() :], "iso", plain[1])
     for _ in range(6):
         if "\x1b" in line.text or "m(" in line.text or "#033" in line.text:
@@ -104,10 +110,16 @@ def _unwrap_prefix(line: Line) -> bool:
     match = _COMPILED[name].match(line.text)
     assert match
     parts = match.groupdict()
-    # Inside another envelope, "name | " is the message's own text.
-    if name == "compose" and line.envelope in RUNPOD_ENVELOPES:
-        return False
+    if name == "compose" and line.envelope:
+        if _REPLICA.fullmatch(parts["sender"]) and not line.worker_id:
+            line.sender = f"{line.sender or ''} {parts['sender']}".strip()
+        elif line.envelope in RUNPOD_ENVELOPES:
+            # "name | " is the message's own text.
+            return False
     line.text = line.text[match.end() :]
+    if name == "tagged":
+        line.process = parts["tags"].rstrip(") ").rpartition("(")[2]
+        return True
     line.envelope = line.envelope or name
     if "month" in parts:
         date = f"{parts.get('year', '-')}-{_MONTHS[parts['month']]}-{parts['day']:0>2}"
@@ -142,9 +154,6 @@ def _unwrap_json(line: Line) -> bool:
     if isinstance(record.get("fields"), dict):
         record |= record["fields"]
     text = _first(record, _TEXT_KEYS)
-    if isinstance(text, list) and all(isinstance(byte, int) and 0 <= byte < 256 for byte in text):
-        # journald writes a message with control characters as its bytes.
-        text = bytes(text).decode(errors="replace")
     if not isinstance(text, str):
         return False
     line.text = "\n".join([text.rstrip("\r\n"), *filter(None, [_text(record, "exc_info", "exception")])])
@@ -155,10 +164,15 @@ def _unwrap_json(line: Line) -> bool:
         line.source = _text(record, "source")
         line.worker_id = line.sender = _text(record, "worker_id", "workerId")
         line.endpoint_id = _text(record, "endpoint_id", "endpointId")
+        if line.source == "system" and record.get("n"):
+            # System stamps are whole seconds, so only the poller's count tells a repeat from a copy.
+            line.process = f"repeat {record['n']}"
     elif level := _text(record, "levelname", "level"):
         line.level = level.upper()
-        name, pid = _text(record, "processName", "process_name"), _first(record, ("process", "pid"))
-        line.process = (f"{name or ''} pid={pid}" if pid else name) or line.process
+        name = _text(record, "vllm_process_name", "processName", "process_name")
+        pid = _first(record, ("process", "pid"))
+        if "pid=" not in (line.process or ""):
+            line.process = (f"{name or ''} pid={pid}" if pid else name) or line.process
         line.clock = written or line.clock
         return True
     else:
@@ -197,10 +211,21 @@ _CRI_START = re.compile(rb"\S+ std(?:out|err) [PF] ")
 _CRI_PARTS = re.compile(rb"(?m)^(?:\S+ std(?:out|err) P .*\n)+.*")
 _DOCKER_PARTS = re.compile(rb'(?m)^(?:\{"log":".*(?<!\\n)","stream":.*\n)+\{"log":".*')
 _DOCKER_SEAM = re.compile(rb'","stream":[^\n]*\n\{"log":"')
+_JOURNAL_BYTES = re.compile(rb'("MESSAGE" ?: ?)\[([\d, ]*)\]')
+
+
+def _spell_out(match: re.Match[bytes]) -> bytes:
+    message = bytes(int(number) % 256 for number in re.findall(rb"\d{1,3}", match[2]))
+    return match[1] + json.dumps(message.decode(errors="replace")).encode()
 
 
 def rejoin_parts(chunk: bytes) -> bytes:
-    """Container runtimes cut long lines in parts. Blank lines stand in, so that line numbers hold."""
+    """Make each line whole text again. Blank lines stand in for parts, so that line numbers hold.
+
+    Container runtimes cut long lines in parts, and journald lists a coloured message byte by byte.
+    """
+    if b'"__REALTIME_TIMESTAMP"' in chunk[:65_536]:
+        return _JOURNAL_BYTES.sub(_spell_out, chunk)
     if _CRI_START.match(chunk) and b" P " in chunk:
         parts, seam = _CRI_PARTS, re.compile(rb"\n" + _CRI_START.pattern)
     elif chunk.startswith(b'{"log":"') and 0 < chunk.count(b'\\n","stream":') < chunk.count(b'","stream":'):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from silver.logs.envelopes import Line
+from silver.logs.envelopes import TAG, Line
+from silver.logs.quotes import is_quoted
 
 LONGEST_MESSAGE = 32_000
 
-_TAG = r"\((?:[\w:.-]+(?: rank=\d+)? )?pid=\d+[^)]{0,40}\) ?"
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _LEVEL = r"(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)"
 _CLOCKS = (
@@ -17,11 +17,12 @@ _CLOCKS = (
     rf"|(?:time=|{_LEVEL} )?(?P<dated>\d{{4}}[-/]\d\d[-/]\d\d[T ]{_TIME}(?:Z|[+-]\d\d:\d\d)?) ?"
     r"|(?P<minutes>\d{1,6})\.(?P<elapsed>\d\d\.\d{3})\.\d{3} [DIWE] "
 )
-_PREFIX = re.compile(rf"(?P<tags>(?:{_TAG})*)(?:{_CLOCKS})?")
+_PREFIX = re.compile(rf"(?P<tags>(?:{TAG})*)(?:{_CLOCKS})?")
 # Where another message begins inside a line: after a progress bar, or behind a prefix that is not known.
 _SEAM = re.compile(
-    rf"(?:{_TAG})+|{_LEVEL} \d\d-\d\d {_TIME} |\[\d{{4}}-\d\d-\d\d {_TIME}(?: [A-Z_]+\d+)*\]"
+    rf"(?:{TAG})+|{_LEVEL} \d\d-\d\d {_TIME} |\[\d{{4}}-\d\d-\d\d {_TIME}(?: [A-Z_]+\d+)*\]"
     rf"|(?<=\])\d{{4}}-\d\d-\d\d {_TIME} - |\btime=\d{{4}}-"
+    rf"|\d{{4}}-\d\d-\d\d {_TIME} {_LEVEL} root: |\d{{4}}-\d\d-\d\dT{_TIME}Z +[A-Z]+ (?=[a-z])"
 )
 _MAY_HAVE_SEAM = re.compile(r":\d\d:\d\d|pid=\d")
 _BREAKS = re.compile(r"[\r\n]+")
@@ -53,6 +54,9 @@ def messages_in(line: Line) -> Iterator[Message]:
             assert prefix
             body = prefix.end()
             seam = _SEAM.search(piece, max(body, start + 1)) if _MAY_HAVE_SEAM.search(piece, body) else None
+            if seam and prefix["level"] and is_quoted(piece, body, seam.start()):
+                # A prompt that holds someone's log.
+                seam = None
             start = seam.start() if seam else len(piece)
             yield _message(line, prefix, piece[body:start].rstrip())
 

@@ -1,6 +1,6 @@
 """Fuzz a reader with atheris.
 
-    python tests/fuzz/fuzz.py opening|tables|cells|redaction SEED_DIR -max_total_time=60
+    python tests/fuzz/fuzz.py opening|tables|cells|redaction|logs SEED_DIR -max_total_time=60
 
 Any exception other than a reader's own refusal is a finding, as is a broken promise below.
 """
@@ -27,6 +27,7 @@ with atheris.instrument_imports(include=["bronze", "silver", "dateutil"]):
     from silver.imports.options import ReadOptions, UnclearTableError
     from silver.imports.privacy import without_private_text
     from silver.imports.reading import read_text, says_simulated
+    from silver.logs.parse import boots_in
 
 
 def opening(data):
@@ -84,7 +85,17 @@ def redaction(data):
     json.loads(redacted)
 
 
+def logs(data):
+    """Any text gives boots whose steps are positive and add up."""
+    for boot in boots_in(data.decode(errors="replace")):
+        json.dumps(boot.to_json(), allow_nan=False)
+        assert all(step.seconds > 0 for step in boot.steps)
+        assert boot["observed_s"] is None or abs(sum(boot.phases.values()) - boot["observed_s"]) < 0.01
+
+
 if __name__ == "__main__":
-    target = {"opening": opening, "tables": tables, "cells": cells, "redaction": redaction}[sys.argv.pop(1)]
+    target = {reader.__name__: reader for reader in (opening, tables, cells, redaction, logs)}[
+        sys.argv.pop(1)
+    ]
     atheris.Setup(sys.argv, target)
     atheris.Fuzz()

@@ -15,6 +15,7 @@ from silver.logs.engines.tgi import TGI
 from silver.logs.engines.vllm import VLLM
 from silver.logs.engines.worker_vllm import WORKER_VLLM
 from silver.logs.markers import Failure, Marker, Vocabulary
+from silver.logs.quotes import is_only_mentioned
 
 VOCABULARIES = (SYSTEM, SDK, WORKER_VLLM, VLLM, SGLANG, TGI, OLLAMA, LLAMA_CPP, LIBRARIES)
 ENGINES = {vocabulary.name: vocabulary for vocabulary in VOCABULARIES if vocabulary.name == vocabulary.engine}
@@ -51,6 +52,9 @@ def cued_by(cues: tuple[str, ...]) -> tuple[Wording, ...]:
 
 def first_match(wordings: Iterable[Wording], message: str) -> tuple[Wording, re.Match[str]] | None:
     for wording in wordings:
-        if match := wording.marker.regex.search(message):
+        if (match := wording.marker.regex.search(message)) and not (
+            match.start()
+            and is_only_mentioned(message, match.start(), is_error=isinstance(wording.marker, Failure))
+        ):
             return wording, match
     return None

@@ -2,6 +2,9 @@
 
 from silver.logs.markers import Caution, Failure, Marker, Prelude, Vocabulary
 
+# A script that waits for the server is refused until it listens.
+_POLLING = r"(?:Connection refused|host='(?:localhost|127\.0\.0\.1|0\.0\.0\.0)')"
+
 
 def _failures(cause: str, kind: str, says: str, *wordings: str) -> tuple[Failure, ...]:
     return tuple(Failure(cause, wording, says=says, is_recurring=True, kind=kind) for wording in wordings)
@@ -34,7 +37,7 @@ MARKERS = (
         r"does not appear to have a file named config\.json"),
     *_failures("hub_unreachable", "model_access",
         "The Hugging Face Hub could not be reached, or refused the request.", "HfHubHTTPError",
-        "LocalEntryNotFoundError", "OfflineModeIsEnabled", r"Error: .* for url:? .?https://huggingface\.co",
+        "LocalEntryNotFoundError", "OfflineModeIsEnabled", r"Error: .{0,200} for url:? .?https://huggingface\.co",
         "t connect to .https://huggingface"),
     *_failures("driver_too_old", "cuda_driver", "The host's driver does not suit the image's CUDA.",
         "NVIDIA driver on your system is too old", "unsupported toolchain", "Error 803", "Error 804",
@@ -51,9 +54,20 @@ MARKERS = (
         "Transformers does not recognize this architecture"),
     *_failures("interrupted", "other", "The process was interrupted.", r"^KeyboardInterrupt\b"),
     *(
+        Failure("engine_died", wording, says="The process crashed or was killed, as when RAM runs out.",
+            cue=cue, is_recurring=True, is_specific=False)
+        for wording, cue in (
+            (r"(?:^|: line \d+: +\d+ )Killed(?:$|  )", "Killed"),
+            ("Segmentation fault", None),
+            (r"\(core dumped\)", None),
+            ("Fatal Python error: ", None),
+            ("terminate called after throwing", None),
+        )
+    ),
+    *(
         Failure(
             "exception",
-            rf"^(?:\[rank\d+\]: )?[A-Za-z_][\w.]*{ending}",
+            rf"^(?!.*{_POLLING})(?:\[rank\d+\]: )?[A-Za-z_][\w.]*{ending}",
             says="An exception ended the boot.",
             cue=cue,
             is_recurring=True,

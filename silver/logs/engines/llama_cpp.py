@@ -25,7 +25,9 @@ MARKERS = (
     Opening("build", r"\bbuild ?: (?P<engine_version>\d+) \(\w+\) with", Stage.BANNER, "imports", _BUILD,
         cue="build: "),
     Opening("build", r"build_info: b(?P<engine_version>\d+)", Stage.BANNER, "imports", _BUILD),
-    Opening("build", r"build info.* build=(?P<engine_version>\d+)", Stage.BANNER, "imports", _BUILD),
+    Opening("build", r"build info.{0,200} build=(?P<engine_version>\d+)", Stage.BANNER, "imports", _BUILD),
+    # Newer builds name their build, and each part of the load, only when verbose.
+    Opening("verbosity", r"log_info: verbosity = \d", Stage.BANNER, "imports", "The server starts."),
     Marker("load_start", r"main: loading model$", Stage.LOADING, "model_build",
         "The model begins to load. The port is open, and answers 503.", is_boot_only=True),
     Marker("load_start", r"load_model: loading model '(?P<model>.+)'", Stage.LOADING, "model_build",
@@ -41,7 +43,7 @@ MARKERS = (
     Marker("loaded", r"llama_context: constructing llama_context", Stage.LOADED, "kv_allocation"),
     Marker("context_length", r": n_ctx += (?P<context_tokens>\d+)$"),
     Marker("kv_size",
-        rf"llama_kv_cache\w*: size = +(?P<kv_cache_mib>{NUMBER}) MiB.* K \((?P<kv_cache_dtype>\w+)\)",
+        rf"llama_kv_cache\w{{0,20}}: size = +(?P<kv_cache_mib>{NUMBER}) MiB.* K \((?P<kv_cache_dtype>\w+)\)",
         Stage.WARMING, "kv_allocation", "The KV cache's size."),
     Marker("warmup_start", r"warming up the model with an empty run", Stage.WARMING, "final_warmup"),
     Marker("slots", r"initializing slots", step="final_warmup", says="The warm-up is done."),
@@ -64,6 +66,7 @@ MARKERS = (
 SPANS = (
     Span("imports", (FIRST_LINE,), ("load_start",)),
     Span("model_build", ("load_start",), ("tensors",)),
+    Span("weights_read", ("load_start",), ("warmup_start", "slots"), unless=("metadata", "tensors")),
     Span("weights_read", ("tensors",), ("loaded",)),
     Span("kv_allocation", ("loaded",), ("warmup_start",)),
     Span("http_start", ("slots",), (READY_LINE,)),

@@ -41,6 +41,7 @@ _POOL = (
     rf"KV size: (?P<kv_cache_gib>{NUMBER}) GB",
 )
 _ELAPSED = rf"(?:elapsed=|Time elapsed: ){SECONDS} ?s"
+_CAPTURE = r"Capture [\w -]{1,60}"
 _READ = "The model is loaded. The time includes any download."
 _NO_ROOM = "The weights leave no room for the KV cache. Raise --mem-fraction-static, or use more GPUs."
 
@@ -62,11 +63,13 @@ MARKERS = (
     Marker("kv_dtype", r"Using KV cache dtype: (?P<kv_cache_dtype>[\w.]+)"),
     Marker("kv_size", r"KV Cache is allocated\..*#tokens: (?P<kv_cache_tokens>\d+)", Stage.WARMING,
         "kv_allocation", facts=_POOL, trust=0),
+    Marker("kv_size", r"Post-capture KV sizing: KV cache allocated", Stage.WARMING, "kv_allocation",
+        facts=_POOL),
     Marker("pool_end", r"Memory pool end", Stage.WARMING, "kv_allocation"),
-    Marker("capture_start", r"Capture [\w ]*(?i:graph) begin", Stage.WARMING, "graph_capture",
-        cue="raph begin"),
-    Timer("captured", rf"Capture [\w ]*(?i:graph) end\..*?{_ELAPSED}", Stage.WARMING, "graph_capture",
-        cue="raph end", column="graph_capture_s"),
+    Marker("capture_start", rf"{_CAPTURE} begin\b", Stage.WARMING, "graph_capture"),
+    Timer("captured", rf"{_CAPTURE} end\..{{0,2000}}?{_ELAPSED}", Stage.WARMING, "graph_capture",
+        column="graph_capture_s"),
+    Marker("capture_end", rf"{_CAPTURE} end\.", Stage.WARMING, "graph_capture"),
     Marker("initialised", r"max_total_num_tokens=(?P<kv_cache_tokens>\d+),", Stage.INITIALISED,
         "kv_allocation", "The scheduler is up, with this many tokens of KV cache.",
         facts=(r"context_len=(?P<context_tokens>\d+)",)),
@@ -95,7 +98,7 @@ SPANS = (
     Span("distributed_init", ("distributed_start",), ("distributed_end",)),
     Span("kv_allocation", ("loaded",), ("pool_end",), unless=("load_start", "capture_start")),
     Span("weights_read", ("load_start",), ("loaded",)),
-    Span("graph_capture", ("capture_start",), ("captured",)),
+    Span("graph_capture", ("capture_start",), ("captured", "capture_end")),
     Span("autotune", ("autotune_start",), ("autotune_end",)),
     Span("http_start", ("initialised",), ("uvicorn_ready",)),
     Span("warmup_request", ("uvicorn_ready",), (READY_LINE,)),

@@ -17,7 +17,7 @@ _DIED = "The server died, and the log gives no cause."
 
 # fmt: off
 MARKERS = (
-    Opening("arguments", r"(?:^|text_generation_launcher.*)Args \{", Stage.ARGUMENTS, "model_config",
+    Opening("arguments", r"(?:^|text_generation_launcher.{0,200})Args \{", Stage.ARGUMENTS, "model_config",
         "The settings that this boot was given.", cue="Args {",
         facts=(_MODEL, r"num_shard: Some\((?P<tensor_parallel_size>\d+)\)")),
     Marker("model", rf"^\s*{_MODEL},$", cue="model_id: "),
@@ -38,7 +38,7 @@ MARKERS = (
     Marker("warmup_end", r"Setting max batch total tokens to", Stage.INITIALISED, "final_warmup",
         "The warm-up has found how many tokens fit."),
     Marker("context_length", r"Maximum total tokens defaulted to (?P<context_tokens>\d+)"),
-    Ready("connected", r"(?:^|text_generation_router.*)Connected$", step="http_start", says="Ready.",
+    Ready("connected", r"(?:^|text_generation_router.{0,200})Connected$", step="http_start", says="Ready.",
         cue="Connected"),
     Failure("kv_cache_too_small", r"Not enough memory to handle",
         says="The largest batch does not fit. Lower --max-batch-prefill-tokens.", kind="kv_cache_too_small"),

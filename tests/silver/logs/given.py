@@ -180,6 +180,12 @@ STAMPED = {
         {"MESSAGE": s.text, "__REALTIME_TIMESTAMP": f"{s.at.timestamp() * 1e6:.0f}"}
     ),
     "github": lambda s: f"build\tRun the server\t{iso(s)} {s.text}",
+    "journald bytes": lambda s: json.dumps(
+        {
+            "MESSAGE": list(f"\x1b[0m{s.text}".encode()),
+            "__REALTIME_TIMESTAMP": f"{s.at.timestamp() * 1e6:.0f}",
+        }
+    ),
     "gitlab": lambda s: f"{iso(s)} 01O {s.text}",
     "jenkins": lambda s: f"[{iso(s)}] {s.text}",
 }
