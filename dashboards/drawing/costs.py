@@ -1,0 +1,28 @@
+"""The three costs of a job, side by side."""
+
+from dashboards import wording as say
+from dashboards.drawing.lanes import Mark
+from dashboards.wording import Row
+
+THREE_COSTS = (
+    "Waited for: delay and execution at the hourly price. Billable: a model of Runpod's rules. "
+    "Billed: a share of the hour's bill."
+)
+# Each one's name in the legend, its columns' prefix, and the column that counts it.
+_COSTS = (
+    ("waited for", "wait_cost_usd", "n_priced"),
+    ("billable (modelled)", "billable_cost_usd", "n_billable"),
+    ("billed (shared)", "billed_shared_usd", "n_billed"),
+)
+
+
+def three_costs(row: Row, statistic: str) -> tuple[str, list[Mark]]:
+    """A lane's note and marks, for the statistic `p50` or `mean`."""
+    notes, marks = [], []
+    for name, prefix, count in _COSTS:
+        value, low, high = (row.get(f"{prefix}_{statistic}{end}") for end in ("", "_low", "_high"))
+        interval = "" if low is None else f" ({say.usd(low)}–{say.usd(high)})"
+        marks.append(Mark(value, f"{name}: {say.usd(value)}{interval}, n={row[count]:,}", low, high, name))
+        if value is not None:
+            notes.append(f"{name.split(' (')[0]} {say.usd(value)}, n={row[count]:,}")
+    return say.lines(*notes) or "no price known", marks

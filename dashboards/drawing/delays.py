@@ -1,0 +1,35 @@
+"""A cell's median delay as a heatmap's tile."""
+
+from dashboards import wording as say
+from dashboards.drawing.grid import Tile
+from dashboards.drawing.scales import Measure
+from dashboards.wording import Row
+
+DELAY_COLOUR = Measure("Median delay of a full boot (s)", is_log=True)
+
+
+def delay_tile(row: Row, lane: int, column: int, column_name: str) -> Tile:
+    mark = say.ABANDONED if row["n_abandoned"] else ""
+    n, median = row["n_boots"], row["delay_p50_s"]
+    if not n:
+        tip = say.lines(column_name, "No boot completed", say.failures(row))
+        return Tile(lane, column, None, tip, [f"no boot{mark}", f"–{mark}"], [f"{row['n_failed']:,} failed"])
+    p90 = row.get("delay_p90_s")
+    spread = f"from {say.number(row['delay_min_s'])} to {say.seconds(row['delay_max_s'])}"
+    tip = say.lines(
+        column_name,
+        f"median {say.median(row, 'delay', n)}",
+        say.joined(spread, p90 and f"p90 {say.seconds(p90)}", by=", "),
+        say.failures(row),
+        mark and _censored(row),
+    )
+    in_full = say.median(row, "delay", n).rpartition(", ")[0]
+    first_line = [words + mark for words in (in_full, say.seconds(median), f"{median:.0f}")]
+    return Tile(lane, column, median, tip, [*first_line, mark], [f"n={n:,}"])
+
+
+def _censored(row: Row) -> str | None:
+    if row.get("delay_p50_censored_s") is None:
+        return None
+    at_least = "at least " if row["is_censored_lower_bound"] else ""
+    return f"counting those, the median is {at_least}{say.seconds(row['delay_p50_censored_s'])}"

@@ -1,0 +1,78 @@
+"""A drawing as SVG and PNG, made with no browser and no network."""
+
+import re
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import vl_convert
+
+from dashboards.section import Drawing
+from dashboards.theme import CONFIG, FAINT, FONT, INK, VERMILION, Layout
+from dashboards.wording import wrapped
+
+SIMULATED = "SIMULATED: the emulator's data, not Runpod's"
+PNG_SCALE = 1.5
+_NAMESPACE = "http://www.w3.org/2000/svg"
+_HEADING_PX = 30
+_NEEDLESS = ("class", "role", "aria-roledescription", "aria-hidden", "pointer-events", "font-family")
+_LONG_FRACTION = re.compile(r"(\.\d\d)\d+(?![\de])")
+
+
+def specification(drawing: Drawing, layout: Layout, *, is_simulated: bool) -> dict[str, Any]:
+    """Vega-Lite, in the theme, under the drawing's notes."""
+    spec: dict[str, Any] = drawing.chart.to_dict(validate=False) | {"config": CONFIG}
+    notes = [line for note in drawing.notes if note for line in wrapped(note, 1.1 * layout.width, 8)]
+    if is_simulated:
+        spec["title"] = {"text": SIMULATED, "color": VERMILION, "subtitle": notes, "offset": 10}
+    elif notes:
+        spec["title"] = {"text": notes, "color": FAINT, "fontWeight": "normal", "offset": 10}
+    return spec
+
+
+def to_svg(drawing: Drawing, layout: Layout, *, name: str, is_simulated: bool) -> str:
+    """Tooltips work without a script. Ids begin with `name`, so that charts can share a page."""
+    spec = specification(drawing, layout, is_simulated=is_simulated)
+    root = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    _tidy(root, name)
+    root.attrib |= {"xmlns": _NAMESPACE, "font-family": FONT}
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def with_heading(svg: str, heading: str) -> str:
+    """For a chart that stands alone, with no page to say what it is."""
+    chart = ElementTree.fromstring(svg)
+    width, height = chart.attrib["width"], f"{float(chart.attrib['height']) + _HEADING_PX:g}"
+    root = Element("svg", xmlns=_NAMESPACE, width=width, height=height, viewBox=f"0 0 {width} {height}")
+    SubElement(root, "rect", width=width, height=height, fill="white")
+    style = {"font-family": FONT, "font-size": "17", "font-weight": "bold"}
+    SubElement(root, "text", style, x="8", y="24", fill=INK).text = heading
+    opening = ElementTree.tostring(root, encoding="unicode").removesuffix("</svg>")
+    return f'{opening}<g transform="translate(0,{_HEADING_PX})">{svg}</g></svg>\n'
+
+
+def to_png(svg: str) -> bytes:
+    return vl_convert.svg_to_png(svg, scale=PNG_SCALE)
+
+
+def _tidy(element: Element, name: str) -> None:
+    """Turns each mark's description into its tooltip, and drops what draws nothing."""
+    element.tag = element.tag.removeprefix(f"{{{_NAMESPACE}}}")
+    attributes = element.attrib
+    for child in list(element):
+        _tidy(child, name)
+        is_unpainted = child.tag == "path" and not {"fill", "stroke"} & set(child.attrib)
+        if is_unpainted or (child.tag == "g" and not len(child)):
+            element.remove(child)
+    description = attributes.pop("aria-label", None)
+    if description and element.tag in ("path", "line"):
+        SubElement(element, "title").text = description
+    for needless in _NEEDLESS:
+        attributes.pop(needless, None)
+    for key, value in attributes.items():
+        if key in ("d", "transform", "x2", "y2"):
+            attributes[key] = _LONG_FRACTION.sub(r"\1", value)
+        elif key == "id":
+            attributes[key] = f"{name}-{value}"
+        elif value.startswith("url(#"):
+            attributes[key] = value.replace("#", f"#{name}-")

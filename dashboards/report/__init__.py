@@ -1,0 +1,1 @@
+"""The report: its sections filled in, as a page and as Markdown."""

@@ -1,0 +1,107 @@
+"""The report's content, before it is written as a page or as Markdown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+import polars.selectors as cs
+
+from dashboards.export import to_png, to_svg, with_heading
+from dashboards.section import Data, Section, sections
+from dashboards.theme import NARROW, WIDE
+from silver.contract import IS_SIMULATED
+
+LONGEST_TEXT = 600
+# Control characters, those that turn text round, and those that XML cannot hold.
+_UNPRINTABLE = r"[\p{Cc}\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
+_TABLES_OF_REQUESTS = {"gold.cold_starts", "gold.cost_per_job"}
+
+
+@dataclass(frozen=True)
+class Picture:
+    # For the page, at its two widths.
+    wide: str = field(repr=False)
+    narrow: str = field(repr=False)
+    # For files of their own.
+    svg: str = field(repr=False)
+    png: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    section: Section
+    rows: pl.DataFrame
+    picture: Picture | None
+    finding: str | None
+    entries: Sequence[tuple[str, Sequence[str]]]
+
+    def file(self, suffix: str) -> str:
+        return f"{'tables' if suffix == 'csv' else 'charts'}/{self.name}.{suffix}"
+
+
+@dataclass(frozen=True)
+class Content:
+    answers: Sequence[Answer]
+    unanswered: Mapping[str, Section]
+    is_simulated: bool
+    built_at: str
+    # What is amiss with the lake, such as rows that were set aside.
+    cautions: Sequence[str]
+
+    @property
+    def findings(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.finding]
+
+
+def gold_tables() -> tuple[str, ...]:
+    return tuple(sorted({name for section in sections().values() for name in section.tables}))
+
+
+def read_sections(query: Callable[[str], pl.DataFrame]) -> dict[str, Data]:
+    return {
+        name: Data(query(section.query), {key: query(text) for key, text in section.more_queries.items()})
+        for name, section in sections().items()
+    }
+
+
+def compose(
+    data: Mapping[str, Data], *, is_simulated: bool, built_at: str, cautions: Sequence[str] = ()
+) -> Content:
+    answers = [_answer(name, found, is_simulated) for name, found in data.items() if len(found.rows)]
+    if not any(_TABLES_OF_REQUESTS & set(answer.section.tables) for answer in answers):
+        answers.sort(key=lambda answer: not answer.section.is_watched)
+    unanswered = {name: sections()[name] for name, found in data.items() if found.rows.is_empty()}
+    shown_cautions = printable(pl.DataFrame({"text": cautions}, {"text": pl.String}))["text"].to_list()
+    return Content(answers, unanswered, is_simulated, built_at, shown_cautions)
+
+
+def printable(frame: pl.DataFrame) -> pl.DataFrame:
+    """Text on one line and of a length that a page can hold; numbers finite or unknown."""
+    words = cs.string().str.replace_all(r"[\t\r\n]+", " ").str.replace_all(_UNPRINTABLE, "\ufffd")
+    cut = pl.when(cs.string().str.len_chars() > LONGEST_TEXT).then(cs.string().str.head(LONGEST_TEXT) + "…")
+    return (
+        frame.with_columns(cs.by_dtype(pl.List(pl.String)).list.join(", "))
+        .with_columns(cut.otherwise(cs.string()), pl.when(cs.float().is_finite()).then(cs.float()))
+        .with_columns(words)
+    )
+
+
+def _answer(name: str, found: Data, is_simulated: bool) -> Answer:
+    section = sections()[name]
+    data = Data(printable(found.rows), {key: printable(frame) for key, frame in found.more.items()})
+    rows = found.rows.with_columns(pl.lit(is_simulated).alias(IS_SIMULATED.name))
+    picture = _picture(name, section, data, is_simulated)
+    return Answer(name, section, rows, picture, section.finding(data), list(section.entries(data)))
+
+
+def _picture(name: str, section: Section, data: Data, is_simulated: bool) -> Picture | None:
+    drawn = []
+    for layout in (WIDE, NARROW):
+        drawing = section.draw(data, layout)
+        if drawing is None:
+            return None
+        drawn.append(to_svg(drawing, layout, name=f"{name}-{layout.width}", is_simulated=is_simulated))
+    wide, narrow = drawn
+    svg = with_heading(wide, section.question)
+    return Picture(wide, narrow, svg, to_png(svg))

@@ -1,0 +1,60 @@
+"""The report as Markdown, which links to the charts and tables beside it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dashboards.export import SIMULATED
+from dashboards.report.content import Answer, Content
+from dashboards.report.tables import shown_table
+
+# Markup, with what GitHub would take for mathematics, a link or a mention, and the start of a list.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+
+
+def markdown_of(content: Content) -> str:
+    return "\n\n".join(_blocks(content)) + "\n"
+
+
+def _escaped(text: str) -> str:
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text.strip()))
+
+
+def _blocks(content: Content) -> Iterator[str]:
+    yield "# Cold starts"
+    if content.is_simulated:
+        yield f"**{SIMULATED}.**"
+    yield f"From tables built at {content.built_at}. Brackets hold 95% intervals. Times are UTC."
+    yield from (f"> {_escaped(caution)}" for caution in content.cautions)
+    if content.findings:
+        yield "## Findings"
+        yield "\n".join(f"- {_escaped(answer.finding or '')}" for answer in content.findings)
+    for answer in content.answers:
+        yield from _section(answer, content.is_simulated)
+    if content.unanswered:
+        yield "## Not measured yet"
+        yield "\n".join(
+            f"- {section.question} Needs {section.needs}: `{section.command}`"
+            for section in content.unanswered.values()
+        )
+
+
+def _section(answer: Answer, is_simulated: bool) -> Iterator[str]:
+    section, table = answer.section, shown_table(answer)
+    yield f"## {section.question}"
+    if answer.picture:
+        yield _escaped(section.how_to_read)
+        yield f"![{section.question}]({answer.file('png')})"
+    for heading, paragraphs in answer.entries:
+        yield f"### {_escaped(heading)}"
+        yield from map(_escaped, paragraphs)
+    yield f"**What it cannot show.** {_escaped(section.cannot_show)}"
+    sources = ", ".join(f"`{name}`" for name in section.tables)
+    caption = "SIMULATED table" if is_simulated else "Table"
+    yield f"{caption}: {table.extent} ([CSV]({answer.file('csv')})). From {sources}."
+    rule = ("--:" if is_numeric else "---" for is_numeric in table.is_numeric)
+    yield "\n".join([_row(table.columns), _row(rule), *(_row(map(_escaped, row)) for row in table.rows)])
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,84 @@
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from dashboards import wording as say
+from dashboards.drawing.lanes import Lane, Mark, bars
+from dashboards.drawing.scales import Measure
+from dashboards.section import Data, Drawing, Section
+from dashboards.theme import PHASE_COLOURS, Layout
+from dashboards.wording import Row
+from silver.logs.steps import PHASES
+
+MOST_BOOTS = 40
+_PHASE_COLUMNS = ", ".join(f"max(seconds) filter (phase = '{phase}') as {phase}_s" for phase in PHASES)
+
+
+def draw(data: Data, layout: Layout) -> Drawing | None:
+    timed = data.rows.filter(pl.col("observed_s") > 0)
+    if timed.is_empty():
+        return None
+    n_untimed, n_timed = len(data.rows) - len(timed), len(timed)
+    if n_timed > MOST_BOOTS:
+        timed = timed[[round(i * (n_timed - 1) / (MOST_BOOTS - 1)) for i in range(MOST_BOOTS)]]
+    lanes = [_lane(row) for row in timed.to_dicts()]
+    notes = [
+        f"Drawn: {MOST_BOOTS} of {n_timed:,} boots, at even steps from longest to shortest."
+        if n_timed > MOST_BOOTS
+        else None,
+        f"In the table only: {say.counted(n_untimed, 'boot')} with no wall time." if n_untimed else None,
+    ]
+    return Drawing(bars(lanes, layout, Measure("Time in the engine's boot (s)"), PHASE_COLOURS), notes)
+
+
+def _lane(row: Row) -> Lane:
+    total = row["observed_s"]
+    marks = [
+        Mark(spent, f"{phase}: {say.seconds(spent)}, {say.percent(spent / total)}", series=phase)
+        for phase in PHASES
+        if (spent := row[f"{phase}_s"])
+    ]
+    name = PurePosixPath(row["model"] or row["source_file"] or "").name
+    label = say.joined(say.shortened(name, 26), say.joined(row["engine"], row["engine_version"], by=" "))
+    note = say.joined(
+        say.seconds(total),
+        row["outcome"] != "ready" and row["outcome"],
+        row["is_start_missing"] and "start missing",
+        row["gpu_pool"],
+    )
+    return Lane(say.shortened(label, 45), note, marks)
+
+
+def finding(data: Data) -> str | None:
+    whole = data.rows.filter(pl.col("start_to_ready_s") > 0)
+    if whole.is_empty():
+        return None
+    shares = whole.select(
+        (pl.col(f"{phase}_s").fill_null(0) / pl.col("observed_s")).mean().alias(phase) for phase in PHASES
+    ).row(0, named=True)
+    phase = max(shares, key=shares.__getitem__)
+    return (
+        f"Inside the engine's boot the largest phase is {phase}: {say.percent(shares[phase])} of a boot on "
+        f"average, pooled over {say.counted(len(whole), 'whole boot')}."
+    )
+
+
+SECTION = Section(
+    position=20,
+    question="Where do the seconds of an engine's boot go?",
+    how_to_read=(
+        "Each bar is one boot, split into phases that count no second twice, the longest boot first. The bar "
+        "of a boot that failed, or whose log lacks an end, covers only what the log shows."
+    ),
+    cannot_show="The wait for a host and the image pull, which come before the engine prints anything.",
+    query=f"""
+        select * exclude (phase, position, seconds, share), {_PHASE_COLUMNS}
+        from gold.boot_anatomy group by all order by observed_s desc, boot_id
+    """,
+    columns="started_at engine engine_version model gpu_pool outcome observed_s "
+    + " ".join(f"{phase}_s" for phase in PHASES),
+    needs="a worker's log",
+    command="coldstart import LOG",
+    draw=draw,
+    finding=finding,
+)

@@ -1,0 +1,88 @@
+import polars as pl
+
+from dashboards import wording as say
+from dashboards.drawing.lanes import dots
+from dashboards.drawing.marks import largest
+from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, rate_lane
+from dashboards.section import Data, Drawing, Section
+from dashboards.theme import FLASHBOOT_COLOURS, Layout
+
+_POOLED = """
+with counts as (
+    select
+        coalesce(sum(n_cold) filter (is_headline), 0)::bigint as n_cold,
+        coalesce(sum(n_fast) filter (is_headline), 0)::bigint as n_fast,
+        coalesce(sum(n_failed) filter (is_headline), 0)::bigint as n_failed,
+        coalesce(sum(n_cold) filter (is_method_unknown), 0)::bigint as n_method_unknown,
+        coalesce(sum(n_cold) filter (not is_headline), 0)::bigint as n_forced
+    from gold.flashboot_hit_rate where scope = 'pool' and flashboot = 'on'
+)
+select *, ratio(n_fast, n_cold) as hit_rate, wilson_low(n_fast, n_cold) as hit_rate_low,
+    wilson_high(n_fast, n_cold) as hit_rate_high
+from counts
+"""
+
+
+def draw(data: Data, layout: Layout) -> Drawing | None:
+    cells = data.rows.filter(scope="pool")
+    headline = cells.filter("is_headline")
+    # With FlashBoot off, only a rate above nothing is news.
+    telling = headline.filter(pl.col("flashboot").ne_missing("off") | (pl.col("n_fast") > 0))
+    shown, cut = largest(telling if len(telling) else headline, "n_cold", "cells")
+    if not shown["n_cold"].sum():
+        return None
+    has_endpoints = shown.select("gpu_pool", "gpu", "model", "image", "variant", "flashboot").is_duplicated()
+    lanes = [
+        rate_lane(row, say.joined(say.setup(row), is_told and say.endpoint(row)), say.pool_and_model(row))
+        for row, is_told in zip(shown.to_dicts(), has_endpoints, strict=True)
+    ]
+    n_forced = cells.filter(~pl.col("is_headline"))["n_cold"].sum()
+    n_off = sum(headline["n_cold"]) - sum(telling["n_cold"]) if len(telling) else 0
+    notes = [
+        METHOD_UNKNOWN_NOTE if shown["is_method_unknown"].any() else None,
+        f"In the table only: {n_forced:,} forced cold, which defeats FlashBoot." if n_forced else None,
+        f"In the table only: {n_off:,} with FlashBoot off, none of them fast." if n_off else None,
+        cut,
+    ]
+    return Drawing(dots(lanes, layout, HIT_RATE, FLASHBOOT_COLOURS), notes)
+
+
+def finding(data: Data) -> str | None:
+    row = data.more["pooled"].row(0, named=True)
+    if not row["n_cold"]:
+        return None
+    return say.joined(
+        f"With FlashBoot on, {say.hit_rate(row)} of cold requests were fast:",
+        f"{say.hits(row)}, pooled over all cells.",
+        row["n_method_unknown"]
+        and f"{row['n_method_unknown']:,} of them may have been forced cold, which defeats it.",
+        row["n_forced"] and f"The rate leaves out {say.counted(row['n_forced'], 'forced cold start')}.",
+        by=" ",
+    )
+
+
+SECTION = Section(
+    position=40,
+    question="How often does FlashBoot save a cold start?",
+    how_to_read=(
+        "The share of completed cold requests that were fast, with its Wilson interval. Failures are outside "
+        "the rate, so they stand beside it. Forced cold starts are never drawn."
+    ),
+    cannot_show=(
+        "Without logs, whether a fast request was a resume or met a worker that had never stopped. The rate "
+        "holds for the idle gaps that were tried, and no others."
+    ),
+    query=(
+        "from gold.flashboot_hit_rate order by scope desc, is_headline desc, gpu_pool, gpu, model, image, "
+        "variant, flashboot, endpoint_id, cold_method"
+    ),
+    more_queries={"pooled": _POOLED},
+    columns=(
+        "scope gpu_pool gpu image variant flashboot endpoint_id cold_method n_fast n_cold hit_rate "
+        "hit_rate_low hit_rate_high n_failed n_resumed n_still_warm"
+    ),
+    needs="requests sent to an endpoint that was left to idle",
+    command="coldstart campaign run FILE",
+    draw=draw,
+    finding=finding,
+)

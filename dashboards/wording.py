@@ -1,0 +1,121 @@
+"""Figures and cells in words."""
+
+import textwrap
+from collections.abc import Mapping
+from math import floor, log10
+from typing import Any
+
+from dashboards.theme import CHARACTER_PX
+
+Row = Mapping[str, Any]
+
+UNKNOWN = "unknown"
+ABANDONED = "†"
+ABANDONED_NOTE = f"{ABANDONED} Some waits were abandoned. The median leaves them out, and so flatters."
+
+
+def number(value: float) -> str:
+    """Three significant digits, and every digit before the point."""
+    digits = 2 - floor(log10(abs(value))) if value else 0
+    return f"{value:,.{min(max(digits, 0), 8)}f}".replace("-", "−")
+
+
+def seconds(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{number(value)} s"
+
+
+def usd(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    amount = f"{abs(value):.2f}" if 0.1 <= abs(value) < 100 else number(abs(value))
+    return f"{'−' * (value < 0)}${amount}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNKNOWN
+    is_near_an_end = 0 < abs(share) < 0.01 or 0.99 < share < 1
+    return f"{100 * share:,.{int(is_near_an_end)}f}%".replace("-", "−")
+
+
+def counted(n: int, noun: str, plural: str | None = None) -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def joined(*parts: object, by: str = " · ") -> str:
+    return by.join(str(part) for part in parts if part)
+
+
+def lines(*parts: object) -> str:
+    return joined(*parts, by="\n")
+
+
+def median(row: Row, quantity: str, n: int) -> str:
+    """As `31.0 s (17.2–140), n=11`, from the columns of a median with its interval."""
+    low, high = row[f"{quantity}_p50_low_s"], row[f"{quantity}_p50_high_s"]
+    interval = "" if low is None or high is None else f" ({number(low)}–{number(high)})"
+    return f"{seconds(row[f'{quantity}_p50_s'])}{interval}, n={n:,}" if n else "none timed"
+
+
+def hits(row: Row) -> str:
+    """As `1 of 1, after 4 failures`."""
+    failures = row["n_failed"] and f"after {counted(row['n_failed'], 'failure')}"
+    return joined(f"{row['n_fast']:,} of {row['n_cold']:,}", failures, by=", ")
+
+
+def hit_rate(row: Row) -> str:
+    if not row["n_cold"]:
+        return "no rate"
+    return f"{percent(row['hit_rate'])} ({percent(row['hit_rate_low'])[:-1]}–{percent(row['hit_rate_high'])})"
+
+
+def failures(row: Row) -> str:
+    abandoned = row.get("n_abandoned") and f"{row['n_abandoned']:,} of them abandoned"
+    return joined(row["n_failed"] and f"{row['n_failed']:,} failed", abandoned, by=", ")
+
+
+def flashboot(row: Row) -> str:
+    return f"FlashBoot {row['flashboot'] or UNKNOWN}"
+
+
+def pool(row: Row) -> str:
+    return str(row["gpu_pool"] or row.get("gpu") or "GPU unknown")
+
+
+def image(row: Row) -> str:
+    name = row["image"] or "image unknown"
+    # A registry's host says little, and takes a line.
+    host, _, rest = name.partition("/")
+    return shortened(rest if rest and "." in host and " " not in host else name, 46)
+
+
+def pool_and_model(row: Row) -> str:
+    return joined(pool(row), row["model"])
+
+
+def setup(row: Row) -> str:
+    return joined(image(row), row["variant"], row.get("flashboot") and flashboot(row))
+
+
+def cell(row: Row) -> str:
+    """With nothing cut short."""
+    return joined(pool_and_model(row), row["image"], row["variant"], row.get("flashboot") and flashboot(row))
+
+
+def endpoint(row: Row) -> str:
+    name, endpoint_id = row.get("endpoint_name"), row["endpoint_id"]
+    return f"{name} ({endpoint_id})" if name else endpoint_id or "endpoint unknown"
+
+
+def shortened(text: str, length: int) -> str:
+    """Cut in the middle, since names differ most at their ends."""
+    tail = length // 3
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
+
+
+def wrapped(text: str, width_px: float, most_lines: int = 3) -> list[str]:
+    width = int(width_px / CHARACTER_PX)
+    found = [line for part in text.split("\n") for line in textwrap.wrap(part, width, break_on_hyphens=False)]
+    if len(found) > most_lines:
+        found[most_lines - 1 :] = [shortened(" ".join(found[most_lines - 1 :]), width)]
+    return found
