@@ -1,8 +1,8 @@
 """A boot in words and rows. The terminal and the page both draw from this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from silver.logs.boot import Boot
 from silver.logs.engines import ENGINES
@@ -61,7 +61,7 @@ class Account:
     annotations: list[Annotation]
 
 
-def account_of(boot: Boot) -> Account:
+def account_of(boot: Boot, advice: Sequence[Mapping[str, Any]] = ()) -> Account:
     phases = _phase_rows(boot)
     engine = " ".join(filter(None, (boot["engine"] or "container", boot["engine_version"])))
     worker = f", worker {boot['worker_id']}" if boot["worker_id"] else ""
@@ -69,6 +69,7 @@ def account_of(boot: Boot) -> Account:
     sections = (
         Section("Failure", list(_failure(boot))),
         Section("Longest phase", list(_longest(boot, phases))),
+        *(Section(f"Advice {one['rank']}: {one['title']}", list(_remedy(one))) for one in advice),
         Section("Facts", [(label, text) for label, text in _facts(boot) if text]),
         Section("Warnings", list(_warnings(boot))),
         Section("Notes", list(_notes(boot))),
@@ -151,6 +152,18 @@ def _longest(boot: Boot, phases: list[PhaseRow]) -> Iterator[tuple[str, str]]:
     yield step.step, f"{step.seconds:,.1f} s. {STEPS[step.step].meaning}"
     if setting := _setting(boot, step.step):
         yield "governed by", setting
+
+
+def _remedy(advice: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    yield advice["remedy"], advice["evidence"]
+    yield "saves", advice["saving"]
+    yield "setting", advice["setting"]
+    if advice["caveats"]:
+        yield "but", " ".join(advice["caveats"])
+    for alternative in advice["alternatives"]:
+        yield "or", alternative
+    if advice["overlaps"]:
+        yield "overlaps", f"{', '.join(advice['overlaps'])}: the savings do not add up."
 
 
 def _facts(boot: Boot) -> Iterator[tuple[str, str]]:

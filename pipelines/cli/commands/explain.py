@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option(
-    "--json", "as_json", is_flag=True, help="Print an array of boots, each with its phases and steps."
+    "--json", "as_json", is_flag=True, help="Print an array of boots, with their phases, steps and advice."
 )
 @click.option("--annotate", is_flag=True, help="Also show the telling lines, with what each means.")
 @click.option(
@@ -42,12 +42,13 @@ def command(
     timezone: str | None,
     year: int | None,
 ) -> None:
-    """Show where each boot in a log spent its time.
+    """Show where each boot in a log spent its time, and what to change.
 
     Reads logs of vLLM, SGLang, Ollama, llama.cpp, TGI and Runpod, however they were exported, and needs no
     lake. A FILE may be compressed or an archive; - is standard input.
     """
     from dashboards.explain.account import account_of
+    from gold.advice.ranking import advice_for
     from pipelines.cli.terminal import say
     from silver.logs.parse import boots_in_files
 
@@ -59,9 +60,10 @@ def command(
     if not boots:
         where = ", ".join("standard input" if file == "-" else file for file in files)
         say(f"No boot found in {where}: no start-up line of vLLM, SGLang, Ollama, llama.cpp or TGI is there.")
-    accounts = [account_of(boot) for boot in boots] if html or not as_json else []
+    advised = list(zip(boots, advice_for(boots), strict=True))
+    accounts = [account_of(boot, advice) for boot, advice in advised] if html or not as_json else []
     if as_json:
-        click.echo(json.dumps([boot.to_json() for boot in boots], indent=2))
+        click.echo(json.dumps([boot.to_json() | {"advice": advice} for boot, advice in advised], indent=2))
     else:
         _show(accounts, is_annotated=annotate)
     if html:

@@ -1,0 +1,1 @@
+"""What to change first: rules over starts, for `gold.advice` and for `explain`."""

@@ -1,0 +1,119 @@
+"""Applying one rule to every start at once: which are at fault, and what the remedy would save them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from polars import col
+
+from gold.advice.rule import Case, Comparison, Rule
+
+MAX_EXAMPLES = 20
+# With this many a side, a comparison that shows no gain withdraws the advice.
+LEAST_TO_REFUTE = 3
+
+
+def cases_of(rule: Rule, starts: pl.DataFrame, *, scope: str) -> Sequence[Case]:
+    """One case for each value of the column `scope` that has the fault now. `starts` is in order of time."""
+    told = starts.lazy().with_row_index("row").filter(rule.among)
+    for name, column in rule.columns.items():
+        told = told.with_columns(column.alias(name))
+    rows = told.with_columns(
+        is_at_fault=rule.is_at_fault.fill_null(False),
+        spent_s=rule.seconds,
+        billed_share=rule.billed_share.fill_nan(None).clip(0, 1),
+        n_boots_seen=pl.len().over("subject"),
+    ).collect()
+    if not rows["is_at_fault"].any():
+        return []
+    if rule.comparison:
+        told = _compared(rows.lazy(), rule.comparison, rule.least_saving_s, scope)
+    else:
+        told = rows.lazy().with_columns(gain_s=pl.lit(None, pl.Float64), n_controls=0, cell=0)
+    cases = _summed(_current(told, rule, scope), rule, scope).collect()
+    return cases.join(rows.drop(cases.drop("row").columns, strict=False), on="row").to_dicts()
+
+
+def _compared(rows: pl.LazyFrame, comparison: Comparison, least_s: float, scope: str) -> pl.LazyFrame:
+    """Adds `gain_s`, the difference of medians, where like starts with the remedy show one."""
+    seconds = col("spent_s") if comparison.seconds is None else comparison.seconds
+    is_comparable = seconds.is_not_null() & (col("model").is_not_null() | ("subject" in comparison.like))
+    is_control = comparison.is_control.fill_null(False)
+    rows = rows.with_columns(
+        cell=col("row").first().over(comparison.like),
+        control_s=pl.when(is_comparable & is_control).then(seconds),
+        own_s=pl.when(is_comparable & ~is_control & col("is_at_fault")).then(seconds),
+    ).with_columns(
+        n_controls=col("control_s").count().over("cell").cast(pl.Int64),
+        n_own=col("own_s").count().over("cell").cast(pl.Int64),
+        gain_s=pl.when(col("own_s").is_not_null()).then(
+            col("own_s").median().over(scope, "cell") - col("control_s").median().over("cell")
+        ),
+    )
+    is_shown = col("gain_s") >= least_s
+    if comparison.least_z:
+        n, m = col("n_own"), col("n_controls")
+        ranks = pl.coalesce("own_s", "control_s").rank().over("cell")
+        rows = rows.with_columns(own_rank=pl.when(col("own_s").is_not_null()).then(ranks))
+        excess = col("own_rank").sum().over("cell") - n * (n + m + 1) / 2
+        is_shown &= (excess - 0.5) / (n * m * (n + m + 1) / 12).sqrt() >= comparison.least_z
+    is_shown = is_shown.fill_null(False)
+    is_refuted = (col("gain_s") < least_s) & (pl.min_horizontal("n_own", "n_controls") >= LEAST_TO_REFUTE)
+    return rows.with_columns(
+        is_at_fault=col("is_at_fault") & (is_shown | ~(comparison.is_needed | is_refuted.fill_null(False))),
+        gain_s=pl.when(is_shown).then("gain_s"),
+    )
+
+
+def _current(rows: pl.LazyFrame, rule: Rule, scope: str) -> pl.LazyFrame:
+    """The starts at fault, unless later ones show it mended."""
+    # Variants are rivals, and files with no endpoint may be of different deployments: neither mends another.
+    file = pl.when(col("endpoint_id").is_null()).then("source_file")
+    last = col("is_at_fault").tail(rule.recency.n_starts)
+    # The latest start breaks a tie.
+    is_current = last.any() & (last.sum() + 0.5 * last.last() > rule.recency.share * last.len())
+    if rule.recency.needs_latest:
+        is_current &= col("is_at_fault").last()
+    return rows.filter(col("is_at_fault") & is_current.over(scope, "variant", file))
+
+
+def _summed(rows: pl.LazyFrame, rule: Rule, scope: str) -> pl.LazyFrame:
+    is_compared = col("gain_s").is_not_null()
+    rows = (
+        rows.with_columns(
+            is_measured=is_compared.mean().over(scope) >= 0.5,
+            n_at_fault=pl.len().over(scope),
+            median_s=col("spent_s").median().over(scope),
+        )
+        # Measured and bounded seconds are never added together.
+        .filter(is_compared | ~col("is_measured"))
+        .with_columns(
+            saved_s=pl.when("is_measured")
+            .then(pl.min_horizontal("gain_s", col("spent_s").mean().over(scope, "cell")))
+            .otherwise("spent_s")
+        )
+        .with_columns(billed_s=col("saved_s") * col("billed_share"))
+        .with_columns(
+            usd=pl.when(col("billed_s") == 0)
+            .then(0.0)
+            .otherwise(col("billed_s") * col("usd_per_hour") / 3600)
+        )
+    )
+    return rows.group_by(scope).agg(
+        col("row", "is_measured", "n_at_fault", "median_s").last(),
+        n_boots=pl.len(),
+        n_controls=col("n_controls").filter(col("cell").is_first_distinct()).sum(),
+        spent_total_s=_known_sum("spent_s"),
+        saving_s=col("saved_s").mean(),
+        saving_total_s=_known_sum("saved_s"),
+        saving_billed_s=_known_sum("billed_s"),
+        saving_usd=_known_sum("usd"),
+        first_at=col("at").min(),
+        last_at=col("at").max(),
+        start_ids=col("start_id").drop_nulls().tail(MAX_EXAMPLES),
+        request_ids=col("request_id").drop_nulls().tail(MAX_EXAMPLES),
+        **rule.figures,
+    )
+
+
+def _known_sum(name: str) -> pl.Expr:
+    return pl.when(col(name).count() > 0).then(col(name).sum())

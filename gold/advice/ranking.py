@@ -1,0 +1,42 @@
+"""Every rule's advice, ranked for each endpoint or for each boot."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from gold.advice.cases import cases_of
+from gold.advice.rule import Case, Rule
+from gold.advice.rules import BOOT_RULES
+from gold.advice.starts import starts_of_boots
+from gold.advice.wording import advice_of
+from silver.logs.boot import Boot
+
+Advice = dict[str, Any]
+
+
+def ranked(rules: Sequence[Rule], starts: pl.DataFrame, *, scope: str) -> Iterator[tuple[Case, Advice]]:
+    """For each value of the column `scope`, most seconds first, then most dollars."""
+    found: dict[str, list[tuple[Rule, Case, Advice]]] = defaultdict(list)
+    starts = starts.with_columns(is_one_boot=scope == "boot_id")
+    for rule in rules:
+        for case in cases_of(rule, starts, scope=scope):
+            if advice := advice_of(rule, case):
+                found[case[scope]].append((rule, case, advice))
+    for _, entries in sorted(found.items()):
+        entries.sort(key=lambda entry: [-(entry[2][name] or 0) for name in ("saving_total_s", "saving_usd")])
+        for rank, (rule, case, advice) in enumerate(entries, 1):
+            overlaps = [
+                other.remedy for other, _, _ in entries if other is not rule and other.parts & rule.parts
+            ]
+            yield case, {"rank": rank, **advice, "overlaps": overlaps}
+
+
+def advice_for(boots: Sequence[Boot]) -> list[list[Advice]]:
+    """Each boot's own advice, with no lake. The other boots serve as its controls."""
+    lists: list[list[Advice]] = [[] for _ in boots]
+    if boots:
+        for case, advice in ranked(BOOT_RULES, starts_of_boots(boots), scope="boot_id"):
+            lists[int(case["boot_id"])].append(advice)
+    return lists

@@ -1,0 +1,111 @@
+"""What a rule is made of. Its expressions read the columns of `gold.advice.starts`."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import polars as pl
+
+MEASURED, UPPER_BOUND = "measured", "upper_bound"
+
+# The latest start that a rule found at fault, with the figures of all that it found.
+Case = Mapping[str, Any]
+Version = tuple[int, ...]
+
+
+def always(_: Case) -> bool:
+    return True
+
+
+class Sentence(NamedTuple):
+    """A template, filled from the case."""
+
+    text: str
+    when: Callable[[Case], object] = always
+
+
+@dataclass(frozen=True)
+class Option:
+    """One way to apply a remedy: a flag, a variable or an instruction. Its texts are templates."""
+
+    text: str
+    engine: str | None = None
+    since: Version | None = None
+    # The first version without it.
+    until: Version | None = None
+    when: Callable[[Case], object] = always
+    note: str | None = None
+    slows_serving: bool = False
+
+    def suits(self, case: Case) -> bool:
+        if self.engine not in (None, case["engine"]) or not self.when(case):
+            return False
+        if version := version_of(case):
+            return (self.since or ()) <= version and not (self.until and version >= self.until)
+        # A flag that came and went is too long a shot for an unknown version.
+        return not (self.since and self.until)
+
+
+def version_of(case: Case) -> Version | None:
+    """A build from an untagged checkout calls itself 0.1.dev, which says nothing."""
+    match = re.match(r"v?(?!0\.[01]\.dev)(\d{1,6})\.(\d{1,6})(?:\.(\d{1,6}))?", case["engine_version"] or "")
+    return tuple(int(part or 0) for part in match.groups()) if match else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How to measure a saving: against like starts that have the remedy."""
+
+    is_control: pl.Expr
+    # Completes "against 5 …".
+    controls: str
+    like: tuple[str, ...]
+    # The seconds compared, where the remedy moves more than the time that it aims at.
+    seconds: pl.Expr | None = None
+    # For long-tailed times: the rank-sum z that the difference must reach.
+    least_z: float | None = None
+    # True of starts that are at fault only if a comparison shows it.
+    is_needed: pl.Expr = field(default_factory=lambda: pl.lit(False))
+
+
+class Recency(NamedTuple):
+    """A fault is current while this share of the last starts has it. One of them always must."""
+
+    n_starts: int
+    share: float
+    needs_latest: bool = False
+
+
+# A setting that was mended shows at once; a time that varies needs a few starts; a rare event, many.
+AS_SET = Recency(5, 0.5, needs_latest=True)
+USUALLY = Recency(5, 0.5)
+LATELY = Recency(50, 0)
+
+
+@dataclass(frozen=True)
+class Rule:
+    remedy: str
+    title: str
+    # The starts that can tell, and those of them that are at fault.
+    among: pl.Expr
+    is_at_fault: pl.Expr
+    # The most that the remedy could save a start.
+    seconds: pl.Expr
+    # The parts of a wait that hold those seconds. Remedies that share a part overlap.
+    parts: frozenset[str]
+    # The first that fits is used.
+    evidence: tuple[Sentence, ...]
+    # Best first. A case that none suits gets no advice.
+    options: tuple[Option, ...]
+    caveats: tuple[Sentence, ...] = ()
+    # Columns that the rule adds to the starts that can tell, each of which may read the earlier ones.
+    columns: Mapping[str, pl.Expr] = field(default_factory=dict)
+    # Aggregates over the starts at fault, for the templates.
+    figures: Mapping[str, pl.Expr] = field(default_factory=dict)
+    comparison: Comparison | None = None
+    least_saving_s: float = 5
+    recency: Recency = USUALLY
+    billed_share: pl.Expr = field(default_factory=lambda: pl.lit(1.0))
+    # True where the remedy buys GPU time, so that no saving in dollars can be claimed.
+    adds_cost: bool = False

@@ -1,0 +1,67 @@
+"""Starts that fail again and again."""
+
+from collections.abc import Callable
+
+import polars as pl
+from polars import col
+
+from gold.advice.rule import LATELY, Case, Option, Rule, Sentence
+
+FAILURES_IN_A_LOOP = 3
+
+_DRIVER = ("driver_too_old", "container_exited", "crash_loop")
+_WORKER = ("subject", "place")
+
+
+def _failed_of(*causes: str) -> Callable[[Case], bool]:
+    return lambda case: case["cause"] in causes
+
+
+CRASH_LOOP = Rule(
+    remedy="crash_loop",
+    title="End the crash loop",
+    among=col("has_log") | col("start_id").is_not_null(),
+    columns={
+        "place": pl.coalesce("worker_id", "source_file"),
+        "run": col("has_failed").rle_id().over(_WORKER),
+        "n_in_run": col("n_attempts").sum().over(*_WORKER, "run"),
+    },
+    is_at_fault=col("has_failed") & (col("is_crash_loop") | (col("n_in_run") >= FAILURES_IN_A_LOOP)),
+    seconds=col("lost_s"),
+    parts=frozenset({"failed_starts"}),
+    billed_share=col("billable_s") / col("lost_s"),
+    recency=LATELY,
+    figures={"n_in_run": col("n_in_run").max()},
+    evidence=(
+        Sentence(
+            "Up to {n_in_run:,} containers in a row died with no output, as on a host with an old driver.",
+            _failed_of("container_exited", "crash_loop"),
+        ),
+        Sentence("Up to {n_in_run:,} starts in a row failed, the last of them with {cause}."),
+    ),
+    options=(
+        Option(
+            "Set the endpoint's minCudaVersion to the image's CUDA version",
+            when=lambda c: c["cause"] in _DRIVER and c["is_on_runpod"] and not c["min_cuda_version"],
+        ),
+        Option(
+            "Check minCudaVersion ({min_cuda_version} now) against the image's CUDA, and the start command",
+            when=lambda c: c["cause"] in _DRIVER and c["min_cuda_version"],
+        ),
+        Option(
+            "Lower {max_model_len}, or raise {gpu_memory_utilization}",
+            "vllm",
+            when=_failed_of("kv_cache_too_small"),
+        ),
+        Option("Raise --mem-fraction-static", "sglang", when=_failed_of("kv_cache_too_small")),
+        Option(
+            "Use a GPU with more memory, or a quantised model",
+            when=_failed_of("kv_cache_too_small", "gpu_out_of_memory"),
+        ),
+        Option("Check the model's name and HF_TOKEN", when=_failed_of("model_gated", "model_not_found")),
+        Option("Enlarge the container's disk or the volume", when=_failed_of("disk_full")),
+        Option("Raise VLLM_STARTUP_TIMEOUT", when=lambda c: c["cause"] == "startup_timeout" and c["wrapper"]),
+        Option("Check the image's name and the registry's credentials", when=_failed_of("image_pull_failed")),
+        Option("Stop the workers until the cause is mended: a container is billed while it crashes"),
+    ),
+)

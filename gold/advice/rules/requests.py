@@ -1,0 +1,309 @@
+"""Rules that need requests: what comes before the container, and after the boot."""
+
+import polars as pl
+from polars import col
+
+from gold.advice.rule import LATELY, Comparison, Option, Recency, Rule, Sentence
+
+LONG_PLACEMENT_S = 30
+LONG_PULL_S = 30
+# Where no boot shows what a download would take: a slow rate from the Hub, which favours baking.
+ASSUMED_DOWNLOAD_GIB_PER_S = 0.4
+LEAST_REQUESTS = 5
+LEAST_IDLE_REQUESTS = 10
+LOW_HIT_RATE = 0.1
+LONGEST_FLASHBOOT_GAP_S = 720
+LONGEST_IDLE_TIMEOUT_S = 600
+SLOW_FIRST_JOB_S = 0.5
+SLOW_FIRST_JOB_RATIO = 1.5
+# One-sided 5 %; and 1 % where the worst of several was picked, or many cells are tried.
+_Z, _STRICT_Z = 1.645, 2.326
+
+_IS_COMPLETED = col("status").fill_null("COMPLETED") == "COMPLETED"
+_OWNS_A_BOOT = (col("start_kind") == "boot") & _IS_COMPLETED
+_UNBILLED = pl.lit(0.0)
+_WHOLE_WAIT = frozenset(
+    {
+        "placement",
+        "pull",
+        "failed_starts",
+        "weights",
+        "compile",
+        "graph_capture",
+        "autotune",
+        "encoder_profile",
+    }
+)
+_PULL_IS_MIXED_IN = Sentence(
+    "Without logs, the wait for a host cannot be told from the image's pull.",
+    lambda c: c["start_id"] is None and c["before_container_s"] is not None,
+)
+_MORE_PLACES = (
+    Option("Allow more data centres", when=lambda c: c["data_centers"] and not c["network_volumes"]),
+    Option("Add a network volume in another data centre", when=lambda c: c["network_volumes"]),
+)
+
+_IMAGE = ("subject", "image")
+_IS_BAKED = (col("weights") == "baked") | (
+    col("weights").is_null() & (col("download_s") == 0) & (col("weights_filesystem") == "OVERLAY")
+)
+
+LARGE_IMAGE = Rule(
+    remedy="large_image",
+    title="Take the weights out of the image",
+    among=_OWNS_A_BOOT & col("before_container_s").is_not_null(),
+    columns={
+        "mean_pull_s": pl.when(col("start_id").is_not_null())
+        .then(col("pull_s").fill_null(0))
+        .mean()
+        .over(_IMAGE),
+        "pull_outweighs": (col("mean_pull_s") >= LONG_PULL_S)
+        & (col("mean_pull_s") > col("checkpoint_gib") / ASSUMED_DOWNLOAD_GIB_PER_S),
+        "is_baked": _IS_BAKED.fill_null(False),
+    },
+    # Where logs show that the image is quick to pull, a long wait is the pool's.
+    is_at_fault=col("is_baked") & (col("mean_pull_s").fill_null(LONG_PULL_S) >= LONG_PULL_S),
+    seconds=pl.when(col("start_id").is_null())
+    .then("before_container_s")
+    .otherwise(col("pull_s").fill_null(0)),
+    parts=frozenset({"pull"}),
+    comparison=Comparison(
+        ~col("is_baked") & ((col("weights") == "fetched") | (col("download_s") > 0)),
+        "that downloaded their weights, by the whole delay",
+        ("engine", "engine_version", "model", "gpu_pool", "gpu_count"),
+        seconds=col("delay_s"),
+        least_z=_Z,
+        is_needed=~col("pull_outweighs").fill_null(False),
+    ),
+    recency=Recency(20, 0),
+    billed_share=_UNBILLED,
+    adds_cost=True,
+    evidence=(
+        Sentence(
+            "{boots} waited {typical_s} for a host and an image with the weights baked in.",
+            lambda c: c["start_id"] is None,
+        ),
+        Sentence(
+            "{boots} had the weights baked in, and pulled the image for {mean_pull_s:,.0f} s on average."
+        ),
+    ),
+    options=(
+        Option("Build the image without the weights, and fetch them at start or from a network volume"),
+    ),
+    caveats=(Sentence("A pull is not billed and a download is, so the bill can rise."), _PULL_IS_MIXED_IN),
+)
+
+_SETUP = ("subject", "image", "variant", "model", "is_split")
+_POOL = (*_SETUP, "gpu_pool")
+_PLACEMENT = {
+    "is_split": col("before_container_s").is_not_null(),
+    "wait_s": pl.when("is_split").then(col("host_s").fill_null(0)).otherwise("delay_s"),
+}
+
+SLOW_POOL = Rule(
+    remedy="slow_pool",
+    title="Use a GPU pool with more free hosts",
+    among=_OWNS_A_BOOT & col("gpu_pool").is_not_null(),
+    columns={
+        **_PLACEMENT,
+        "pool_s": pl.when(pl.len().over(_POOL) >= LEAST_REQUESTS).then(col("wait_s").median().over(_POOL)),
+        "best_s": col("pool_s").min().over(_SETUP),
+        "best_pool": pl.when(col("pool_s") == col("best_s")).then("gpu_pool").min().over(_SETUP),
+        "has_rival": (col("pool_s").max() >= 2 * col("best_s").min()).over(_SETUP),
+    },
+    is_at_fault=(col("pool_s") >= LONG_PLACEMENT_S)
+    & (~col("has_rival") | (col("pool_s") >= 2 * col("best_s"))),
+    seconds=col("wait_s"),
+    parts=frozenset({"placement", "pull"}),
+    comparison=Comparison(
+        col("has_rival") & (col("gpu_pool") == col("best_pool")),
+        "on {best_pool}",
+        _SETUP,
+        least_z=_Z,
+        is_needed=~col("is_split"),
+    ),
+    recency=Recency(20, 0),
+    billed_share=pl.when("is_split").then(0.0),
+    figures={"pools": col("gpu_pool").unique().sort().str.join(" and ")},
+    evidence=(
+        Sentence("{boots} ran on {pools}, and waited {typical_s} for a host.", lambda c: c["is_split"]),
+        Sentence("{boots} ran on {pools}, and kept the caller waiting {typical_s}."),
+    ),
+    options=(
+        Option(
+            "Take {pools} out of the endpoint's GPU pools, and keep {best_pool}",
+            when=lambda c: c["is_measured"] and c["best_pool"] in (c["gpu_pools"] or ()),
+        ),
+        Option(
+            "Run the endpoint on {best_pool}",
+            when=lambda c: c["is_measured"] and c["best_pool"] not in (c["gpu_pools"] or ()),
+        ),
+        Option("Add another GPU pool that the model fits to the endpoint"),
+        *_MORE_PLACES,
+    ),
+    caveats=(
+        Sentence("Another pool has another price, and a slower card slows serving."),
+        Sentence("Nothing splits these delays, so some may be a slower boot.", lambda c: not c["is_split"]),
+        _PULL_IS_MIXED_IN,
+    ),
+)
+
+_SLOT = (*_POOL, "slot")
+
+SLOW_HOURS = Rule(
+    remedy="slow_hours",
+    title="Have a worker ready in the hours when hosts are scarce",
+    among=_OWNS_A_BOOT & col("before_container_s").is_not_null() & col("submitted_at").is_not_null(),
+    columns={
+        **_PLACEMENT,
+        "slot": col("submitted_at").dt.hour().cast(pl.Int64) // 6 * 6,
+        "slot_end": col("slot") + 6,
+        # One bad afternoon is not a pattern.
+        "slot_s": pl.when(
+            (pl.len().over(_SLOT) >= LEAST_REQUESTS)
+            & (col("submitted_at").dt.date().n_unique().over(_SLOT) > 1)
+        ).then(col("wait_s").median().over(_SLOT)),
+        "worst_slot": pl.when(col("slot_s") == col("slot_s").max().over(_POOL)).then("slot"),
+        "is_worst": col("slot") == col("worst_slot").min().over(_POOL),
+        "others_s": col("wait_s").filter(~col("is_worst")).median().over(_POOL),
+    },
+    is_at_fault=col("is_worst")
+    & (col("slot_s") >= LONG_PLACEMENT_S)
+    & (col("slot_s") >= 2 * col("others_s")),
+    seconds=col("wait_s"),
+    parts=frozenset({"placement", "pull"}),
+    comparison=Comparison(
+        ~col("is_worst"), "at other hours", _POOL, least_z=_STRICT_Z, is_needed=pl.lit(True)
+    ),
+    recency=LATELY,
+    billed_share=_UNBILLED,
+    adds_cost=True,
+    figures={"hours": pl.format("{}:00 to {}:00", "slot", "slot_end").unique().sort().str.join(" and ")},
+    evidence=(Sentence("{boots} came from {hours} UTC, and waited {typical_s} for a host."),),
+    options=(
+        Option(
+            "Set workers.min to 1 from {hours} UTC",
+            when=lambda c: not c["min_workers"],
+            note="That worker is billed while it idles.",
+        ),
+        Option("Add another GPU pool that the model fits to the endpoint"),
+        *_MORE_PLACES,
+    ),
+    caveats=(_PULL_IS_MIXED_IN,),
+)
+
+_AFTER_IDLING = col("was_idle") & _IS_COMPLETED
+_IS_BOOT = col("start_kind") == "boot"
+_CONTAINER_SHARE = 1 - col("before_container_s") / col("delay_s")
+_GAP = {"gap_s": col("idle_gap_s").median()}
+
+FLASHBOOT_MISSES = Rule(
+    remedy="flashboot_misses",
+    title="Keep a worker up: FlashBoot does not bridge these gaps",
+    among=_AFTER_IDLING & (col("flashboot") == "on") & col("flashboot_now").ne_missing("off"),
+    is_at_fault=_IS_BOOT
+    & (pl.len().over("subject") >= LEAST_IDLE_REQUESTS)
+    & ((~_IS_BOOT).mean().over("subject") <= LOW_HIT_RATE),
+    seconds=col("delay_s"),
+    parts=_WHOLE_WAIT,
+    billed_share=_CONTAINER_SHARE,
+    adds_cost=True,
+    figures={
+        **_GAP,
+        "timeout_s": (col("idle_gap_s").quantile(0.9, "higher") / 10).ceil() * 10,
+        "day_usd": col("usd_per_hour").last() * 24,
+    },
+    evidence=(
+        Sentence(
+            "With FlashBoot on, {n_boots:,} of {n_boots_seen:,} requests after idling still met a full "
+            "boot, and waited {typical_s}. The median gap before them was {gap_s:,.0f} s.",
+            lambda c: c["gap_s"],
+        ),
+        Sentence(
+            "With FlashBoot on, {n_boots:,} of {n_boots_seen:,} requests after idling still met a full "
+            "boot, and waited {typical_s}."
+        ),
+    ),
+    options=(
+        Option(
+            "Set the idle timeout to {timeout_s:.0f} s",
+            when=lambda c: (
+                c["timeout_s"] and c["timeout_s"] <= LONGEST_IDLE_TIMEOUT_S and not c["min_workers"]
+            ),
+            note="That outlasts nine gaps in ten.",
+        ),
+        Option("Set workers.min to 1", when=lambda c: not c["min_workers"]),
+    ),
+    caveats=(
+        Sentence("Idle time is billed, up to ${day_usd:,.2f} a day for one worker.", lambda c: c["day_usd"]),
+        Sentence("`coldstart whatif` prices each policy on this traffic."),
+    ),
+)
+
+_IS_SOON = _IS_BOOT & (col("idle_gap_s") <= LONGEST_FLASHBOOT_GAP_S)
+
+FLASHBOOT_OFF = Rule(
+    remedy="flashboot_off",
+    title="Turn FlashBoot on",
+    among=_AFTER_IDLING & col("flashboot").is_not_null(),
+    is_at_fault=_IS_SOON
+    & (col("flashboot") == "off")
+    & (pl.coalesce("flashboot_now", col("flashboot").last().over("subject")) == "off")
+    & (_IS_SOON.sum().over("subject") >= LEAST_REQUESTS),
+    seconds=col("delay_s"),
+    parts=_WHOLE_WAIT,
+    recency=Recency(20, 0),
+    billed_share=_CONTAINER_SHARE,
+    figures=_GAP,
+    evidence=(
+        Sentence(
+            "With FlashBoot off, {n_boots:,} requests met a full boot after a median of only {gap_s:,.0f} s "
+            "idle, and waited {typical_s}."
+        ),
+    ),
+    options=(Option("Set the endpoint's flashboot to FLASHBOOT"),),
+    caveats=(Sentence("FlashBoot resumes only some workers, and fewer after a longer gap."),),
+)
+
+_JOB = ("subject", "gpu", "image", "variant", "model", "length")
+_IS_WARM = col("start_kind") == "warm"
+
+INCOMPLETE_WARMUP = Rule(
+    remedy="incomplete_warmup",
+    title="Finish warming up before the first job",
+    # A job that shared its new worker with others is slow for that reason.
+    among=col("execution_s").is_not_null()
+    & ((_OWNS_A_BOOT & ~col("was_joined")) | (_IS_WARM & _IS_COMPLETED)),
+    columns={
+        "length": (col("completion_tokens") + 1).log(1.25).floor(),
+        "first_s": col("execution_s").filter(_IS_BOOT).median().over(_JOB),
+        "warm_s": col("execution_s").filter(_IS_WARM).median().over(_JOB),
+    },
+    is_at_fault=_IS_BOOT & (col("first_s") >= SLOW_FIRST_JOB_RATIO * col("warm_s")),
+    seconds=col("execution_s"),
+    parts=frozenset({"first_job"}),
+    comparison=Comparison(_IS_WARM, "jobs on a warm worker", _JOB, least_z=_STRICT_Z, is_needed=pl.lit(True)),
+    least_saving_s=SLOW_FIRST_JOB_S,
+    recency=LATELY,
+    adds_cost=True,
+    figures={"warm_s": col("warm_s").median()},
+    evidence=(
+        Sentence("The first job after a boot ran for {typical_s}, and a warm one for {warm_s:,.1f} s."),
+    ),
+    options=(
+        Option("Drop --skip-server-warmup", "sglang", when=lambda c: c["skips_warmup"]),
+        Option(
+            "Send the engine a request of the usual size before the handler takes jobs",
+            when=lambda c: not c["wrapper"],
+        ),
+        Option(
+            "Send each new worker a request of the usual size ahead of real ones", when=lambda c: c["wrapper"]
+        ),
+    ),
+    caveats=(
+        Sentence(
+            "This moves the work ahead of the job. A caller who waits for the boot gains only if the kernels "
+            "that it builds are kept, in the image or on a volume."
+        ),
+    ),
+)

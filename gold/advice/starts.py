@@ -1,0 +1,216 @@
+"""The frame that rules read: a row for each start, with its boot, its request and its endpoint's settings.
+
+A few warm requests and resumes are rows too, for the rules that compare with them.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from gold.advice.stated import MARKERS, STATED, first_stated, stated_in_lake
+from silver.contract import POLARS_TYPES, LazyFrames
+from silver.logs.boot import Boot
+from silver.logs.columns import BOOT
+
+INPUTS = (
+    "gold.failed_starts",
+    "gold.start_costs",
+    "silver.boot_steps",
+    "silver.boots",
+    "silver.endpoint_configs",
+    "silver.log_events",
+    "silver.request_phases",
+    "silver.requests",
+    "silver.starts",
+    "silver.thresholds",
+)
+# Enough for a median, whatever the traffic.
+MAX_WARM_REQUESTS = 200
+
+_TIMED = {
+    "download_s": ("download",),
+    "read_s": ("weights_read",),
+    "compiling_s": ("dynamo", "inductor", "compile_cache_load", "compile_artifacts"),
+    "capture_s": ("graph_capture", "graph_estimate"),
+    "estimate_s": ("graph_estimate",),
+    "tuning_s": ("autotune",),
+    "encoder_s": ("encoder_profile",),
+}
+_OF_BOOT = (
+    *("boot_id", "engine", "wrapper", "outcome", "failure_cause", "observed_s", "compile_cache_state"),
+    *("compile_cache_dir", "graph_passes", "graph_mode", "is_eager", "load_format", "weights_filesystem"),
+    *("weights_gib", "checkpoint_gib", "tensor_parallel_size", "kv_cache_gib", "warnings"),
+)
+_PLACE = (
+    *("endpoint_id", "worker_id", "gpu", "gpu_pool", "gpu_count", "image", "variant", "engine_version"),
+    *("model", "weights", "flashboot", "usd_per_hour", "source_file", "source_line"),
+)
+_OF_REQUEST = (
+    *("request_id", "start_kind", "status", "intent", "cold_method", "delay_s", "execution_s", "idle_gap_s"),
+    *("before_container_s", "engine_boot_s", "completion_tokens", "submitted_at"),
+)
+_OF_CONFIG = ("env", "network_volumes", "min_cuda_version", "min_workers", "data_centers", "gpu_pools")
+# What only a lake knows, so far as the rules on boots read it.
+_UNKNOWN_TO_A_LOG = {
+    **dict.fromkeys(("start_id", "request_id", "gpu", "gpu_pool", "variant", "weights"), pl.String()),
+    **dict.fromkeys(("env", "min_cuda_version"), pl.String()),
+    **dict.fromkeys(("usd_per_hour", "engine_boot_s"), pl.Float64()),
+    "gpu_count": pl.Int64(),
+    "network_volumes": pl.List(pl.String),
+}
+
+
+def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
+    boots = tables["silver.boots"]
+    requests = _requests(tables)
+    owners = requests.filter(pl.col("start_kind") == "boot").drop_nulls("start_id")
+    failures = tables["gold.failed_starts"].select("start_id", "lost_s", "cause")
+    costs = tables["gold.start_costs"].select("start_id", "billable_s")
+    logged = (
+        tables["silver.starts"]
+        .select("start_id", "boot_id", "has_failed", "is_crash_loop", *_PLACE, named="engine", at="began_at")
+        .join(boots.select(_OF_BOOT), on="boot_id", how="left")
+        .join(_step_seconds(tables["silver.boot_steps"]), on="boot_id", how="left")
+        .join(stated_in_lake(boots, tables["silver.log_events"]).lazy(), on="boot_id", how="left")
+        .join(failures, on="start_id", how="left")
+        .join(costs, on="start_id", how="left")
+        .collect()
+        .join(owners.drop(*_PLACE, "named").unique("start_id", keep="first"), on="start_id", how="left")
+    )
+    unlogged = requests.join(logged.select("request_id"), on="request_id", how="anti").with_columns(
+        at="submitted_at", start_id=pl.lit(None, pl.String), has_failed=False
+    )
+    configs = (
+        tables["silver.endpoint_configs"]
+        .sort("valid_from")
+        .unique("endpoint_id", keep="last")
+        .select("endpoint_id", *_OF_CONFIG, flashboot_now="flashboot")
+    )
+    is_wrapped = pl.col("named") == "worker-vllm"
+    return _in_order(
+        pl.concat([logged, unlogged], how="diagonal")
+        .join(configs.collect(), on="endpoint_id", how="left")
+        .with_columns(
+            engine=pl.coalesce("engine", pl.when(is_wrapped).then(pl.lit("vllm")), "named"),
+            wrapper=pl.coalesce("wrapper", pl.when(is_wrapped).then("named")),
+            n_attempts=pl.lit(1),
+        )
+    )
+
+
+def starts_of_boots(boots: Sequence[Boot]) -> pl.DataFrame:
+    """`boot_id` is the boot's place in the sequence."""
+    types = {column.name: POLARS_TYPES[column.type] for column in BOOT}
+    names = {*_OF_BOOT, *_PLACE, "started_at"} & set(boots[0].fields) - {
+        "boot_id",
+        "source_file",
+        "source_line",
+    }
+    rows = pl.DataFrame(
+        [pl.Series(name, [boot[name] for boot in boots], types[name]) for name in sorted(names)]
+    ).with_columns(
+        boot_id=pl.int_range(pl.len()).cast(pl.String),
+        source_line=pl.int_range(pl.len()),
+        source_file=pl.Series([boot["source_file"] for boot in boots], dtype=pl.String),
+        n_attempts=pl.Series([max(1, sum(e.marker.name == "start" for e in boot.events)) for boot in boots]),
+    )
+    steps = pl.LazyFrame(
+        [(str(place), step.step, step.seconds) for place, boot in enumerate(boots) for step in boot.steps],
+        schema={"boot_id": pl.String, "step": pl.String, "seconds": pl.Float64},
+        orient="row",
+    )
+    lines = pl.DataFrame(
+        [
+            (str(place), event.row.message)
+            for marker in MARKERS
+            for place, boot in enumerate(boots)
+            for event in boot.events
+            if event.row.marker == marker
+        ],
+        schema={"boot_id": pl.String, "message": pl.String},
+        orient="row",
+    )
+    return _in_order(
+        rows.join(_step_seconds(steps).collect(), on="boot_id", how="left")
+        .join(first_stated(lines.with_columns(**STATED)), on="boot_id", how="left")
+        .with_columns(
+            *(pl.lit(None, kind).alias(name) for name, kind in _UNKNOWN_TO_A_LOG.items()),
+            at="started_at",
+            has_failed=pl.col("outcome") == "failed",
+            is_crash_loop=False,
+            cause="failure_cause",
+            lost_s="observed_s",
+            billable_s="observed_s",
+        )
+    )
+
+
+def _step_seconds(steps: pl.LazyFrame) -> pl.LazyFrame:
+    sums = {
+        name: pl.col("seconds").filter(pl.col("step").is_in(names)).sum() for name, names in _TIMED.items()
+    }
+    return steps.filter(pl.col("step").is_in(sum(_TIMED.values(), ()))).group_by("boot_id").agg(**sums)
+
+
+def _requests(tables: LazyFrames) -> pl.DataFrame:
+    """Requests that own a boot or were spared one, and the latest warm ones."""
+    requests = tables["silver.requests"]
+    kind = pl.col("start_kind")
+    warm = (
+        requests.filter(kind == "warm", pl.col("status").fill_null("COMPLETED") == "COMPLETED")
+        .group_by("endpoint_id", "gpu", "image", "model")
+        .agg(pl.col("request_id").top_k_by(["submitted_at", "request_id"], MAX_WARM_REQUESTS))
+        .explode("request_id")
+        .collect()["request_id"]
+    )
+    joined = requests.filter(kind == "joined_boot").select("owner_request_id").collect().to_series()
+    seconds, phase = pl.col("seconds"), pl.col("phase")
+    phases = (
+        tables["silver.request_phases"]
+        .filter(phase.is_in(["placement", "waiting_for_host", "image_pull"]))
+        .group_by("request_id")
+        .agg(
+            pull_s=seconds.filter(phase == "image_pull").sum(),
+            host_s=seconds.filter(phase != "image_pull").sum(),
+        )
+    )
+    assumed_timeout_s = tables["silver.thresholds"].select(pl.col("idle_timeout_s").max()).collect().item()
+    idle_timeout_s = pl.col("idle_timeout_s").fill_null(pl.lit(assumed_timeout_s, pl.Float64))
+    # A cold start that was forced, or may have been, says nothing of FlashBoot.
+    was_idle = (pl.col("cold_method") == "idled") | (
+        pl.col("intent").is_null() & (pl.col("idle_gap_s") > idle_timeout_s)
+    )
+    return (
+        requests.with_columns(was_idle=was_idle.fill_null(False))
+        .filter(
+            (kind == "boot")
+            | (pl.col("was_idle") & kind.is_in(["resume", "fast", "warm"]))
+            | pl.col("request_id").is_in(warm.implode())
+        )
+        .select(
+            *_OF_REQUEST,
+            *_PLACE,
+            "start_id",
+            "was_idle",
+            named="engine",
+            was_joined=pl.col("request_id").is_in(joined.implode()),
+        )
+        .join(phases, on="request_id", how="left")
+        .sort("request_id")
+        .collect()
+    )
+
+
+def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
+    name = pl.concat_str(
+        pl.coalesce("wrapper", "engine"), pl.coalesce("model", "image"), separator=" ", ignore_nulls=True
+    )
+    return (
+        starts.with_columns(pl.col("model").str.strip_chars_end("/"))
+        .with_columns(
+            subject=pl.coalesce("endpoint_id", name.replace("", "unnamed")),
+            has_log=pl.col("outcome").is_not_null(),
+            is_on_runpod=pl.any_horizontal(pl.col("wrapper", "endpoint_id", "worker_id").is_not_null()),
+        )
+        .sort("at", "source_file", "source_line", "start_id", "request_id")
+    )
