@@ -219,6 +219,7 @@ class _Run:
             "gpu": cell.gpu,
             "gpu_count": campaign.endpoint.gpu_count,
             "image": cell.image.name if cell.image else endpoint.get("image"),
+            "engine": cell.image and cell.image.engine,
             "weights": cell.image and cell.image.weights,
             "variant": cell.variant,
             "flashboot": cell.flashboot,
