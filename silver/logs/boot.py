@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from silver.logs.boundaries import Run
-from silver.logs.clocks import Calendar
+from silver.logs.clocks import Calendar, utc_second
 from silver.logs.columns import BOOT
 from silver.logs.engines import ENGINES
 from silver.logs.engines.runpod import SDK, SYSTEM
@@ -237,7 +237,8 @@ def _fingerprints(events: Sequence[Event]) -> list[str]:
 def _fingerprint(event: Event) -> str:
     row = event.row
     if row.clock and row.clock[0] != "+":
-        when: object = row.clock
+        # TGI's clock passes for a stamp where no envelope adds one.
+        when: object = utc_second(row.clock) or row.clock
     else:
         when = int(event.at) if row.stamp and event.at else (row.source_file, row.source_line)
     return digest(when, row.marker, row.message[:120])

@@ -13,6 +13,8 @@ from silver.logs.events import CONTEXT, EDGE, Event
 QUARTER_HOUR_S, HOUR_S = 900, 3600
 # Stamps that trail the engine's clock by this much, as a rule, were added when the log was dumped.
 DUMPED_S = 5
+# Any other year is a damaged line's, or an unset clock's.
+_YEARS = range(1971, 3000)
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 
 
@@ -83,6 +85,12 @@ def date_events(events: Sequence[Event]) -> Calendar:
     _fill(events)
     is_zoneless = not first.timezone and any(moment and not moment.tzinfo for moment in moments)
     return Calendar(is_known, is_known and is_inferred, is_known and is_zoneless)
+
+
+def utc_second(clock: str) -> int | None:
+    """The second of a clock that is written in UTC."""
+    moment = _parse(clock) if clock.endswith("Z") else None
+    return int(moment.timestamp()) if moment else None
 
 
 def _is_yearless(event: Event) -> bool:
@@ -159,7 +167,7 @@ def _localised(moments: list[datetime | None], zone: tzinfo) -> list[float | Non
     times: list[float | None] = []
     latest = 0.0
     for moment in moments:
-        if moment is None or not 1971 <= moment.year < 3000:
+        if moment is None or moment.year not in _YEARS:
             times.append(None)
             continue
         at = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
@@ -182,6 +190,7 @@ def _corrected(events: Sequence[Event], stamps: list[float | None]) -> list[floa
             and near
             and event.row.marker != EDGE
             and (clock := _parse_near(text, datetime.fromtimestamp(near, UTC)))
+            and clock.year in _YEARS
         ):
             clocks[i] = clock.timestamp() if clock.tzinfo else (clock - _EPOCH).total_seconds()
     gaps = [stamp - clock for i, clock in clocks.items() if (stamp := stamps[i])]

@@ -5,6 +5,7 @@ Stamps leave as ISO 8601 text, with a zone only if they had one, and `--MM-DD` i
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -212,6 +213,25 @@ _CRI_PARTS = re.compile(rb"(?m)^(?:\S+ std(?:out|err) P .*\n)+.*")
 _DOCKER_PARTS = re.compile(rb'(?m)^(?:\{"log":".*(?<!\\n)","stream":.*\n)+\{"log":".*')
 _DOCKER_SEAM = re.compile(rb'","stream":[^\n]*\n\{"log":"')
 _JOURNAL_BYTES = re.compile(rb'("MESSAGE" ?: ?)\[([\d, ]*)\]')
+_SPREAD_JSON = re.compile(rb'\s*(?:\[\s*\{\s*|\{\r?\n\s*)"')
+_BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
+_NO_BREAK_SPACE = "\u00a0".encode()
+
+
+def _one_record_a_line(text: str) -> str:
+    """An array of records, or indented ones, as `jq` and cloud consoles save them."""
+    decoder, pieces, end = json.JSONDecoder(strict=False), [], 0
+    with suppress(ValueError, RecursionError):
+        while gap := _BETWEEN_RECORDS.match(text, end):
+            _, stop = decoder.raw_decode(text, gap.end())
+            record = text[gap.end() : stop]
+            pieces += [
+                "\n" * max(gap[0].count("\n"), bool(end)),
+                " ".join(part.strip() for part in record.split("\n")),
+                "\n" * record.count("\n"),
+            ]
+            end = stop
+    return "".join([*pieces, "\n" * bool(end), text[end:].removeprefix("\n" * bool(end))])
 
 
 def _spell_out(match: re.Match[bytes]) -> bytes:
@@ -224,6 +244,11 @@ def rejoin_parts(chunk: bytes) -> bytes:
 
     Container runtimes cut long lines in parts, and journald lists a coloured message byte by byte.
     """
+    # Text copied from a web page. A search for one byte is much the faster.
+    if _NO_BREAK_SPACE[1:] in chunk:
+        chunk = chunk.replace(_NO_BREAK_SPACE, b" ")
+    if _SPREAD_JSON.match(chunk):
+        chunk = _one_record_a_line(chunk.decode(errors="replace")).encode()
     if b'"__REALTIME_TIMESTAMP"' in chunk[:65_536]:
         return _JOURNAL_BYTES.sub(_spell_out, chunk)
     if _CRI_START.match(chunk) and b" P " in chunk:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from silver.logs.parse import boots_in
+from silver.logs.parse import boots_in, boots_in_files
 from tests.silver.logs.given import (
     API,
     SERVER_PHASES,
@@ -119,3 +119,38 @@ def test_sglang_s_rarer_captures_are_counted():
     )
     [boot] = boots_in(text_of(bare(t, f"[2026-03-02 10:00:0{t}] {text}") for t, text in said))
     assert (boot["graph_capture_s"], boot.phases) == (5, {"graph_capture": 8})
+
+
+@pytest.mark.parametrize(
+    ("write", "line"),
+    [
+        (json.dumps, 1),
+        (lambda records: json.dumps(records, indent=2), 2),
+        (lambda records: "\n".join(json.dumps(record, indent=2) for record in records), 1),
+    ],
+    ids=["array", "indented array", "indented records"],
+)
+def test_records_need_not_be_one_to_a_line(write, line):
+    [boot] = boots_in(write([json.loads(api(said)) for said in server_boot()]))
+    assert (boot.phases, boot["source_line"]) == (SERVER_PHASES, line)
+
+
+def test_no_break_spaces_from_a_web_page_are_spaces():
+    [boot] = boots_in(text_of(server_boot()).replace(" ", "\u00a0"))
+    assert boot.phases == SERVER_PHASES
+
+
+def test_a_clock_in_an_impossible_year_gives_way_to_the_stamp():
+    launch = bare(-10, "0001-01-01 00:00:00,000 INFO root: Starting vLLM: vllm serve x")
+    [boot] = boots_of([launch, *server_boot()], "docker -t")
+    assert boot["start_to_ready_s"] == 110
+
+
+def test_a_tgi_boot_with_and_without_stamps_is_one_boot():
+    lines = [
+        bare(0, "2026-03-02T10:00:00.000000Z  INFO text_generation_launcher: Args {"),
+        bare(1, "2026-03-02T10:00:01.000000Z  INFO text_generation_launcher: Starting shard rank=0"),
+        bare(9, "2026-03-02T10:00:09.000000Z  INFO text_generation_router::server: Connected"),
+    ]
+    files = [(envelope, [text_of(lines, envelope).encode()]) for envelope in ("bare", "cri")]
+    assert [boot["start_to_ready_s"] for boot in boots_in_files(files)] == [9]
