@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from gold.advice.rule import MEASURED, UPPER_BOUND, Case, Option, Rule, version_of
+from gold.advice.rules.terms import VOLUME
 
 _FLAG = re.compile(r"--(?P<is_off>no-)?(?P<name>[a-z-]+)(?: (?P<value>\S+))?")
 _ENGINES = {"vllm": "vLLM", "sglang": "SGLang"}
@@ -90,7 +91,9 @@ def _setting(option: Option, case: Case) -> str:
 
 def _is_set(setting: str, case: Case) -> bool:
     name, _, value = setting.partition("=")
-    return bool(value) and json.loads(case["env"] or "{}").get(name) == value
+    current = str(json.loads(case["env"] or "{}").get(name))
+    # One folder on the volume is as good as another.
+    return current == value or (current.startswith(VOLUME) and value.startswith(VOLUME))
 
 
 def _notes(option: Option, case: Case) -> list[str]:

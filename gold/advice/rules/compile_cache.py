@@ -14,7 +14,7 @@ _IS_HIT = col("compile_cache_state") == "hit"
 COMPILE_CACHE = Rule(
     remedy="compile_cache",
     title="Keep the compile cache between boots",
-    among=DID_NOT_FAIL & col("compile_cache_state").is_in(["hit", "miss", "disabled"]),
+    among=DID_NOT_FAIL & (col("compile_cache_state").is_in(["hit", "miss", "disabled"]) | col("is_eager")),
     columns={
         "is_off": col("compile_cache_state") == "disabled",
         "is_on_volume": col("compile_cache_dir").str.starts_with(VOLUME).fill_null(False),

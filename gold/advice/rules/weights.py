@@ -20,6 +20,10 @@ def _has_default_loader(case: Case) -> bool:
     return case["load_format"] in (None, "auto", "safetensors")
 
 
+def _uses_wrappers_home(case: Case) -> bool:
+    return bool(case["wrapper"]) and '"HF_HOME"' not in (case["env"] or "")
+
+
 def _can_read_ahead(case: Case) -> bool:
     fits = case["ram_gib"] is None or case["ram_gib"] > case["size_gib"]
     return fits and _has_default_loader(case) and not case["load_strategy"]
@@ -77,9 +81,7 @@ WEIGHTS_DOWNLOAD = Rule(
         ),
         Option(
             f"HF_HOME={VOLUME}/huggingface-cache",
-            when=lambda c: (
-                c["is_on_runpod"] and not c["download_dir"] and not (c["wrapper"] and lacks_volume(c))
-            ),
+            when=lambda c: c["is_on_runpod"] and not c["download_dir"] and not _uses_wrappers_home(c),
         ),
         Option(
             "Point HF_HOME at storage that outlives the container",
@@ -95,8 +97,8 @@ WEIGHTS_DOWNLOAD = Rule(
     caveats=(
         Sentence(NEEDS_VOLUME, lacks_volume),
         Sentence(
-            "A network volume can be slow to read, which takes back some or all of the saving.",
-            lambda c: c["is_on_runpod"] and not (c["is_measured"] and c["has_log"]),
+            "A network volume can be slower to read than weights that are baked in or just downloaded.",
+            lambda c: c["is_on_runpod"],
         ),
         Sentence(
             "If this was the first boot and its cache lasts, the next one will download nothing.",
