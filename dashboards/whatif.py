@@ -6,26 +6,31 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-WIDTH, HEIGHT = 600, 320
-MAX_PANELS = 4
+from dashboards.drawing.marks import TIP
+from dashboards.section import Drawing
+from dashboards.theme import Layout
+from dashboards.wording import lines, percent, seconds, usd, wrapped
+
+HEIGHT, AXIS_PX = 280, 70
+MAX_PANELS = 3
 _KINDS = {"scale_to_zero": "scale to zero", "always_on": "always on", "pod": "pod"}
 _WAIT_TICKS_S = [digit * 10**power for power in range(8) for digit in (1, 2, 5)]
 _CHARACTER_PX, _LINE_PX, _LABEL_GAP_PX = 6, 12, 8
 
 
-def cost_against_wait(policies: pl.DataFrame) -> alt.VConcatChart:
+def cost_against_wait(policies: pl.DataFrame, layout: Layout) -> Drawing:
     """From rows of gold.whatif_policies: a panel for each of the busiest endpoints. Lower left is better."""
     dated = policies.drop_nulls("cost_per_month_usd").sort("n_requests", descending=True, maintain_order=True)
     endpoints = dated.partition_by("endpoint_id", maintain_order=True)
-    panels = [_panel(rows) for rows in endpoints[:MAX_PANELS]]
-    subtitle = ["Replayed, not measured. Whiskers: how far the measured boots leave each figure open."]
+    panels = [_panel(rows, layout) for rows in endpoints[:MAX_PANELS]]
+    notes = ["Replayed, not measured. Whiskers: how far the measured boots leave each figure open."]
     if len(endpoints) > MAX_PANELS:
-        subtitle.append(f"The busiest {MAX_PANELS} of {len(endpoints)} endpoints.")
-    title = alt.Title("Cost against wait, by scaling policy", subtitle=subtitle, anchor="start")
-    return alt.vconcat(*panels, title=title)
+        notes.append(f"The busiest {MAX_PANELS} of {len(endpoints)} endpoints.")
+    return Drawing(alt.vconcat(*panels), notes)
 
 
-def _panel(policies: pl.DataFrame) -> alt.LayerChart | alt.FacetChart:
+def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.FacetChart:
+    width = layout.width - AXIS_PX
     points = policies.select(
         "policy",
         "max_workers",
@@ -33,7 +38,7 @@ def _panel(policies: pl.DataFrame) -> alt.LayerChart | alt.FacetChart:
         "idle_timeout_s",
         "cold_start_share",
         "n_boots_measured",
-        pool=pl.col("gpu_pool").fill_null("GPU not named"),
+        pool=pl.col("gpu_pool").fill_null("GPU not named").str.head(20),
         kind=pl.col("kind").replace(_KINDS),
         wait="wait_p95_s",
         wait_low=pl.coalesce("wait_p95_low_s", "wait_p95_s"),
@@ -45,14 +50,18 @@ def _panel(policies: pl.DataFrame) -> alt.LayerChart | alt.FacetChart:
     ).to_dicts()
     most_wait = 1.35 * max(1, *(point["wait_high"] for point in points))
     most_cost = 1.1 * max(0.01, *(point["cost_high"] for point in points))
-    _place_labels(points, most_wait, most_cost)
+    _place_labels(points, most_wait, most_cost, width)
+    for point in points:
+        point["tip"] = _tip(point)
 
     x = alt.X(
         "wait:Q",
-        title="95th percentile of the wait (s, square-root scale)",
+        title="p95 of the wait (s), square-root scale",
         scale=alt.Scale(type="sqrt", domain=[0, most_wait], nice=False),
         axis=alt.Axis(
-            values=[0, *(tick for tick in _WAIT_TICKS_S if most_wait / 200 < tick <= most_wait)], format=",~f"
+            values=[0, *(tick for tick in _WAIT_TICKS_S if most_wait / 200 < tick <= most_wait)],
+            format=",~f",
+            labelOverlap=True,
         ),
     )
     y = alt.Y(
@@ -62,27 +71,36 @@ def _panel(policies: pl.DataFrame) -> alt.LayerChart | alt.FacetChart:
         axis=alt.Axis(format="$,~f", tickCount=6),
     )
     has_pools = policies["gpu_pool"].count() > 0
-    color = alt.Color("pool:N", title="GPU pool", legend=alt.Legend(symbolOpacity=1) if has_pools else None)
+    color = alt.Color(
+        "pool:N",
+        title="GPU pool",
+        legend=alt.Legend(columns=2 if layout.is_narrow else 6) if has_pools else None,
+    )
     base = alt.Chart({"values": points}).encode(x=x, y=y, color=color)
-    tooltip = [
-        alt.Tooltip("policy:N"),
-        alt.Tooltip("pool:N"),
-        alt.Tooltip("cost:Q", title="USD a month", format=",.2f"),
-        alt.Tooltip("wait:Q", title="p95 wait (s)", format=",.1f"),
-        alt.Tooltip("cold_start_share:Q", title="meet a cold start", format=".1%"),
-        alt.Tooltip("n_boots_measured:Q", title="boots measured"),
-    ]
     shape = alt.Shape("kind:N", title="Policy", sort=list(_KINDS.values()))
     layers = alt.layer(
-        base.mark_rule(opacity=0.3).encode(x=alt.X("wait_low:Q", title=x["title"]), x2="wait_high:Q"),
-        base.mark_rule(opacity=0.3).encode(y=alt.Y("cost_low:Q", title=y["title"]), y2="cost_high:Q"),
-        base.mark_line(strokeWidth=1).encode(
+        base.mark_rule(aria=False, opacity=0.3).encode(
+            x=alt.X("wait_low:Q", title=x["title"]), x2="wait_high:Q"
+        ),
+        base.mark_rule(aria=False, opacity=0.3).encode(
+            y=alt.Y("cost_low:Q", title=y["title"]), y2="cost_high:Q"
+        ),
+        base.mark_line(aria=False, strokeWidth=1).encode(
             detail=["max_workers:N", "min_workers:N"], order="idle_timeout_s:Q"
         ),
-        base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, tooltip=tooltip),
-        base.mark_text(align="left", dx=_LABEL_GAP_PX, fontSize=11).encode(text="label:N"),
+        base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, **TIP),
+        base.mark_text(aria=False, align="left", dx=_LABEL_GAP_PX, fontSize=11).encode(text="label:N"),
     )
-    return layers.properties(width=WIDTH, height=HEIGHT, title=_heading(policies.row(0, named=True)))
+    return layers.properties(width=width, height=HEIGHT, title=_heading(policies.row(0, named=True), width))
+
+
+def _tip(point: dict[str, Any]) -> str:
+    return lines(
+        f"{point['policy']} on {point['pool']}",
+        f"{usd(point['cost'])} a month, p95 wait {seconds(point['wait'])}",
+        f"{percent(point['cold_start_share'])} meet a cold start",
+        f"boots measured: {point['n_boots_measured']}",
+    )
 
 
 def _label(policies: pl.DataFrame) -> pl.Expr:
@@ -92,23 +110,25 @@ def _label(policies: pl.DataFrame) -> pl.Expr:
     return pl.when("is_current").then(label + " (now)").otherwise(label)
 
 
-def _place_labels(points: list[dict[str, Any]], most_wait: float, most_cost: float) -> None:
-    """Drops each label that would cover another. Its point keeps a tooltip."""
+def _place_labels(points: list[dict[str, Any]], most_wait: float, most_cost: float, width: int) -> None:
+    """Drops each label that would cover another, or pass the edge. Its point keeps a tooltip."""
     taken: list[tuple[float, float, float]] = []
     for point in sorted(points, key=lambda point: not point["label"].endswith("(now)")):
-        left = WIDTH * sqrt(point["wait"] / most_wait)
+        left = width * sqrt(point["wait"] / most_wait)
         right = left + _LABEL_GAP_PX + _CHARACTER_PX * len(point["label"])
         level = HEIGHT * point["cost"] / most_cost
-        if any(left < end and start < right and abs(level - other) < _LINE_PX for start, end, other in taken):
+        if right > width or any(
+            left < end and start < right and abs(level - other) < _LINE_PX for start, end, other in taken
+        ):
             point["label"] = ""
         else:
             taken.append((left, right, level))
 
 
-def _heading(row: dict[str, Any]) -> alt.Title:
+def _heading(row: dict[str, Any], width: int) -> alt.Title:
     what = "test probes, not real traffic," if row["is_probe_traffic"] else "requests"
     in_all = row["n_requests_in_lake"] or 0
     count = f"The latest {row['n_requests']:,} of {in_all:,}" if in_all > row["n_requests"] else None
     traffic = f"{count or format(row['n_requests'], ',')} {what} over {row['period_s'] / 3600:,.1f} h"
     text = f"Endpoint {row['endpoint_id']}: {traffic}" if row["endpoint_id"] else traffic
-    return alt.Title(text, anchor="start", fontSize=12, fontWeight="normal")
+    return alt.Title(wrapped(text, width), frame="group")

@@ -57,6 +57,14 @@ def median(row: Row, quantity: str, n: int) -> str:
     return f"{seconds(row[f'{quantity}_p50_s'])}{interval}, n={n:,}" if n else "none timed"
 
 
+def change(value: float | None, low: float | None, high: float | None) -> str:
+    """As `+12.0 s (−3.00 to +20.0)`."""
+    if value is None:
+        return UNKNOWN
+    middle, start, end = ("?" if x is None else "+" * (x > 0) + number(x) for x in (value, low, high))
+    return f"{middle} s" if low is None and high is None else f"{middle} s ({start} to {end})"
+
+
 def hits(row: Row) -> str:
     """As `1 of 1, after 4 failures`."""
     failures = row["n_failed"] and f"after {counted(row['n_failed'], 'failure')}"

@@ -1,7 +1,8 @@
-"""A cell's median delay as a heatmap's tile."""
+"""A cell's median delay as a heatmap's tile, or as a dot."""
 
 from dashboards import wording as say
 from dashboards.drawing.grid import Tile
+from dashboards.drawing.lanes import Mark
 from dashboards.drawing.scales import Measure
 from dashboards.wording import Row
 
@@ -33,3 +34,9 @@ def _censored(row: Row) -> str | None:
         return None
     at_least = "at least " if row["is_censored_lower_bound"] else ""
     return f"counting those, the median is {at_least}{say.seconds(row['delay_p50_censored_s'])}"
+
+
+def median_mark(row: Row, quantity: str, n: int, series: str = "", more: str = "") -> Mark:
+    value, low, high = (row[f"{quantity}_p50{end}_s"] for end in ("", "_low", "_high"))
+    tip = say.lines(say.joined(series, f"median {say.median(row, quantity, n)}", by=": "), more)
+    return Mark(value, tip, low, high, series)

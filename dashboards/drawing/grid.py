@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, log
+from typing import Any
 
 import altair as alt
+import polars as pl
 
 from dashboards.drawing.lanes import Lane, Lanes
 from dashboards.drawing.marks import TIP, chart_of, faint, pixel, text
@@ -48,7 +50,7 @@ def heatmap(
         points.append(
             {"x": x + 1, "x2": x + width - 1, "y": y - TILE_PX / 2 + 1, "value": tile.value, "tip": tip}
         )
-        ink = "white" if _darkness(rule, tile.value) > 0.6 else INK
+        ink = "white" if _darkness(rule, tile.value) > 0.62 else INK
         for wordings, dy, size in ((tile.first_line, -6, 11), (tile.second_line, 7, 10)):
             fitting = (words for words in wordings if len(words) * _CHARACTER_PX * size / 11 <= width - 2)
             if words := next(fitting, None):
@@ -85,3 +87,15 @@ def _darkness(rule: Ruler, value: float | None) -> float:
     if rule.measure.is_log:
         return log(value / rule.low) / log(rule.high / rule.low)
     return (value - rule.low) / (rule.high - rule.low)
+
+
+def latest_columns(
+    rows: pl.DataFrame, period: str, layout: Layout, noun: str
+) -> tuple[pl.DataFrame, list[Any], str | None]:
+    """The rows of as many periods as the layout has room for, those periods, and a note if there are more."""
+    periods = rows[period].drop_nulls().unique().sort()
+    latest = periods.tail(8 if layout.is_narrow else 14)
+    note = (
+        f"Drawn: the latest {len(latest)} of {len(periods):,} {noun}." if len(latest) < len(periods) else None
+    )
+    return rows.filter(pl.col(period).is_in(latest.implode())), latest.to_list(), note

@@ -3,7 +3,7 @@
 On a wide page the three stand side by side. On a phone the words go above the marks.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,10 @@ import altair as alt
 
 from dashboards.drawing.marks import TIP, chart_of, colour_by_series, faint, pixel, text, text_layer
 from dashboards.drawing.scales import Measure, Ruler, ruler
-from dashboards.theme import BLUE, FAINT, INK, LINE_PX, STRIPE, Layout
+from dashboards.theme import BLUE, CHARACTER_PX, FAINT, INK, LINE_PX, STRIPE, Layout
 from dashboards.wording import Row, lines, wrapped
 
-LABEL_PX, NOTE_PX, GAP_PX = 290, 220, 14
+LABEL_PX, NOTE_PX, GAP_PX = 280, 230, 14
 ONE_SERIES = {"": BLUE}
 
 
@@ -44,9 +44,10 @@ class Lanes:
 
     def __init__(self, lanes: Sequence[Lane], layout: Layout, marks_px: int = 14, top_px: int = 0) -> None:
         self.layout = layout
-        self._note_px = NOTE_PX if any(lane.note for lane in lanes) else 0
-        self.left = 8 if layout.is_narrow else LABEL_PX + GAP_PX
-        self.right = layout.width - (8 if layout.is_narrow else self._note_px + GAP_PX)
+        label_px = min(LABEL_PX, 24 + CHARACTER_PX * _longest_line(lane.label for lane in lanes))
+        note_px = min(NOTE_PX, CHARACTER_PX * _longest_line(lane.note for lane in lanes))
+        self.left = 8 if layout.is_narrow else label_px + GAP_PX
+        self.right = layout.width - (8 if layout.is_narrow else note_px + GAP_PX)
         self.height: float = top_px
         self.centres: list[float] = []
         self.texts: list[Row] = []
@@ -107,6 +108,10 @@ class Lanes:
             width=self.layout.width,
             height=self.height + 2,
         )
+
+
+def _longest_line(texts: Iterable[str]) -> int:
+    return max(len(line) for words in texts for line in words.split("\n"))
 
 
 def _point(lane: Lane, mark: Mark, y: float) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import altair as alt
 
-SECONDS, DOLLARS, SHARE = ",~f", "$,.8~f", ".0%"
+SECONDS, DOLLARS, SHARE, COUNT = ",.6~f", "$,.8~f", ".0%", ",d"
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Ruler:
     def axis(self, **more: Any) -> alt.Axis:
         title = self.measure.title + (", log scale" if self.measure.is_log else "")
         ticks: dict[str, Any] = {"values": self.ticks} if self.ticks else {"tickCount": 5}
+        if self.measure.format == COUNT:
+            ticks["tickMinStep"] = 1
         return alt.Axis(title=title, format=self.measure.format, labelOverlap=True, **ticks, **more)
 
 

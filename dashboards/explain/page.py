@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dashboards.explain.account import FAILURE, Account
+from dashboards.theme import PHASE_COLOURS, VERMILION
 from silver.logs.steps import PHASES
 
 
@@ -19,4 +20,5 @@ def page_of(accounts: Sequence[Account]) -> str:
     shown = {row.phase for account in accounts for row in account.phases}
     shown |= {note.phase for account in accounts for note in account.annotations}
     phases = [phase for phase in (*PHASES, FAILURE) if phase in shown]
-    return environment.get_template("page.html").render(accounts=accounts, phases=phases)
+    colours = PHASE_COLOURS | {FAILURE: VERMILION}
+    return environment.get_template("page.html").render(accounts=accounts, phases=phases, colours=colours)

@@ -81,7 +81,7 @@ def printable(frame: pl.DataFrame) -> pl.DataFrame:
     words = cs.string().str.replace_all(r"[\t\r\n]+", " ").str.replace_all(_UNPRINTABLE, "\ufffd")
     cut = pl.when(cs.string().str.len_chars() > LONGEST_TEXT).then(cs.string().str.head(LONGEST_TEXT) + "…")
     return (
-        frame.with_columns(cs.by_dtype(pl.List(pl.String)).list.join(", "))
+        frame.with_columns(cs.by_dtype(pl.List(pl.String)).list.join(" "))
         .with_columns(cut.otherwise(cs.string()), pl.when(cs.float().is_finite()).then(cs.float()))
         .with_columns(words)
     )

@@ -17,19 +17,19 @@ def check_path(path: Path, arrivals: str | None) -> None:
 
 
 def write(policies: pl.DataFrame, path: Path) -> None:
-    import vl_convert
-
+    from dashboards.export import to_png, to_svg, with_heading
+    from dashboards.report.content import printable
+    from dashboards.theme import WIDE
     from dashboards.whatif import cost_against_wait
 
     if not policies["cost_per_month_usd"].count():
         raise ColdstartError("the arrivals span no time, so there is no cost per month to chart")
-    chart = cost_against_wait(policies)
-    if policies["is_simulated"].any():
-        chart.title["text"] += " (SIMULATED)"
-    svg = vl_convert.vegalite_to_svg(chart.to_dict(), allowed_base_urls=[])
+    drawing = cost_against_wait(printable(policies), WIDE)
+    svg = to_svg(drawing, WIDE, name="whatif", is_simulated=policies["is_simulated"].any())
+    svg = with_heading(svg, "Cost against wait, by scaling policy")
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix.lower() == ".png":
-        path.write_bytes(vl_convert.svg_to_png(svg, scale=2))
+        path.write_bytes(to_png(svg))
     else:
         head = '<!doctype html>\n<meta charset="utf-8">\n<title>Cost against wait</title>\n'
         path.write_text(svg if path.suffix.lower() == ".svg" else head + svg, encoding="utf-8")

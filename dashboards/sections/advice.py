@@ -1,0 +1,63 @@
+from collections.abc import Iterator
+
+from dashboards import wording as say
+from dashboards.drawing.lanes import Lane, Mark, bars
+from dashboards.drawing.scales import Measure
+from dashboards.section import Data, Drawing, Section
+from dashboards.theme import BLUE, GREY, Layout
+from dashboards.wording import Row
+
+MOST_LANES, MOST_ENTRIES = 10, 4
+_BASES = {"measured": "measured", "upper_bound": "at most"}
+_COLOURS = {"measured": BLUE, "at most": GREY}
+
+
+def draw(data: Data, layout: Layout) -> Drawing | None:
+    rows = data.rows.drop_nulls("saving_total_s")
+    if rows.is_empty():
+        return None
+    lanes = [_lane(row) for row in rows.head(MOST_LANES).to_dicts()]
+    cut = f"Drawn: the first {MOST_LANES} of {len(rows):,} remedies." if len(rows) > MOST_LANES else None
+    return Drawing(bars(lanes, layout, Measure("Time saved over the starts at fault (s)"), _COLOURS), [cut])
+
+
+def _lane(row: Row) -> Lane:
+    basis = _BASES[row["basis"]]
+    note = f"{basis} {say.seconds(row['saving_s'])} a start, n={row['n_boots']:,}"
+    mark = Mark(row["saving_total_s"], say.lines(row["evidence"], row["saving"]), series=basis)
+    return Lane(say.lines(row["title"], say.shortened(row["subject"], 44)), note, [mark])
+
+
+def entries(data: Data) -> Iterator[tuple[str, list[str]]]:
+    for row in data.rows.unique("remedy", keep="first", maintain_order=True).head(MOST_ENTRIES).to_dicts():
+        paragraphs = [say.joined(row["evidence"], row["saving"], by=" "), row["setting"], row["caveats"]]
+        yield f"{row['title']}: {row['subject']}", [text for text in paragraphs if text]
+
+
+def finding(data: Data) -> str:
+    row = data.rows.row(0, named=True)
+    return say.joined(
+        f"The first thing to change, on {row['subject']}: {row['title']}.", row["saving"], by=" "
+    )
+
+
+SECTION = Section(
+    position=0,
+    question="What should you change first?",
+    how_to_read=(
+        "Remedies, by the waiting that each would have saved. A measured saving is against like starts that "
+        "had the remedy; the others are upper bounds. The leading remedies are spelt out under the chart."
+    ),
+    cannot_show=(
+        "A total: two remedies can save the same seconds, so do not add them. Measure again after each "
+        "change."
+    ),
+    query="from gold.advice order by basis != 'measured', saving_total_s desc, subject, rank",
+    columns="subject rank title basis saving_s n_boots saving_total_s saving_usd setting",
+    needs="starts with something to mend in their logs",
+    command="coldstart poll --watch",
+    draw=draw,
+    finding=finding,
+    entries=entries,
+    is_watched=True,
+)

@@ -1,0 +1,75 @@
+import polars as pl
+
+from dashboards import wording as say
+from dashboards.drawing.lanes import Lane, Mark, bars
+from dashboards.drawing.marks import largest
+from dashboards.drawing.scales import COUNT, Measure
+from dashboards.section import Data, Drawing, Section
+from dashboards.theme import SKY, VERMILION, Layout
+from dashboards.wording import Row
+
+_COLOURS = {"in a crash loop": VERMILION, "on its own": SKY}
+
+
+def draw(data: Data, layout: Layout) -> Drawing:
+    rows, cut = largest(data.rows, "n_failures", "causes", most=24)
+    return Drawing(
+        bars([_lane(row) for row in rows.to_dicts()], layout, Measure("Failed starts", COUNT), _COLOURS),
+        [cut],
+    )
+
+
+def _lane(row: Row) -> Lane:
+    n, n_looped = row["n_failures"], row["n_in_crash_loops"]
+    note = say.lines(say.counted(n, "failure"), _lost(row))
+    tip = say.lines(note, say.shortened(row["message"] or "", 240))
+    marks = [
+        Mark(count, tip, series=name)
+        for name, count in zip(_COLOURS, (n_looped, n - n_looped), strict=True)
+        if count
+    ]
+    return Lane(
+        say.lines(row["cause"], say.joined(row["endpoint_id"], row["image"] and say.image(row))), note, marks
+    )
+
+
+def _lost(row: Row) -> str:
+    """A sum that lacks some of the failures is a lower bound."""
+    amounts = ((say.seconds(row["lost_s"]), row["n_timed"]), (say.usd(row["lost_usd"]), row["n_priced"]))
+    known = [f"{'≥' * (n < row['n_failures'])}{amount}" for amount, n in amounts if n]
+    return f"lost {' and '.join(known)}" if known else ""
+
+
+def finding(data: Data) -> str:
+    causes = (
+        data.rows.group_by("cause")
+        .agg(n=pl.col("n_failures").sum())
+        .sort("n", "cause", descending=[True, False])
+    )
+    cause, n = causes.row(0)
+    cost = f", at a modelled cost of at least {say.usd(sum(data.rows['lost_usd'].drop_nulls()))}"
+    return (
+        f"{say.counted(sum(causes['n']), 'start')} failed before serving"
+        f"{cost if data.rows['n_priced'].sum() else ''}. The commonest cause is {cause} ({n:,})."
+    )
+
+
+SECTION = Section(
+    position=128,
+    question="Why do boots fail, and what does it cost?",
+    how_to_read=(
+        "Starts that failed before they could serve, by cause, endpoint and image. A crash loop is three or "
+        "more in a row on one worker. The tooltip has the latest line that gives the cause."
+    ),
+    cannot_show=(
+        "Failures whose logs were missed, or the callers who waited on them. The cost is modelled, and ≥ "
+        "marks a sum that lacks some failures."
+    ),
+    query="from gold.boot_failures order by n_failures desc, endpoint_id, image, cause",
+    columns="endpoint_id image cause n_failures n_crash_loops n_workers lost_s lost_usd last_at message",
+    needs="a log of a start that failed",
+    command="coldstart poll --watch",
+    draw=draw,
+    finding=finding,
+    is_watched=True,
+)

@@ -1,0 +1,74 @@
+from collections.abc import Sequence
+
+import polars as pl
+
+from dashboards import wording as say
+from dashboards.drawing.lanes import Lane, Mark, bars
+from dashboards.drawing.marks import largest
+from dashboards.drawing.scales import Measure
+from dashboards.section import Data, Drawing, Section
+from dashboards.theme import PHASE_COLOURS, Layout
+from dashboards.wording import Row
+
+_CELL = ("gpu_pool", "gpu", "model", "image", "variant", "flashboot", "evidence")
+_BEFORE_THE_CONTAINER = ("placement", "waiting_for_host", "image_pull")
+
+
+def draw(data: Data, layout: Layout) -> Drawing:
+    cells, cut = largest(data.rows, pl.col("n_boots") / pl.len(), "cells", each=_CELL, most=30)
+    lanes = [_lane(parts.to_dicts()) for parts in cells.partition_by(_CELL, maintain_order=True)]
+    return Drawing(bars(lanes, layout, Measure("Mean time in a full boot's delay (s)"), PHASE_COLOURS), [cut])
+
+
+def _lane(parts: Sequence[Row]) -> Lane:
+    marks = [_mark(part) for part in parts if part["phase_mean_s"]]
+    cell = parts[0]
+    source = "logs" if cell["evidence"] == "logs" else "the sender's timings"
+    note = f"mean {say.seconds(cell['delay_mean_s'])}, n={cell['n_boots']:,}, from {source}"
+    return Lane(say.setup(cell), note, marks, say.pool_and_model(cell))
+
+
+def _mark(part: Row) -> Mark:
+    tip = say.lines(
+        f"{part['phase']}: mean {say.seconds(part['phase_mean_s'])}, {say.percent(part['share'])} of it",
+        f"median {say.median(part, 'phase', part['n_boots'])}",
+    )
+    return Mark(part["phase_mean_s"], tip, series=part["phase"])
+
+
+def finding(data: Data) -> str | None:
+    spent = pl.col("phase_mean_s") * pl.col("n_boots")
+    before, total = data.rows.select(
+        before=spent.filter(pl.col("phase").is_in(_BEFORE_THE_CONTAINER)).sum(), total=spent.sum()
+    ).row(0)
+    if not before:
+        return None
+    n_boots = sum(data.rows.unique(_CELL)["n_boots"])
+    return (
+        f"{say.percent(before / total)} of the time spent waiting for full boots passed before the container "
+        f"started, in placement and image pull (pooled over {say.counted(n_boots, 'boot')})."
+    )
+
+
+SECTION = Section(
+    position=15,
+    question="Where does the whole wait go?",
+    how_to_read=(
+        "Each bar is a cell's mean delay for a full boot, split from submission to pickup. These are means "
+        "because means add up; each part's median is in its tooltip. Without logs, placement stands for all "
+        "that comes before the container, and engine_boot for the engine's phases."
+    ),
+    cannot_show=(
+        "The typical request: one long wait for a host can fill a mean. Boots whose delay could not be "
+        "split, and abandoned waits, are left out."
+    ),
+    query=f"from gold.delay_split order by {', '.join(_CELL)}, position",
+    columns=(
+        "gpu_pool image variant flashboot evidence phase n_boots phase_mean_s share phase_p50_s "
+        "phase_p50_low_s phase_p50_high_s"
+    ),
+    needs="cold requests with their workers' logs",
+    command="coldstart campaign run FILE",
+    draw=draw,
+    finding=finding,
+)

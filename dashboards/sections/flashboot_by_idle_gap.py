@@ -1,0 +1,54 @@
+import polars as pl
+
+from dashboards import wording as say
+from dashboards.drawing.lanes import dots
+from dashboards.drawing.marks import largest
+from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, rate_lane
+from dashboards.section import Data, Drawing, Section
+from dashboards.theme import FLASHBOOT_COLOURS, Layout
+
+MOST_ENDPOINTS = 6
+_LADDER = ("endpoint_id", "flashboot", "cold_method")
+
+
+def draw(data: Data, layout: Layout) -> Drawing | None:
+    telling = data.rows.filter(
+        "is_headline", pl.col("flashboot").ne_missing("off"), pl.col("idle_gap_from_s").is_not_null()
+    )
+    rows, cut = largest(telling, "n_cold", "endpoints", each=_LADDER, most=MOST_ENDPOINTS)
+    if not rows["n_cold"].sum():
+        return None
+    lanes = [rate_lane(row, f"idle {row['idle_gap']}", say.endpoint(row)) for row in rows.to_dicts()]
+    notes = [
+        METHOD_UNKNOWN_NOTE if rows["is_method_unknown"].any() else None,
+        "In the table only: forced cold starts, unknown gaps and FlashBoot off."
+        if len(telling) < len(data.rows)
+        else None,
+        cut,
+    ]
+    return Drawing(dots(lanes, layout, HIT_RATE, FLASHBOOT_COLOURS), notes)
+
+
+SECTION = Section(
+    position=90,
+    question="How long can an endpoint idle before FlashBoot forgets it?",
+    how_to_read=(
+        "The hit rate and its Wilson interval, by the time since the endpoint's previous request. Read down "
+        "an endpoint for the gap at which the rate falls away."
+    ),
+    cannot_show=(
+        "A promise: what a host keeps depends on its other tenants. An endpoint's rates are pooled over the "
+        "GPUs and images that it ran."
+    ),
+    query=(
+        "from gold.flashboot_by_idle_gap order by is_headline desc, endpoint_id, flashboot, cold_method, "
+        "idle_gap_from_s"
+    ),
+    columns=(
+        "endpoint_id flashboot cold_method idle_gap n_fast n_cold hit_rate hit_rate_low hit_rate_high "
+        "n_failed n_resumed"
+    ),
+    needs="an idle ladder with FlashBoot on",
+    command="coldstart campaign run FILE",
+    draw=draw,
+)

@@ -1,0 +1,62 @@
+import polars as pl
+
+from dashboards import wording as say
+from dashboards.drawing.abandoned import ABANDONED_CELLS, abandoned_note, marked_setup, with_abandoned
+from dashboards.drawing.delays import median_mark
+from dashboards.drawing.lanes import Lane, dots
+from dashboards.drawing.marks import largest
+from dashboards.drawing.scales import Measure
+from dashboards.section import Data, Drawing, Section
+from dashboards.theme import FLASHBOOT_COLOURS, Layout
+from dashboards.wording import Row
+
+
+def draw(data: Data, layout: Layout) -> Drawing:
+    rows = with_abandoned(data.rows, data.more["abandoned"])
+    pairs, cut = largest(rows, pl.col("n_off") + pl.col("n_on"), "pairs", most=24)
+    lanes = [_lane(row) for row in pairs.to_dicts()]
+    measure = Measure("Median delay of a cold request (s)", is_log=True)
+    return Drawing(
+        dots(lanes, layout, measure, FLASHBOOT_COLOURS, is_joined=True), [abandoned_note(pairs), cut]
+    )
+
+
+def _lane(row: Row) -> Lane:
+    change = say.change(row["difference_s"], row["difference_low_s"], row["difference_high_s"])
+    forced = row["n_on_forced"] and f"{row['n_on_forced']:,} with it on were forced cold"
+    more = say.lines(f"on less off: {change}", forced)
+    marks = [median_mark(row, side, row[f"n_{side}"], f"FlashBoot {side}", more) for side in ("off", "on")]
+    note = say.lines(
+        *(f"{side} {say.median(row, side, row[f'n_{side}'])}" for side in ("off", "on")), _verdict(row)
+    )
+    return Lane(marked_setup(row), note, marks, say.pool_and_model(row))
+
+
+def _verdict(row: Row) -> str:
+    if not row["n_on_fast"]:
+        return "none fast: not FlashBoot's doing"
+    gap = "too few to tell" if row["difference_low_s"] is None else "could be chance"
+    return f"{row['n_on_fast']:,} fast; {'a clear difference' if row['is_clear'] else gap}"
+
+
+SECTION = Section(
+    position=70,
+    question="Does turning FlashBoot on shorten the wait?",
+    how_to_read=(
+        "The median cold request with FlashBoot off is joined to the median with it on, fast starts "
+        "included. Coloured lines are their intervals; the tooltip has the difference and its own."
+    ),
+    cannot_show=(
+        "Cause. FlashBoot can only help through fast starts: where there were none, a gap comes from hosts "
+        "and hours that differed between the two runs."
+    ),
+    query="from gold.flashboot_effect order by gpu_pool, gpu, model, image, variant",
+    more_queries=ABANDONED_CELLS,
+    columns=(
+        "gpu_pool image variant model n_off off_p50_s n_on on_p50_s difference_s difference_low_s "
+        "difference_high_s n_on_fast n_on_forced n_off_failed n_on_failed"
+    ),
+    needs="one GPU and image measured with FlashBoot off and on",
+    command="coldstart campaign run FILE",
+    draw=draw,
+)
