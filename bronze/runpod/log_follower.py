@@ -6,7 +6,7 @@ Each source of a worker has a connection and a cursor of its own, since no order
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bronze.runpod.capture import Capture
 from bronze.runpod.cursors import LogCursor
@@ -45,7 +45,7 @@ class LogFollower:
     @property
     def _waits(self) -> LogWaits:
         factor, given = min(self._capture.clock.speed, MOST_SHRINKING), self._given_waits
-        return LogWaits(given.headers_s / factor, given.quiet_s / factor, given.longest_s)
+        return replace(given, headers_s=given.headers_s / factor, quiet_s=given.quiet_s / factor)
 
     def hold(self, endpoint_id: str, sources: Sequence[LogSource]) -> None:
         """Keep these of an endpoint's sources open, and let its others go once they fall silent."""
@@ -69,7 +69,7 @@ class LogFollower:
 
     def collect(self) -> None:
         """Take what the open streams have brought, after one short wait for lines on their way."""
-        if self._attached:
+        if self._attached and not self._given_waits.n_lines_sent:
             time.sleep(self._waits.quiet_s)
         for source in list(self._attached):
             self._tend(source)
@@ -103,7 +103,8 @@ class LogFollower:
     def _finish(self, sources: Sequence[LogSource]) -> None:
         self._release(sources)
         while waiting := [source for source in sources if source in self._attached]:
-            time.sleep(CHECK_EVERY_S)
+            if not self._given_waits.n_lines_sent:
+                time.sleep(CHECK_EVERY_S)
             for source in waiting:
                 self._tend(source)
 
@@ -113,6 +114,8 @@ class LogFollower:
         attachment.n_fruitless += 1
         try:
             attachment.stream = self._capture.reader.logs(source, attachment.cursor.start)
+            # Before a stepped clock can move on, and take the container's lines with it.
+            attachment.stream.await_sent_lines(self._given_waits)
         except RunpodError as error:
             attachment.stream = None
             self._fail(source, error)
@@ -122,7 +125,9 @@ class LogFollower:
         stream, released_at = attachment.stream, attachment.released_at
         if stream is None:
             self._detach(source)
-        elif stream.has_ended:
+            return
+        stream.await_sent_lines(self._given_waits)
+        if stream.has_ended:
             self._take(source)
             self._resume(source, stream)
         elif released_at is not None and stream.is_spent(self._waits, released_at):

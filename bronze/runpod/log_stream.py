@@ -8,8 +8,9 @@ import json
 import socket
 import threading
 import time
+import uuid
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -31,6 +32,7 @@ BACKLOG_LINES = 5000
 OVERLAP = timedelta(seconds=3)
 # A connection that is silent for this long may be dead, and is made anew.
 SILENCE_S = 300.0
+REQUEST_ID_HEADER = "X-Request-Id"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class LogWaits:
     quiet_s: float = 0.75
     # A worker that never falls silent is left after this long, and resumed next time.
     longest_s: float = 10.0
+    # An emulator in this process can say how many lines it has sent on the stream with a request id, or
+    # None before that request has come. Nothing is then judged by silence, so no result depends on load.
+    n_lines_sent: Callable[[str], int | None] | None = None
 
 
 class LogSource(NamedTuple):
@@ -97,6 +102,7 @@ class LogStream:
         self._response: requests.Response | None = None
         self._heard_at: float | None = None
         self._is_closed = False
+        self._request_id, self._n_events = uuid.uuid4().hex, 0
         # On the caller's thread, which alone waits on the clock.
         transport.api.quota.take()
         self._opened_at = time.monotonic()
@@ -109,10 +115,21 @@ class LogStream:
 
     def is_spent(self, waits: LogWaits, since: float) -> bool:
         """Whether it has had its time, counted from a `time.monotonic` instant."""
+        if waits.n_lines_sent:
+            return True
         since = max(since, self._opened_at)
         if self._heard_at is None:
             return time.monotonic() >= max(self._opened_at + waits.headers_s, since + waits.quiet_s)
         return time.monotonic() >= min(max(self._heard_at, since) + waits.quiet_s, since + waits.longest_s)
+
+    def await_sent_lines(self, waits: LogWaits) -> None:
+        """Returns at once unless the server can say what it has sent."""
+        deadline = time.monotonic() + waits.longest_s
+        while waits.n_lines_sent and not self.has_ended and time.monotonic() < deadline:
+            n_sent = waits.n_lines_sent(self._request_id)
+            if n_sent is not None and self._n_events >= n_sent:
+                return
+            time.sleep(0.0003)
 
     def close(self) -> None:
         self._is_closed = True
@@ -136,7 +153,11 @@ class LogStream:
                 with session.get(
                     host.url + self._path,
                     params=params,
-                    headers={"Accept": "text/event-stream", "Accept-Encoding": "identity"},
+                    headers={
+                        "Accept": "text/event-stream",
+                        "Accept-Encoding": "identity",
+                        REQUEST_ID_HEADER: self._request_id,
+                    },
                     stream=True,
                     timeout=(CONNECT_TIMEOUT_S, SILENCE_S),
                 ) as response:
@@ -144,7 +165,7 @@ class LogStream:
                     if response.ok and "text/html" in response.headers.get("Content-Type", ""):
                         raise UnavailableError(f"{call} answered with a web page", response.status_code)
                     self._transport.admit(host, response, call)
-                    self._gather(event_data(self._chunks(response)))
+                    self._gather(self._counted(event_data(self._chunks(response))))
         except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError):
             self.has_timed_out = True
         except (OSError, urllib3.exceptions.HTTPError) as cause:
@@ -160,6 +181,12 @@ class LogStream:
             if b"data:" in chunk or not chunk.lstrip().startswith(b":"):
                 self._heard_at = time.monotonic()
             yield chunk
+
+    def _counted(self, events: Iterable[bytes]) -> Iterator[bytes]:
+        for data in events:
+            yield data
+            # Only once it has been gathered.
+            self._n_events += 1
 
     def _gather(self, events: Iterable[bytes]) -> None:
         repeats: Counter[tuple[str, str]] = Counter()

@@ -83,6 +83,8 @@ class BootWatch:
             time.sleep(0.001)
             recorder.logs.collect()
             self._hear(recorder.logs.new_lines())
+            if self._connection.account.log_waits.n_lines_sent:
+                return
 
     def _hear(self, lines: list[LogLine]) -> None:
         for line in lines:

@@ -17,8 +17,6 @@ from pipelines.campaign.journal import campaign_origin, read_history
 from pipelines.campaign.runner import Outcome, run_campaign
 from pipelines.emulator import DOWNLOADING_IMAGE, Emulator
 
-# Loopback needs little. What a probe cannot do without, it waits for by name.
-LOG_WAITS = LogWaits(headers_s=0.02, quiet_s=0.002, longest_s=2.0)
 LONGEST_SKIP_S = 60.0
 
 
@@ -53,7 +51,8 @@ def emulated_account(emulator: Emulator) -> Iterator[Account]:
         emulator.api_url, emulator.jobs_url, emulator.api_key, emulator.clock, is_direct=True
     )
     with closing(transport):
-        yield Account(transport, emulator.load_balancer_url, LOG_WAITS, partial(_await_news, emulator))
+        waits = LogWaits(n_lines_sent=emulator.n_lines_sent)
+        yield Account(transport, emulator.load_balancer_url, waits, partial(_await_news, emulator))
 
 
 def _await_news(emulator: Emulator) -> None:
@@ -64,11 +63,16 @@ def _await_news(emulator: Emulator) -> None:
         serving = [container.serving_at for container in containers[-3:]]
         return len(containers), serving, [job.is_finished for job in jobs[-1:]]
 
-    before = news()
-    for _ in range(round(LONGEST_SKIP_S / POLL_S)):
-        emulator.clock.sleep(POLL_S)
-        if news() != before:
-            return
+    clock, before = emulator.clock, news()
+    if clock.speed:
+        clock.sleep(POLL_S)
+        return
+    with clock.held():
+        for _ in range(round(LONGEST_SKIP_S / POLL_S)):
+            clock.timeline.run_until(clock.timeline.now + POLL_S)
+            if news() != before:
+                break
+    clock.after_step()
 
 
 def _with_emulated_gpus(campaign: Campaign, catalog: Catalog) -> Campaign:
@@ -90,8 +94,11 @@ def _with_stand_in(campaign: Campaign, emulator: Emulator) -> Campaign:
     wanted = campaign.endpoint
     if wanted.id is None or wanted.id in emulator.endpoints():
         return campaign
-    image = campaign.images[0].name if campaign.images else DOWNLOADING_IMAGE
+    images = [image.name for image in campaign.images] or [DOWNLOADING_IMAGE]
     stand_in = emulator.add_endpoint(
-        f"stand-in for {wanted.id}", load_balancer=wanted.type == "load_balancer", image=image
+        f"stand-in for {wanted.id}",
+        load_balancer=wanted.type == "load_balancer",
+        image=images[0],
+        built_images=images,
     )
     return campaign.model_copy(update={"endpoint": wanted.model_copy(update={"id": stand_in})})

@@ -1,5 +1,6 @@
 """The account: its endpoints, its worker quota and its keys."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,12 +33,10 @@ class Account:
             raise Problem(404, "endpoint not found")
         return endpoint
 
-    def create(self, body: Any, *, builds_image: bool = False) -> Endpoint:
+    def create(self, body: Any, *, built_images: Collection[str] = ()) -> Endpoint:
         config = endpoint_config.created(body)
         self._check_quota(config)
-        endpoint = Endpoint(
-            self.world, len(self.endpoints), config, config["image"] if builds_image else None
-        )
+        endpoint = Endpoint(self.world, len(self.endpoints), config, built_images)
         self.endpoints[endpoint.id] = endpoint
         return endpoint
 

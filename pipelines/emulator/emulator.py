@@ -50,7 +50,7 @@ class Emulator:
 
     def __enter__(self) -> Self:
         self._server = Server(*self._address)
-        site = Site(self._account, self.clock, self._server)
+        site = self._site = Site(self._account, self.clock, self._server)
         self._server.start(Gateway(site), background=site.keep_time)
         self.clock.after_step = site.flush_streams
         return self
@@ -99,9 +99,13 @@ class Emulator:
         env: Mapping[str, str] | None = None,
         network_volume: str | None = None,
         load_balancer: bool = False,
+        built_images: Iterable[str] = (),
         **fields: Any,
     ) -> str:
-        """`gpu` is a pool, or a card to pin. `fields` replace parts of the API's own request body."""
+        """`gpu` is a pool, or a card to pin. `fields` replace parts of the API's own request body.
+
+        Of the images in Runpod's own registry, it can pull `image` and its `built_images`.
+        """
         pool = next((card.pool.id for card in CARDS if card.id == gpu), gpu)
         others = [card.id for card in CARDS if card.pool.id == pool and gpu not in (pool, card.id)]
         by_count = {"type": "REQUEST_COUNT", "requestCount": 32}
@@ -119,7 +123,7 @@ class Emulator:
         if "cpu" in fields:
             del body["gpu"]
         with self.clock.held():
-            return self._account.create(body | fields, builds_image=True).id
+            return self._account.create(body | fields, built_images={image, *built_images}).id
 
     def update_endpoint(self, endpoint_id: str, **fields: Any) -> None:
         """Change an endpoint as a PATCH with these fields would, as its owner might at any time."""
@@ -165,6 +169,10 @@ class Emulator:
             billed = {interval.worker_id for interval in self.truth.billed if interval.ended_at is None}
             workers = (worker for endpoint in self._account.endpoints.values() for worker in endpoint.workers)
             return [worker.id for worker in workers if worker.is_active or worker.id in billed]
+
+    def n_lines_sent(self, request_id: str) -> int | None:
+        """On the open log stream that was asked for with this `X-Request-Id`."""
+        return self._site.n_lines_sent.get(request_id)
 
     def _url(self, path: str) -> str:
         if self._server is None:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, deque
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -18,13 +19,13 @@ _MAX_WORKERS_AFTER_QUIET_DAYS = {3: 2, 7: 0}
 
 
 class Endpoint:
-    def __init__(self, world: World, ordinal: int, config: Json, built_image: str | None) -> None:
+    def __init__(self, world: World, ordinal: int, config: Json, built_images: Collection[str]) -> None:
         self.world = world
         self.timeline = world.timeline
         self.dice = world.dice(f"endpoint/{ordinal}")
         self.id = self.dice.name()
         self.config = config
-        self.built_image = built_image
+        self.built_images = built_images
         self.created_at = self.timeline.now
         self.is_deleted = False
         self.releases: list[Json] = []

@@ -92,7 +92,7 @@ class Slot(ABC):
     def _pull(self, is_cached: bool) -> None:
         self._enter(Phase.PULLING)
         name = self.config["image"]
-        if name.startswith(_HUB_REGISTRY) and name != self.endpoint.built_image:
+        if name.startswith(_HUB_REGISTRY) and name not in self.endpoint.built_images:
             self._repeat(60, lambda: self.log.system("error pulling image: Failed to get Hub registry auth"))
             return
 

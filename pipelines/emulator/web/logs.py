@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from bronze.simulated import SIMULATED_MARK
 from pipelines.emulator.problem import Problem
-from pipelines.emulator.web.site import Incoming, Site, parse_instant, route
+from pipelines.emulator.web.site import Incoming, parse_instant, route
 from pipelines.emulator.worker_log import Line, WorkerLog
 
 
@@ -21,9 +21,11 @@ def _frame(line: Line) -> str:
 
 class _LogStream(Response):
     def __init__(
-        self, site: Site, log: WorkerLog, backlog: list[Line], is_wanted: Callable[[Line], bool]
+        self, incoming: Incoming, log: WorkerLog, backlog: list[Line], is_wanted: Callable[[Line], bool]
     ) -> None:
-        self._site = site
+        self._site = incoming.site
+        self._request_id = incoming.headers.get("x-request-id", "")
+        self._site.n_lines_sent[self._request_id] = len(backlog)
         self._log = log
         self._unsent = backlog
         self._is_wanted = is_wanted
@@ -35,6 +37,7 @@ class _LogStream(Response):
             if not self._unsent:
                 self._site.server.loop.call_soon_threadsafe(self._news.set)
             self._unsent.append(line)
+            self._site.n_lines_sent[self._request_id] += 1
             self._site.has_unsent_lines = True
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -58,6 +61,7 @@ class _LogStream(Response):
             departure.cancel()
             with self._site.clock.held():
                 self._log.listeners.remove(self._hear)
+                self._site.n_lines_sent.pop(self._request_id, None)
 
 
 def _earliest_microsecond(incoming: Incoming) -> int | None:
@@ -84,7 +88,7 @@ def stream_logs(incoming: Incoming) -> Response:
         backlog = backlog[max(len(backlog) - tail, 0) :]
     if incoming.site.rules.log_backlog_is_grouped_by_source:
         backlog.sort(key=lambda line: line.source)
-    return _LogStream(incoming.site, worker.log, backlog, is_wanted)
+    return _LogStream(incoming, worker.log, backlog, is_wanted)
 
 
 ROUTES = [route("GET", "/api/v2/serverless/{id}/workers/{worker_id}/logs", stream_logs)]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
 from datetime import datetime
 from typing import Any
@@ -29,6 +30,8 @@ class Site:
         self.timeline = account.world.timeline
         self.rules = account.world.rules
         self.has_unsent_lines = False
+        # Of each open log stream, by its request id.
+        self.n_lines_sent: Counter[str] = Counter()
         self.n_streamed: dict[str, int] = {}
 
     async def keep_time(self) -> None:

@@ -6,7 +6,6 @@ import pytest
 from bronze.errors import ColdstartError
 from bronze.runpod.control import Control
 from bronze.runpod.errors import EndpointPausedError
-from pipelines.campaign import boot_watch
 from pipelines.campaign.lease import QuotaError
 from pipelines.campaign.runner import run_campaign
 from tests.pipelines.campaign.rig import Fuse, Killed, campaign_steps, rigged, run_fused
@@ -16,8 +15,7 @@ KINDS = ["created", "borrowed"]
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("fault", ["429", "500", "503", "html", "timeout", "drop"])
-def test_a_fifth_of_all_calls_failing_does_no_harm(rig, kind, fault, monkeypatch):
-    monkeypatch.setattr(boot_watch, "LINE_LAG_S", 0.2)
+def test_a_fifth_of_all_calls_failing_does_no_harm(rig, kind, fault):
     plan = rig.campaign(kind, cold_starts_per_cell=2, budget_usd=0.6)
     rig.emulator.faults.fail_randomly(0.2, [fault])
     assert rig.run(plan).n_finished == 2
