@@ -31,7 +31,7 @@ CLUES = "|".join(
         r"sk-[A-Za-z0-9_-]{20}|eyJ[A-Za-z0-9_-]{8}",
         r"oken[^si\n]|OKEN[^SI\n]|key|Key|KEY|ecret|ECRET|assw|assph|PASS|_PWD",
         r"redential|REDENTIAL|uthoriz|UTHORIZ|earer|EARER|ookie|OOKIE|ignature=|sig=",
-        r"""://[^ \n/"]*@|://[^ \n/":]*:[^ \n"0-9]|:\\/|env\\*"|env\.|curl """,
+        r"""://[^ \n/"]*@|://[^ \n/":]*:[^ \n"]*@|:\\/|env\\*"|env\.|curl """,
     )
 )
 
@@ -57,7 +57,11 @@ _MENTIONED = re.compile(
     r"(?i)((?:token|secret|password|(?:api|access)[ _-]?key)(?: is| provided| found)?"
     r"""(?:[ \t"',:>]|%22|%3A){1,8}+)([\w+/=-]{16,}+)"""
 )
-_URL_USER = re.compile(r"""(://)(?!git@)(?:[^\s/"'\\,?]{1,400}|[\w.%-]{1,100}:(?!\d)[^\s"'\\,@]{1,200})@""")
+_URL_USER = re.compile(
+    r"""(://)(?!git@)(?:[^\s/"'\\,?]{1,400}"""
+    # A password may hold a comma or a slash. Digits alone before one are a port.
+    r"""|[\w.%-]{0,100}:(?!\d{1,5}[,/?])[^\s"'\\@]{1,200})@"""
+)
 _CURL_USER = re.compile(r"""( (?:-u|--user) ['"]?[^\s:"']{1,100}:)[^\s"'\\]++""")
 _SIGNED_URL = re.compile(
     r"(?i)((?:[?&]|&amp;|\\u0026)(?:(?:x-amz-|x-goog-)?signature|sig|policy|key|key-pair-id)=)"

@@ -27,6 +27,8 @@ ANNOUNCED = [
     "Cookie: theme=dark; session={}",
     "git clone https://user:{}@example.com/repo",
     "redis://:{}@cache:6379/0",
+    "redis://:a,{}@cache:6379/0",
+    "postgres://app:7a,{}@db/x",
     "https://{}@example.com",
     "https://bucket.example.com/w.bin?X-Amz-Date=1&X-Amz-Signature={}&x=1",
     "https://cdn.example.com/w.bin?Expires=1&Signature={}",

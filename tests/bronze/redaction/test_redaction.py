@@ -18,6 +18,7 @@ HARMLESS = [
     "dispatch key: CPU, cache_key=5f3a9c",
     "disk-cache-for-the-compiled-graphs-1 hf_hub_download hf_overrides={}",
     "http://localhost:8000/models/qwen@main and git@example.com:a/b",
+    "http://localhost:8000,ann@example.com",
     "RUNPOD_API_KEY: create one in the console. Send it as a Bearer token.",
     '{"max_tokens":16,"line":"Enter password=","nextPageToken":"abc123def"}',
     "\x1b[32mtoken count\x1b[0m 5",
