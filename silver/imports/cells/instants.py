@@ -13,7 +13,7 @@ from silver.logs.clocks import zone_named
 EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL_ZERO = datetime.fromisoformat("1899-12-30")
-_SERIALS = (36526, 73051)
+SERIALS = (36526, 73051)
 
 _ISO = r"^20[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?([0-9]{1,2})([/.-])([0-9]{1,2})[/.-](?:[0-9]{4}|[0-9]{2})\b"
@@ -61,7 +61,7 @@ class Times:
         if re.fullmatch(r"[0-9][.,][0-9]{1,6}[eE].*", text):
             raise ValueError("was rounded by a spreadsheet, and no longer tells the time")
         number = float(text.replace(",", "."))
-        if _SERIALS[0] <= number < _SERIALS[1] and not self._counts_from_zero:
+        if SERIALS[0] <= number < SERIALS[1] and not self._counts_from_zero:
             return _SERIAL_ZERO + timedelta(milliseconds=round(number * 86_400_000))
         for per_second in (1, 1e3, 1e6, 1e9):
             if EARLIEST.timestamp() <= number / per_second <= LATEST.timestamp():
@@ -71,7 +71,7 @@ class Times:
     @cached_property
     def _counts_from_zero(self) -> bool:
         """Seconds since a run began pass through the range of a spreadsheet's dates."""
-        return bool((self.cells.cast(pl.Float64, strict=False) < _SERIALS[0]).any())
+        return bool((self.cells.cast(pl.Float64, strict=False) < SERIALS[0]).any())
 
     def _from_words(self, text: str) -> datetime:
         try:

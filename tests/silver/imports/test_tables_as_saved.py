@@ -221,3 +221,23 @@ def test_arrivals_are_read_in_time_order(text, column, first_line):
 def test_arrivals_need_their_column():
     with pytest.raises(UnclearTableError, match="no column named when"):
         read_arrivals("time,n\n1773478800,1\n", column="when")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_assumed"),
+    [
+        ("0\n40000\n1.5\n", True),
+        ("n;time_s\n1;0\n2;1,5\n3;40000\n", False),
+        ("offset_ms,n\n0,1\n1500,2\n40000000,3\n", False),
+        ('{"timestamp": 0}\n{"timestamp": 1.5}\n{"timestamp": 40000}\n', True),
+    ],
+)
+def test_arrivals_may_be_counted_from_zero(text, is_assumed):
+    reading = read_arrivals(text)
+    assert reading.rows["arrived_at"].dt.epoch("ms").to_list() == [0, 1500, 40_000_000]
+    assert bool(reading.notes) == is_assumed
+
+
+def test_a_stray_zero_among_unix_times_is_set_aside():
+    reading = read_arrivals("ts\n1773478800\n0\n1773478801\n")
+    assert (len(reading.rows), [line for line, _ in reading.rejections]) == (2, [3])
