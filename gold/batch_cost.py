@@ -13,7 +13,11 @@ BATCH_COST = Table(
     columns=(
         *taken_from(BATCHES, *KEY),
         Column("gpu", TEXT, "The cards that the batches ran on, with commas between."),
-        Column("variant", TEXT, "The named settings that the row pools, with commas between."),
+        Column(
+            "variant",
+            TEXT,
+            "The named settings that the row pools, with commas between; `unnamed` for others.",
+        ),
         Column("price_unit", TEXT, "`per_gpu_hour` or `per_m_tokens`. Null for an unpriced backend."),
         Column("n_batches", INTEGER, "Batches run."),
         Column("n_priced", INTEGER, "Those whose cost is known."),

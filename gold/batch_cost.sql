@@ -15,7 +15,9 @@ with batches as (
 select
     backend, model, concurrency,
     string_agg(distinct gpu, ', ' order by gpu) as gpu,
-    string_agg(distinct variant, ', ' order by variant) as variant,
+    nullif(concat_ws(', ', string_agg(distinct variant, ', ' order by variant), case
+        when count(variant) between 1 and count(*) - 1 then 'unnamed'
+    end), '') as variant,
     string_agg(distinct priced_by, ', ' order by priced_by) as price_unit,
     count(*) as n_batches,
     count(cost_usd) as n_priced,

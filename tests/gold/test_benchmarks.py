@@ -84,3 +84,11 @@ def test_a_startup_benchmark_has_a_row_for_each_state_of_the_cache():
         ("m", "cold", 2, 65, 32),
         ("m", "warm", 1, 20, 4),
     ]
+
+
+def test_batches_with_no_variant_do_not_pass_for_the_named_one():
+    batches = [("mixed", "tuned"), ("mixed", None), ("named", "tuned"), ("plain", None)]
+    given = [
+        landed("b.csv", n, backend=backend, variant=variant) for n, (backend, variant) in enumerate(batches)
+    ]
+    assert values(gold("batch_cost", batches=given), "variant") == ["tuned, unnamed", "tuned", None]
