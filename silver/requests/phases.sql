@@ -52,9 +52,11 @@ pulls as (
         and seconds_between(origin, pulls.started_at) < logged.began_s
 ),
 
+-- The handler's marks serve wherever no engine's lines do.
 marked as (
     select
         request_id,
+        start_id,
         before_container_s,
         engine_boot_s,
         seconds_between(submitted_at, container_started_at) as container_s,
@@ -63,7 +65,7 @@ marked as (
         seconds_between(submitted_at, sdk_ready_at) as sdk_s,
         delay_s
     from requests
-    where start_id is null
+    where boot_id is null
 ),
 
 -- Spans may overlap: an instant goes to the one of highest rank.
@@ -79,7 +81,7 @@ spans as (
     join silver.boot_steps as steps using (boot_id)
     union all select request_id, 'sdk_checks', 2, ready_s, checked_s from logged
     union all select request_id, 'pickup', 1, coalesce(checked_s, ready_s), delay_s from logged
-    union all select request_id, 'placement', 1, 0, before_container_s from marked
+    union all select request_id, 'placement', 1, 0, before_container_s from marked where start_id is null
     union all select request_id, 'container_start', 2, container_s, engine_s from marked
     union all
     select

@@ -3,6 +3,7 @@ with requests as (
     select
         sent.*,
         waits.* exclude (request_id),
+        hash(coalesce(endpoint_id, source_file), release_version, image, variant, engine, model) as kin,
         coalesce(waits.start_kind in ('boot', 'joined_boot'), false) as has_met_boot
     from silver.sent_requests as sent
     left join silver.request_waits as waits using (request_id)
@@ -47,16 +48,28 @@ previous_requests as (
     where submitted_at is not null
 ),
 
+-- A request whose log was missed stays in the cell of its like, if all their logs agree.
+agreed as (
+    select
+        kin,
+        case when min(starts.image) = max(starts.image) then min(starts.image) end as image,
+        case when min(starts.engine) = max(starts.engine) then min(starts.engine) end as engine,
+        case when min(starts.model) = max(starts.model) then min(starts.model) end as model
+    from (select distinct kin, served_by_start_id from requests) as served
+    join silver.start_times as starts on served.served_by_start_id = starts.start_id
+    group by kin
+),
+
 joined as (
     select
         requests.*,
         coalesce(starts.container_started_at, case when has_met_boot then requests.container_started_at end)
             as known_container_start,
         least(first_creates.created_at, starts.container_created_at) as known_create,
-        served_by.engine as logged_engine,
+        coalesce(served_by.engine, agreed.engine) as logged_engine,
         served_by.engine_version as logged_version,
-        served_by.model as logged_model,
-        served_by.image as logged_image,
+        coalesce(served_by.model, agreed.model) as logged_model,
+        coalesce(served_by.image, agreed.image) as logged_image,
         boots.start_to_ready_s,
         pulled.request_id is not null as has_pulled,
         first_jobs.first_pickup_at < requests.submitted_at as has_earlier_job,
@@ -69,6 +82,7 @@ joined as (
     left join silver.start_times as served_by on requests.served_by_start_id = served_by.start_id
     left join silver.boots as boots on requests.boot_id = boots.boot_id
     left join silver.worker_logs as worker_logs on requests.worker_id = worker_logs.worker_id
+    left join agreed on requests.kin = agreed.kin
     left join first_jobs on requests.worker_id = first_jobs.worker_id
     left join pulled on requests.request_id = pulled.request_id
     left join first_creates on requests.request_id = first_creates.request_id

@@ -9,6 +9,7 @@ from silver.imports.columns import REQUEST_FIELDS
 
 FACTS = (*placing.FACTS, "intent", "cold_method", "host_state")
 SOURCE = [column.name for column in SOURCE_COLUMNS]
+NAMES = ("image", "variant", "engine", "model", "weights")
 UNFINISHED = ("IN_QUEUE", "IN_PROGRESS", "RUNNING")
 
 
@@ -43,7 +44,8 @@ def _merged(records: pl.DataFrame) -> pl.DataFrame:
     is_repeated = records["request_id"].is_duplicated()
     if not is_repeated.any():
         return records
-    repeated = records.filter(is_repeated).sort(
+    sized = records.with_columns(n_in_file=pl.len().over("source_file"))
+    repeated = sized.filter(is_repeated).sort(
         pl.col("status").is_in(UNFINISHED).fill_null(True),
         pl.sum_horizontal(pl.col(column.name).is_null() for column in REQUEST_FIELDS),
         *SOURCE,
@@ -51,8 +53,12 @@ def _merged(records: pl.DataFrame) -> pl.DataFrame:
     )
     # How long the sender waited in vain is no fact about a job that another record saw finish.
     whole = [*SOURCE, "abandoned_after_s"]
+    # Files name one thing differently. The largest file's names keep the request in its neighbours' cell.
+    names = pl.col(NAMES).sort_by("n_in_file", descending=True, maintain_order=True)
     merged = repeated.group_by("request_id").agg(
-        pl.col(whole).first(), pl.exclude(whole).first(ignore_nulls=True)
+        pl.col(whole).first(),
+        names.first(ignore_nulls=True),
+        pl.exclude(*whole, *NAMES).first(ignore_nulls=True),
     )
     return pl.concat([records.filter(~is_repeated), merged.select(records.columns)])
 

@@ -8,6 +8,10 @@ with ran as (
         requests.submitted_at,
         plus_seconds(requests.submitted_at, requests.delay_s) as picked_up_at,
         plus_seconds(requests.submitted_at, requests.delay_s + coalesce(requests.execution_s, 0)) as finished_at,
+        -- Jobs taken together are stamped in any order, so a longer wait moves ahead, by less than the slack.
+        plus_seconds(
+            requests.submitted_at, requests.delay_s - clock_slack_s() * requests.delay_s / (requests.delay_s + 5)
+        ) as turn_at,
         requests.delay_s > thresholds.cold_s as is_over_threshold,
         requests.delay_s > thresholds.warm_s as is_over_warm_limit,
         thresholds.cold_s,
@@ -56,6 +60,7 @@ by_logs as (
         request_id,
         start_id,
         boot_id,
+        began_at,
         usable_at,
         is_over_warm_limit and case
             when usable_at is not null then submitted_at < usable_at
@@ -75,6 +80,7 @@ weighed as (
         ran.*,
         by_logs.start_id,
         by_logs.boot_id,
+        by_logs.began_at,
         coalesce(by_logs.usable_at, ran.marked_usable_at) as usable_at,
         case
             when by_logs.has_waited_for_start or by_logs.is_log_unbroken then 'logs'
@@ -97,7 +103,7 @@ after_earlier_jobs as (
         max(picked_up_at) filter (may_have_met_boot) over earlier as last_slow_pickup_at
     from weighed
     window earlier as (
-        partition by lane order by picked_up_at, request_id rows between unbounded preceding and 1 preceding
+        partition by lane order by turn_at, request_id rows between unbounded preceding and 1 preceding
     )
 ),
 
@@ -117,7 +123,7 @@ with_last_boot as (
         *,
         last_value(case when is_end_of_boot then {'id': request_id, 'ended_at': picked_up_at, 'start_id': case
             when evidence = 'logs' then start_id
-        end} end ignore nulls) over (partition by lane order by picked_up_at, request_id rows unbounded preceding)
+        end} end ignore nulls) over (partition by lane order by turn_at, request_id rows unbounded preceding)
             as last_boot
     from with_boot_ends
 ),
@@ -138,9 +144,16 @@ with_boot_key as (
 ),
 
 owners as (
-    select boot_key, arg_min(request_id, (submitted_at, picked_up_at, request_id)) as owner_request_id
-    from with_boot_key
-    where boot_key is not null
+    select boot_key, arg_min(request_id, (submitted_at, -side_by_side_s, picked_up_at, request_id)) as owner_request_id
+    from (
+        -- Of jobs sent in one whole second and run side by side, the longest wait began first.
+        select
+            *,
+            if(seconds_between(picked_up_at, min(finished_at) over (partition by boot_key)) > 1, delay_s, 0)
+                as side_by_side_s
+        from with_boot_key
+        where boot_key is not null
+    )
     group by boot_key
 )
 
@@ -152,6 +165,8 @@ select
         when is_over_threshold then 'queued'
         when is_over_warm_limit
             and evidence != 'delay'
+            -- A job on an earlier container does not show that this one was ever ready.
+            and (usable_at is not null or busy_until > began_at)
             and seconds_between(greatest(busy_until, usable_at), submitted_at) > idle_timeout_s then 'resume'
         when intent = 'cold' and evidence = 'delay' then 'fast'
         else 'warm'

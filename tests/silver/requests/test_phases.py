@@ -67,3 +67,10 @@ def test_recorded_durations_are_used_and_the_rest_is_unattributed():
     records = [record("a", 0, 50, before_container_s=30, engine_boot_s=15), record("b", 500, 60)]
     assert parts("a", records) == {"placement": 30, "engine_boot": 15, "unattributed": 5}
     assert parts("b", records) == {"unattributed": 60}
+
+
+def test_marks_split_what_the_log_of_an_unknown_engine_cannot():
+    marks = {"container_started_at": 22, "engine_started_at": 25, "engine_ready_at": 130, "sdk_ready_at": 130}
+    logs = {"containers": [container("c1", 20, 22)], "worker_logs": [log(2, 200)]}
+    split = parts("a", [record("a", 0, 140, **marks)], **logs)
+    assert split == {"waiting_for_host": 20, "container_start": 5, "engine_boot": 105, "pickup": 10}

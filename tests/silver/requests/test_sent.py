@@ -150,3 +150,33 @@ def test_a_start_shares_its_requests_cell_and_a_spare_its_probes():
         ("spare", None, "baked", "eager", None),
         ("unrelated", None, "example/other:1", None, "AMPERE_24"),
     ]
+
+
+def test_a_fuller_copy_does_not_move_a_request_from_its_neighbours_cell():
+    copy = record("a", 0, 60, source_file="/data/one.json", image="repo/app:1", wall_s=62, engine="lean")
+    rows = requests([record("a", 0, 60, image="baked"), record("b", 500, 70, image="baked"), copy])
+    assert column(rows, "image") == {"a": "baked", "b": "baked"}
+    assert (rows["a"]["source_file"], rows["a"]["engine"]) == ("/data/one.json", "lean")
+
+
+def test_a_request_with_no_log_takes_what_the_logs_of_its_like_agree_on():
+    records = [
+        record("first", 0, 100),
+        record("second", 0, 100, worker_id="w2"),
+        record("missed", 0, 100, worker_id="w3"),
+        record("abandoned", 0, None, None, worker_id=None, status="IN_QUEUE"),
+        record("elsewhere", 0, 100, worker_id="w4", endpoint_id="e2"),
+        record("other variant", 0, 100, worker_id="w5", variant="eager"),
+    ]
+    boots = [
+        boot("b1", 5, 99, model="m", image="app:1"),
+        boot("b2", 5, 99, worker_id="w2", model="m", image="app:2"),
+    ]
+    rows = requests(records, boots=boots)
+    assert {key for key, row in rows.items() if row["model"] == "m"} == {
+        "first",
+        "second",
+        "missed",
+        "abandoned",
+    }
+    assert rows["missed"]["image"] is None

@@ -238,3 +238,22 @@ def test_the_live_capture_matches_its_key(shared, coldstart, lake):
     assert [row["start_kind"] for row in rows[::2]] == ["boot", "resume", "resume", "boot", "boot", "boot"]
     assert {row["start_kind"] for row in rows[1::2]} == {"warm"}
     assert [row["host_state"] for row in rows] == ["new_worker"] + ["known_worker"] * 11
+
+
+def test_a_late_request_stamped_first_does_not_hide_the_boot():
+    rows = requests([record("early", 0, 130.05, 20), record("late", 128, 2, 20)])
+    assert column(rows, "start_kind") == {"early": "boot", "late": "warm"}
+
+
+def test_within_one_whole_second_the_longest_wait_owns_a_boot_unless_jobs_took_turns():
+    together = requests([record("a", 0, 99.3, 20), record("b", 0, 100, 20)], **BOOTED)
+    in_turn = requests([record("a", 0, 100, 0.5), record("b", 0, 100.5, 0.5)], **BOOTED)
+    assert (together["b"]["start_kind"], in_turn["a"]["start_kind"]) == ("boot", "boot")
+
+
+def test_a_job_on_an_earlier_container_is_no_sign_of_a_resume():
+    containers = [container("c1", 1, 2, stopped_at=200), container("c2", 400, 401)]
+    rows = requests(
+        [record("a", 0, 60), record("b", 450, 0.7)], containers=containers, worker_logs=[log(1, 900)]
+    )
+    assert rows["b"]["start_kind"] == "warm"
