@@ -101,6 +101,7 @@ class DaskSettings(Section):
 
 class Settings(Section):
     lake: str = DEFAULT_LAKE
+    campaigns: tuple[str, ...] | None = None
     runpod: RunpodSettings = RunpodSettings()
     dask: DaskSettings = DaskSettings()
     thresholds: Thresholds = Thresholds()
@@ -112,6 +113,13 @@ class Settings(Section):
     @property
     def file(self) -> Path | None:
         return self._file
+
+    def campaign_files(self) -> list[Path]:
+        """Those named, or else the campaign.toml that lies beside the settings."""
+        folder = self._file.parent if self._file else Path.cwd()
+        if self.campaigns is None:
+            return [path for path in [folder / "campaign.toml"] if path.is_file()]
+        return [folder / Path(name).expanduser() for name in self.campaigns]
 
     def affecting_results(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include={"thresholds", "labels", "prices"}, exclude_defaults=True)

@@ -20,6 +20,7 @@ model='example/tiny'
 2026-03-02T10:01:00.000000000Z INFO 03-02 10:01:00 [loader.py:1] Loading weights took 10.00 seconds
 2026-03-02T10:01:01.000000000Z INFO 03-02 10:01:01 [runner.py:1] Model loading took 2.0 GiB memory and 15.0 seconds
 2026-03-02T10:01:25.000000000Z INFO 03-02 10:01:25 [monitor.py:1] torch.compile took 20.00 s in total
+2026-03-02T10:01:33.000000000Z INFO 03-02 10:01:33 [entry.py:1] Starting vLLM server on http://127.0.0.1:8000
 2026-03-02T10:01:34.000000000Z INFO:     Application startup complete.
 2026-03-02T10:01:40.000000000Z {"requestId": null, "message": "Jobs in progress: 1", "level": "INFO"}
 2026-03-02T10:02:10Z stop container 0123abcd

@@ -6,20 +6,30 @@ import dagster as dg
 
 from bronze.lake import Lake
 from pipelines.orchestration import automation, bronze_assets
-from pipelines.orchestration.resources import Account, LakeResource
+from pipelines.orchestration.campaign_assets import campaign_definitions
+from pipelines.orchestration.report_asset import report
+from pipelines.orchestration.resources import LakeResource, Runpod
 from pipelines.orchestration.table_assets import table_assets
 from pipelines.settings import Settings
 
 
-def definitions(settings: Settings, account: Account | None = None) -> dg.Definitions:
+def definitions(settings: Settings, runpod: Runpod | None = None) -> dg.Definitions:
+    campaigns = [campaign_definitions(file) for file in settings.campaign_files()]
     return dg.Definitions(
-        assets=[bronze_assets.files, bronze_assets.poll, bronze_assets.watch, table_assets([])],
+        assets=[
+            bronze_assets.files,
+            bronze_assets.poll,
+            bronze_assets.watch,
+            *(campaign.asset for campaign in campaigns),
+            table_assets([campaign.asset.key for campaign in campaigns]),
+            report,
+        ],
         jobs=[automation.poll_job, automation.watch_job, automation.refresh_job, *_cluster_jobs(settings)],
-        schedules=[automation.poll_every_five_minutes],
+        schedules=[automation.poll_every_five_minutes, *(c.schedule for c in campaigns if c.schedule)],
         sensors=[automation.keep_watching, automation.refresh_on_new_data],
         resources={
             "lake": LakeResource(location=Lake.at(settings.lake).storage.location),
-            "account": account or Account(),
+            "runpod": runpod or Runpod(),
         },
         # A process for each step would import Dagster and Polars again each time.
         executor=dg.in_process_executor,

@@ -1,6 +1,5 @@
 """What fills bronze: polls, the watcher, and the commands that land files from outside Dagster."""
 
-from contextlib import closing
 from datetime import timedelta
 
 import dagster as dg
@@ -9,7 +8,7 @@ from bronze.observation import Kind
 from bronze.runpod import poller, watcher
 from bronze.runpod.capture import Totals
 from bronze.runpod.reader import Reader
-from pipelines.orchestration.resources import Account, LakeResource, plain_failures
+from pipelines.orchestration.resources import LakeResource, Runpod, plain_failures
 
 POLL = dg.AssetKey(["bronze", "poll"])
 WATCH = dg.AssetKey(["bronze", "watch"])
@@ -41,13 +40,15 @@ class WatchConfig(PollConfig):
     description="The account's endpoints, workers, metrics, bills, prices and worker logs. It only reads.",
 )
 def poll(
-    config: PollConfig, lake: LakeResource, account: dg.ResourceParam[Account]
+    config: PollConfig, lake: LakeResource, runpod: dg.ResourceParam[Runpod]
 ) -> dg.MaterializeResult[None]:
-    with plain_failures(), closing(account.connect()) as transport:
+    with plain_failures(), runpod.account() as account:
         totals = poller.poll(
-            lake.open(), Reader(transport), endpoint_ids=config.endpoint_ids, waits=account.waits
+            lake.open(), Reader(account.transport), endpoint_ids=config.endpoint_ids, waits=account.log_waits
         )
-    return dg.MaterializeResult(metadata=_landed(totals) | {"is_simulated": bool(transport.is_simulated)})
+    return dg.MaterializeResult(
+        metadata=_landed(totals) | {"is_simulated": bool(account.transport.is_simulated)}
+    )
 
 
 @dg.asset(
@@ -57,19 +58,19 @@ def poll(
     description="Follows the account, to catch each boot's lines before they vanish. It only reads.",
 )
 def watch(
-    config: WatchConfig, lake: LakeResource, account: dg.ResourceParam[Account]
+    config: WatchConfig, lake: LakeResource, runpod: dg.ResourceParam[Runpod]
 ) -> dg.MaterializeResult[None]:
-    with plain_failures(), closing(account.connect()) as transport:
+    with plain_failures(), runpod.account() as account:
         watched = watcher.watch(
             lake.open(),
-            Reader(transport),
+            Reader(account.transport),
             endpoint_ids=config.endpoint_ids,
             duration_s=config.duration_s,
-            waits=account.waits,
+            waits=account.log_waits,
         )
     caught = {"n_starts": watched.n_starts, "n_boots_caught": watched.n_caught}
     return dg.MaterializeResult(
-        metadata=_landed(watched.totals) | caught | {"is_simulated": bool(transport.is_simulated)}
+        metadata=_landed(watched.totals) | caught | {"is_simulated": bool(account.transport.is_simulated)}
     )
 
 

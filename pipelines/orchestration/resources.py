@@ -1,17 +1,16 @@
 """The lake and the Runpod account, as assets get them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
 
 import dagster as dg
 
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
 from bronze.redaction import redact_text
-from bronze.runpod.log_stream import LogWaits
-from bronze.runpod.transport import Transport
 from pipelines.account import connect
+from pipelines.campaign.connection import Account
 from pipelines.settings import Settings, read_settings
 
 
@@ -27,12 +26,18 @@ class LakeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         return read_settings(self.location)
 
 
+@contextmanager
+def _configured_account() -> Iterator[Account]:
+    settings = read_settings()
+    with closing(connect(settings)) as transport:
+        yield Account(transport, settings.runpod.load_balancer_url)
+
+
 @dataclass(frozen=True)
-class Account:
+class Runpod:
     """Not Dagster config, which is stored with each run: the key is read from the environment at each use."""
 
-    connect: Callable[[], Transport] = field(default=lambda: connect(read_settings()))
-    waits: LogWaits | None = None
+    account: Callable[[], AbstractContextManager[Account]] = _configured_account
 
 
 @contextmanager
