@@ -1,0 +1,33 @@
+import shlex
+
+import click
+
+from pipelines.cli.terminal import say
+
+HEADLINE = """
+    select gpu_pool, image, flashboot, n_boots as n, round(delay_p50_s)::int as median_s,
+        round(delay_p50_low_s)::int || '-' || round(delay_p50_high_s)::int as interval_s
+    from gold.coldstart_by_pool where scope = 'pool' and n_boots > 0
+    order by gpu_pool, image, flashboot
+"""
+
+
+@click.command("demo")
+@click.option("--lake", metavar="DIR", help="Its own lake, which each run replaces. Default: ./demo-lake.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the simulation.")
+def command(lake: str | None, seed: int) -> None:
+    """Run everything on a simulated Runpod, and draw the report. Needs no account."""
+    say("SIMULATED: everything below comes from an emulator on loopback, not from Runpod.")
+    from pipelines.cli.rows import print_rows
+    from pipelines.demo.folder import fresh_demo_lake
+    from pipelines.demo.run import run_demo
+    from pipelines.lake.reader import query
+
+    location = lake or click.get_current_context().find_root().params.get("lake") or "demo-lake"
+    opened = fresh_demo_lake(location)
+    for check in run_demo(opened, say, seed).failed_checks:
+        say(f"      check flagged: {check}")
+    click.echo("\nSIMULATED cold-start delay, with each median's 95 % interval (gold.coldstart_by_pool)\n")
+    print_rows(query(opened, HEADLINE))
+    click.echo(f"\nReport: {opened.storage.location}/report/index.html")
+    say(f"To explore it in Dagster: coldstart ui --lake {shlex.quote(location)}")

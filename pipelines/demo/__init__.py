@@ -1,0 +1,1 @@
+"""The whole product on the emulator, in a lake of its own."""

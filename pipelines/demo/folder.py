@@ -1,0 +1,28 @@
+"""The demo's lake, which each run replaces. No other lake is ever deleted."""
+
+import shutil
+from pathlib import Path
+
+from bronze.errors import MisuseError
+from bronze.lake import Lake
+
+MARKER = "SIMULATED.txt"
+NOTICE = "All of this lake is simulated. `coldstart demo` made it, and deletes it when run again.\n"
+
+
+def fresh_demo_lake(location: str) -> Lake:
+    if "://" in location:
+        raise MisuseError("the demo replaces its lake each time, so it takes only a folder")
+    folder = Path(location).expanduser()
+    if (folder / MARKER).is_file() and Lake.at(folder).ledger.is_simulated() is not False:
+        # The marker stays until the end, so that a run killed here is still recognised.
+        for path in folder.iterdir():
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            elif path.name != MARKER:
+                path.unlink()
+    elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise MisuseError(f"{folder} holds something that the demo did not make: name another with --lake")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MARKER).write_text(NOTICE)
+    return Lake.at(folder)

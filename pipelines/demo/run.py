@@ -1,0 +1,53 @@
+"""The demo's steps, in order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from bronze.lake import Lake
+from pipelines.campaign.connection import Progress
+from pipelines.campaign.file import load_campaign
+from pipelines.campaign.rehearsal import emulated_account, rehearse
+from pipelines.demo.batches import run_batches
+from pipelines.demo.production import IMAGES, watch_production
+from pipelines.emulator import Emulator
+from pipelines.emulator.truth import Truth
+from pipelines.orchestration.once import run_jobs
+from pipelines.orchestration.resources import Runpod
+from pipelines.sweep.demo import sweep_emulator
+
+CAMPAIGN = Path(__file__).with_name("campaign.toml")
+BILLS_SETTLE_S = 3 * 3600
+PROBES_PER_MESSAGE = 25
+
+
+@dataclass(frozen=True)
+class Demo:
+    truth: Truth
+    failed_checks: list[str]
+
+
+def run_demo(lake: Lake, say: Callable[[str], object], seed: int = 0) -> Demo:
+    told = {0}
+
+    def tell_some(progress: Progress) -> None:
+        if progress.n_finished % PROBES_PER_MESSAGE == 0 and progress.n_finished not in told:
+            told.add(progress.n_finished)
+            say(f"      {progress.n_finished} of {progress.n_probes} probes, ${progress.spent_usd:.2f}")
+
+    with Emulator(seed, images=IMAGES) as emulator:
+        say("[1/5] Rehearsing a campaign: 4 GPUs × 3 images × FlashBoot off and on, and an idle ladder")
+        rehearse(load_campaign(CAMPAIGN), emulator, lake, tell_some)
+        say("[2/5] Watching two endpoints under traffic for three hours")
+        watched = watch_production(lake, emulator)
+        say(f"      caught {sum(w.n_caught for w in watched)} of {sum(w.n_starts for w in watched)} boots")
+        say("[3/5] Sweeping a queue and a load balancer, and running batches")
+        sweep_emulator(lake, emulator)
+        run_batches(lake, emulator)
+        emulator.clock.sleep(BILLS_SETTLE_S)
+        runpod = Runpod(partial(emulated_account, emulator))
+        say("[4/5] Dagster: polling the account")
+        run_jobs(lake, ["poll"], runpod)
+    say("[5/5] Dagster: building the tables, checking them and drawing the report")
+    return Demo(emulator.truth, run_jobs(lake, ["refresh"], runpod))

@@ -1,0 +1,115 @@
+"""The demo, run once as a user runs it, and held against what the emulator knows to have happened."""
+
+import statistics
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from bronze.lake import Lake
+from pipelines.cli import main
+from pipelines.demo import run
+from pipelines.lake.catalog import tables
+from pipelines.lake.reader import query, read_tables
+from pipelines.lake.verify import verify
+
+
+class Finished:
+    def __init__(self, folder):
+        run_demo = run.run_demo
+
+        def keeping_the_truth(*args):
+            self.demo = run_demo(*args)
+            return self.demo
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(folder)
+            patch.setenv("COLDSTART_LAKE", str(folder / "real-lake"))
+            patch.setattr(run, "run_demo", keeping_the_truth)
+            self.result = CliRunner().invoke(main, ["demo"], catch_exceptions=False)
+        assert self.result.exit_code == 0, self.result.output
+        self.folder, self.lake, self.truth = folder, Lake.at(folder / "demo-lake"), self.demo.truth
+        self.containers = {container.id: container for container in self.truth.containers}
+        self.probed = [
+            job
+            for job in self.truth.jobs
+            if job.route == "run" and job.endpoint_id == self.truth.jobs[0].endpoint_id
+        ]
+
+    def rows(self, sql):
+        return query(self.lake, sql).rows()
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    return Finished(tmp_path_factory.mktemp("demo"))
+
+
+def test_it_prints_the_headline_and_the_page_and_marks_all_as_simulated(demo):
+    page = demo.folder / "demo-lake/report/index.html"
+    assert "SIMULATED" in demo.result.stdout
+    assert str(page) in demo.result.stdout
+    assert "SIMULATED" in page.read_text()
+    assert not (demo.folder / "real-lake").exists()
+    assert all(frame["is_simulated"].all() for frame in read_tables(demo.lake, tables()).values())
+
+
+def test_its_lake_is_whole_and_only_the_slow_release_is_flagged(demo):
+    assert verify(demo.lake).damage == []
+    assert demo.demo.failed_checks == ["gold.regressions: no_current_slowdown"]
+
+
+def test_every_job_has_its_true_kind_of_start(demo):
+    found = dict(demo.rows("select job_id, start_kind from silver.requests"))
+    assert found == {job.id: job.start_kind for job in demo.probed}
+    assert min(Counter(found.values())[kind] for kind in ("boot", "resume", "warm")) >= 5
+
+
+def test_each_cells_count_and_median_are_the_true_ones(demo):
+    delays = defaultdict(list)
+    for job in demo.probed:
+        if job.start_kind == "boot" and job.status == "COMPLETED":
+            container = demo.containers[job.container_id]
+            delays[
+                container.gpu_pool, container.image, "off" if container.flashboot == "OFF" else "on"
+            ].append(job.delay_s)
+    cells = demo.rows(
+        "select gpu_pool, image, flashboot, n_boots, delay_p50_s from gold.coldstart_by_pool "
+        "where scope = 'pool' and n_boots > 0"
+    )
+    assert len(cells) == len(delays) == 4 * 3 * 2
+    for *cell, n_boots, median in cells:
+        true = delays[tuple(cell)]
+        assert (n_boots, median) == (len(true), pytest.approx(statistics.median(true), abs=0.002))
+
+
+def test_the_headline_hit_rate_counts_the_true_resumes(demo):
+    sql = "select sum(n_fast) from gold.flashboot_hit_rate where scope = 'pool' and is_headline"
+    assert demo.rows(sql) == [(sum(job.start_kind == "resume" for job in demo.probed),)]
+
+
+def test_each_boots_phases_are_the_true_ones(demo):
+    containers = {job.id: demo.containers.get(job.container_id) for job in demo.probed}
+    phases = demo.rows(
+        "select job_id, phase, seconds from silver.requests join silver.boot_phases using (boot_id) "
+        "where phase in ('weights_download', 'weights_load', 'compile', 'graph_capture')"
+    )
+    assert len({job_id for job_id, _, _ in phases}) > 80
+    for job_id, phase, seconds in phases:
+        # The engine prints each of its two capture passes in whole seconds.
+        assert seconds == pytest.approx(containers[job_id].phases[phase], abs=1.5), (job_id, phase)
+
+
+def test_the_bill_is_the_true_one_and_the_model_comes_near_it(demo):
+    [(billed,)] = demo.rows("select sum(billed_usd) from silver.billing")
+    assert billed == pytest.approx(demo.truth.bill_usd(), rel=0.001)
+    [(modelled,)] = demo.rows("select sum(billable_cost_usd) from gold.request_costs")
+    assert modelled == pytest.approx(demo.truth.bill_usd(demo.probed[0].endpoint_id), rel=0.1)
+
+
+def test_another_folder_is_never_replaced(coldstart):
+    Path("demo-lake").mkdir()
+    Path("demo-lake/thesis.txt").write_text("mine")
+    assert "did not make" in coldstart("demo", exit_code=2).stderr
+    assert Path("demo-lake/thesis.txt").read_text() == "mine"
