@@ -5,8 +5,17 @@ from silver.contract import IS_SIMULATED, Extract, Table
 
 INTRODUCTION = f"""# Tables
 
-Generated from the table declarations by `make docs`. Read a table with `coldstart show NAME` or
-`coldstart query SQL`. Instants are UTC, and null means unknown. Every table also has
+```sh
+coldstart show                                   # the tables, with their row counts
+coldstart show cost_per_job --limit 20           # rows
+coldstart show cost_per_job --columns            # what each column means
+coldstart query "select * from gold.advice" --format json   # DuckDB SQL; also table and csv
+```
+
+JSON is an array of objects. In CSV, text that a spreadsheet would run as a formula gets an apostrophe.
+
+This page is generated from the table declarations by `make docs`.
+Instants are UTC, and null means unknown. Every table also has
 `{IS_SIMULATED.name}`: {IS_SIMULATED.meaning[0].lower()}{IS_SIMULATED.meaning[1:]}
 """
 
