@@ -1,5 +1,6 @@
 """HTTP to Runpod's two hosts: the key, retries, and replies turned into JSON or a typed error."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -75,6 +76,10 @@ class Transport:
         # None until a call has succeeded.
         self.is_simulated: bool | None = None
         self.n_replies = 0
+        # When the latest call left, after any wait for the quota and any retry.
+        self.last_sent_at = self.clock.now()
+        # Tells one key from another, and is too short to give anything of either away.
+        self.caller = hashlib.sha256(f"coldstart/{key}".encode()).hexdigest()[:8]
         self._key = key
         self._secrets = {key}
         self._timeout_s = timeout_s
@@ -163,7 +168,7 @@ class Transport:
     ) -> Json:
         call, may_have_arrived = f"{method} {path}", True
         host.quota.take()
-        sent_at = self.clock.local_now()
+        sent_at, self.last_sent_at = self.clock.local_now(), self.clock.now()
         try:
             try:
                 response = self._session.request(

@@ -45,6 +45,9 @@ def give_up(row: Json, reason: GivenUpError, now: datetime) -> None:
     """A wait that we cut short says "longer than this". One that could never have ended is a failure."""
     if reason.cause in ("crash_loop", "stuck", "no_container", "refused"):
         row["status"] = "FAILED"
+    elif "job_id" in row and "wall_s" not in row:
+        # No status ever came, so the job may as well have run at once.
+        row["status"] = None
     elif row.get("status") == "IN_QUEUE":
         # Only as far as the job was last seen waiting.
         row["abandoned_after_s"] = row.get("wall_s") or round((now - submitted_at(row)).total_seconds(), 3)

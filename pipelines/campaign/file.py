@@ -82,6 +82,7 @@ FlashBoot = Annotated[Literal["off", "on"], _one_of("off", "on"), BeforeValidato
 class Image(Section):
     name: Word
     engine: Word | None = None
+    model: Word | None = None
     weights: Word | None = None
 
 

@@ -10,6 +10,8 @@ released        the endpoint is deleted, or as it was
 probe_started   a worker may be running
 jobs            the probe's requests so far, and a `pending` one that may have been sent
 probe_finished  nothing of the probe is running, and its requests are landed
+
+Those that open something have a `caller`, which marks the key that did it.
 """
 
 import json

@@ -1,12 +1,13 @@
 """The endpoint that a run works on: creating or borrowing it, pausing it, and giving it back."""
 
+import re
 import uuid
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
 from bronze.errors import ColdstartError
-from bronze.runpod.errors import FateUnknownError, NotFoundError, RunpodError
+from bronze.runpod.errors import FateUnknownError, ForbiddenError, NotFoundError, RunpodError
 from bronze.runpod.transport import Json
 from pipelines.campaign import endpoint_settings
 from pipelines.campaign.connection import RETRY_S, Connection
@@ -40,7 +41,10 @@ def create(connection: Connection, prefix: str, body: Callable[[str], Json]) -> 
     """The endpoint that an earlier slot left paused, or else a new one."""
     journal = connection.journal
     if not journal.history.lease:
-        journal.write("creating", name=f"{prefix}-{uuid.uuid4().hex[:12]}")
+        _refuse_namesake(connection, prefix)
+        journal.write(
+            "creating", name=f"{prefix}-{uuid.uuid4().hex[:12]}", caller=connection.account.transport.caller
+        )
     lease = journal.history.lease or {}
     if "endpoint_id" in lease:
         with suppress(NotFoundError):
@@ -61,6 +65,17 @@ def create(connection: Connection, prefix: str, body: Callable[[str], Json]) -> 
     )
 
 
+def _refuse_namesake(connection: Connection, prefix: str) -> None:
+    """A scheduled run that has lost its lake would start afresh each time, with the whole budget."""
+    for endpoint in connection.insist(connection.reader.endpoints)["endpoints"]:
+        if re.fullmatch(rf"{re.escape(prefix)}-[0-9a-f]{{12}}", endpoint.get("name") or ""):
+            raise ColdstartError(
+                f"endpoint {endpoint['name']} belongs to a campaign of this name that the lake at "
+                f"{connection.journal.lake.storage.location} does not know. Name that campaign's lake with "
+                "--lake; or, to start afresh with a new budget, delete the endpoint or take another name"
+            )
+
+
 def borrow(connection: Connection, endpoint: Json, change: Json, secret_names: Collection[str] = ()) -> None:
     """Write down how to undo a change, then take the endpoint out of service."""
     endpoint_id = endpoint["id"]
@@ -71,8 +86,15 @@ def borrow(connection: Connection, endpoint: Json, change: Json, secret_names: C
             f"endpoint {endpoint_id} was left alone: it has jobs, which pausing it would harm. "
             "Try again when it is out of use"
         )
-    connection.journal.write("borrowing", endpoint_id=endpoint_id, original=original)
-    pause(connection, endpoint_id)
+    connection.journal.write(
+        "borrowing", endpoint_id=endpoint_id, original=original, caller=connection.account.transport.caller
+    )
+    try:
+        pause(connection, endpoint_id)
+    except ForbiddenError:
+        # Nothing was changed, and this key could restore nothing.
+        connection.journal.write("released")
+        raise
     if not await_stop(connection, endpoint_id):
         raise not_stopping(endpoint_id)
 
@@ -86,6 +108,25 @@ def refuse_if_held(connection: Connection, endpoint_id: str) -> None:
                 f"{origin.replace('/', ' ')} has not let go of endpoint {endpoint_id}: "
                 "run `coldstart campaign stop` first"
             )
+
+
+def refuse_other_account(connection: Connection) -> None:
+    """To another account's key our endpoint looks deleted, and the journal would be closed over it."""
+    history = connection.journal.history
+    record, caller = history.lease or history.open_probe, connection.account.transport.caller
+    if not record or record.get("caller", caller) == caller:
+        return
+    if "endpoint_id" in record:
+        with suppress(NotFoundError):
+            read(connection, record["endpoint_id"])
+            return
+    elif _named(connection, record["name"]):
+        return
+    raise ColdstartError(
+        f"endpoint {record.get('endpoint_id') or record['name']} was taken with another key, and this key's "
+        "account does not have it. Set RUNPOD_API_KEY to a key of that account; or, if you know that the "
+        "endpoint is deleted, run `coldstart campaign stop --assume-deleted`"
+    )
 
 
 def read(connection: Connection, endpoint_id: str) -> Json:

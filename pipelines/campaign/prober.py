@@ -68,6 +68,7 @@ class Prober:
             may_pause=order.change is not None,
             usd_per_hour=order.usd_per_hour,
             worst_usd=order.worst_usd,
+            caller=connection.account.transport.caller,
         )
         failure = None
         try:
@@ -177,6 +178,8 @@ def finish_interrupted(connection: Connection) -> None:
     elif not requests:
         failure = None
     workers = connection.recorder.attach(endpoint_id)
+    if workers is None and isinstance(connection.recorder.capture.last_error, NotFoundError):
+        workers = []
     connection.recorder.finish_logs()
     has_stopped = _stop(connection, requests)
     meter = money.Meter(
@@ -237,12 +240,16 @@ def _stop(connection: Connection, requests: Sequence[Json]) -> bool:
 
 
 def _empty_queue(connection: Connection, probe: Json) -> None:
+    # No ttl outlasts the probe's worst case. What is queued after that is the owner's.
+    worst_s = probe["worst_usd"] / probe["usd_per_hour"] * 3600
+    written_at = datetime.fromisoformat(probe["at"])
+    if connection.seconds_since(written_at) >= worst_s:
+        return
     try:
         connection.insist(partial(connection.control.purge_queue, probe["endpoint_id"]))
     except EndpointPausedError:
-        # Whether a paused endpoint takes a purge is not known. No ttl outlasts the probe's worst case.
-        worst_s = probe["worst_usd"] / probe["usd_per_hour"] * 3600
-        connection.clock.sleep(worst_s - connection.seconds_since(datetime.fromisoformat(probe["at"])))
+        # Whether a paused endpoint takes a purge is not known.
+        connection.clock.sleep(worst_s - connection.seconds_since(written_at))
 
 
 def _land(connection: Connection, requests: Sequence[Json], usd: float, failure: GivenUpError | None) -> None:

@@ -20,7 +20,6 @@ from silver.imports.jobs import job_record
 FINAL = ("COMPLETED", "FAILED", "CANCELLED", "TIMED_OUT")
 # A job's status goes with its ttl, so the ttl leaves time for a last look.
 TTL_MARGIN_S = 30.0
-SLOW_REPLY_S = 1.0
 
 
 def run_job(connection: Connection, attempt: Attempt) -> None:
@@ -61,8 +60,7 @@ def _submit(connection: Connection, attempt: Attempt) -> None:
     row["submitted_at"] = began_at.isoformat()
     attempt.write_ahead(row)
     while True:
-        sent_at = connection.clock.now()
-        row["submitted_at"] = sent_at.isoformat()
+        row["submitted_at"] = connection.clock.now().isoformat()
         try:
             job = connection.control.run(
                 attempt.endpoint_id, attempt.input, ttl_s=ttl_s, execution_timeout_s=attempt.execution_s
@@ -80,9 +78,7 @@ def _submit(connection: Connection, attempt: Attempt) -> None:
             attempt.write_ahead(None)
             raise
         else:
-            # A slow call has waited out a 429, and the job was made at its end.
-            if connection.seconds_since(sent_at) > SLOW_REPLY_S:
-                row["submitted_at"] = connection.clock.now().isoformat()
+            row["submitted_at"] = connection.account.transport.last_sent_at.isoformat()
             row |= {"job_id": job["id"], "status": "IN_QUEUE"}
             return
 

@@ -23,6 +23,7 @@ def clean_up(connection: Connection) -> None:
 
 def recover(connection: Connection) -> None:
     """Before anything else, deal with what an earlier run left. A paused endpoint of our own is kept."""
+    lease.refuse_other_account(connection)
     history = connection.journal.history
     if history.open_probe or history.is_borrowing:
         connection.say("An earlier run was cut short. Cleaning up after it.")
@@ -55,7 +56,16 @@ def cleaning_up_on_error(connection: Connection) -> Iterator[None]:
         raise
 
 
-def stop(lake: Lake, account: Account, origin: str, on_progress: OnProgress | None = None) -> None:
+def stop(
+    lake: Lake,
+    account: Account,
+    origin: str,
+    on_progress: OnProgress | None = None,
+    *,
+    assume_deleted: bool = False,
+) -> None:
     """Undo what a campaign or a probe left in the account. It needs the journal, and no file."""
     with connected(lake, account, origin, on_progress) as connection:
+        if not assume_deleted:
+            lease.refuse_other_account(connection)
         clean_up(connection)

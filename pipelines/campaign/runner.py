@@ -220,6 +220,7 @@ class _Run:
             "gpu_count": campaign.endpoint.gpu_count,
             "image": cell.image.name if cell.image else endpoint.get("image"),
             "engine": cell.image and cell.image.engine,
+            "model": cell.image and cell.image.model,
             "weights": cell.image and cell.image.weights,
             "variant": cell.variant,
             "flashboot": cell.flashboot,

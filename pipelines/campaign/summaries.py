@@ -12,6 +12,11 @@ from pipelines.campaign.runner import Outcome
 from pipelines.campaign.schedule import Cell, Probe, Slot
 from pipelines.campaign.standing import broken_cells
 
+RECKONING = (
+    "These amounts are reckoned: a probe's whole time × the list price. Runpod does not bill placement, "
+    "pulls or idle gaps, so its bill should be lower."
+)
+
 
 def cell_table(slots: Sequence[Slot], costs: Costs) -> pl.DataFrame:
     by_cell: dict[Cell, list[Probe]] = defaultdict(list)
@@ -62,8 +67,9 @@ def describe_cost(probes: Sequence[Probe], costs: Costs, spent_usd: float) -> st
     lines = [
         f"{len(probes)} probes to run. Expected cost ${amounts['expected_usd']:.2f}, at "
         f"{TYPICAL_COLD_START_S:.0f} s a cold start; ${amounts['worst_usd']:.2f} at worst.",
-        f"The budget is ${budget_usd:.2f}{f', of which ${spent_usd:.2f} is spent' if spent_usd else ''}. "
+        f"The budget is ${budget_usd:.2f}{f', of which ${spent_usd:.2f} is used' if spent_usd else ''}. "
         "No probe starts whose worst case would pass it.",
+        RECKONING,
     ]
     if spent_usd + amounts["expected_usd"] + max(map(costs.worst_usd, probes)) > budget_usd:
         lines.append("The budget may well run out before the end: raise budget_usd, or plan fewer probes.")
@@ -72,10 +78,14 @@ def describe_cost(probes: Sequence[Probe], costs: Costs, spent_usd: float) -> st
     return "\n".join(lines)
 
 
+def describe_spend(spent_usd: float) -> str:
+    return f"Reckoned spend ${spent_usd:.2f}; Runpod's bill should be lower."
+
+
 def describe_outcome(name: str, outcome: Outcome) -> str:
     counts = f"{outcome.n_finished} of {outcome.n_probes} probes finished, {outcome.n_failed} of them failed"
     skipped = f", {outcome.n_skipped} skipped in broken cells" if outcome.n_skipped else ""
-    text = f"Campaign {name}: {counts}{skipped}. Spent ${outcome.spent_usd:.2f} by our own reckoning."
+    text = f"Campaign {name}: {counts}{skipped}. {describe_spend(outcome.spent_usd)}"
     if outcome.next_at and not outcome.is_out_of_budget:
         text += f" The next slot opens at {outcome.next_at:%Y-%m-%d %H:%M} UTC."
     return text
@@ -88,7 +98,8 @@ def describe_history(origin: str, history: History) -> str:
     lines = [
         origin.replace("/", " "),
         f"  probes finished  {n_probes}",
-        f"  spent            ${history.spent_usd:.2f}{budget}, by our own clock × price",
+        f"  reckoned spend   ${history.spent_usd:.2f}{budget}: all of each probe's time × the list price",
+        "  Runpod's bill    should be lower; hours later, `coldstart poll` brings it into silver.billing",
         f"  last heard from  {history.last_at:%Y-%m-%d %H:%M:%S} UTC",
         f"  in the account   {_left_behind(history)}",
     ]

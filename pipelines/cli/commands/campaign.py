@@ -109,8 +109,13 @@ def status(which: str | None, lake: str | None) -> None:
 
 @command.command()
 @which_argument
+@click.option(
+    "--assume-deleted",
+    is_flag=True,
+    help="Take an endpoint that this key cannot find for deleted, though another key made the change.",
+)
 @lake_option
-def stop(which: str | None, lake: str | None) -> None:
+def stop(which: str | None, assume_deleted: bool, lake: str | None) -> None:
     """Stop workers, and restore or delete endpoints, that one campaign or all have left."""
     from pipelines.campaign import recovery
 
@@ -119,7 +124,7 @@ def stop(which: str | None, lake: str | None) -> None:
     for origin in left:
         with real_account(load_settings(lake)) as account:
             try:
-                recovery.stop(opened, account, origin, say_progress)
+                recovery.stop(opened, account, origin, say_progress, assume_deleted=assume_deleted)
             except ColdstartError as error:
                 faults.append(f"{origin.replace('/', ' ')}: {error}")
     if faults:

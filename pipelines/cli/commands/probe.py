@@ -47,6 +47,7 @@ def command(
     from bronze.lake import Lake
     from pipelines.campaign.file import Job, Limits
     from pipelines.campaign.single_probe import probe_endpoint
+    from pipelines.campaign.summaries import describe_spend
     from pipelines.cli.rows import print_rows
     from pipelines.cli.terminal import say
     from pipelines.toml_file import describe_faults
@@ -76,7 +77,7 @@ def command(
         pl.DataFrame({name: [row.get(name) for row in probed.requests] for name in SHOWN}, strict=False)
     )
     simulated = " All of it is simulated." if account.transport.is_simulated else ""
-    say(f"Landed. Spent ${probed.spent_usd:.2f} by our own reckoning.{simulated}")
+    say(f"Landed. {describe_spend(probed.spent_usd)}{simulated}")
     if probed.failure:
         risk = "" if force_cold else ". No setting was changed, so check that its worker has stopped"
         raise ColdstartError(f"the probe failed with {probed.failure}{risk}")

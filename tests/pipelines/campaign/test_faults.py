@@ -6,6 +6,7 @@ import pytest
 from bronze.errors import ColdstartError
 from bronze.runpod.control import Control
 from bronze.runpod.errors import EndpointPausedError
+from pipelines.campaign.attempt import submitted_at
 from pipelines.campaign.lease import QuotaError
 from pipelines.campaign.runner import run_campaign
 from tests.pipelines.campaign.rig import Fuse, Killed, campaign_steps, rigged, run_fused
@@ -117,8 +118,7 @@ def test_the_unconfirmed_rules_at_their_dearest_stay_within_the_reckoning(tmp_pa
     rules = {"spares_are_billed": True, "spare_boot_chance": 1, "wait_for_stop_is_billed": True}
     with rigged(tmp_path, status_conflicts_when_paused=True, workers_outlive_pause_s=30, **rules) as rig:
         rig.run(plan := rig.campaign(kind, cold_starts_per_cell=2, budget_usd=0.6))
-        assert rig.truth.bill_usd() <= plan.budget_usd
-        rig.assert_left_as_found()
+        rig.assert_safe(plan)
 
 
 def test_a_full_worker_quota_stops_the_run_and_costs_no_probe(tmp_path):
@@ -140,3 +140,26 @@ def test_a_queue_that_cannot_be_purged_is_waited_out_before_restoring(rig, monke
     rig.run(plan := rig.campaign("borrowed"))
     assert [job.status for job in rig.truth.jobs] == ["TIMED_OUT"]
     rig.assert_safe(plan)
+
+
+def test_a_job_whose_status_never_came_is_not_recorded_as_a_long_wait(rig):
+    rig.emulator.faults.fail("503", "/status/", times=10_000)
+    rig.run(plan := rig.campaign(limits={"wait_s": 300}))
+    [row], [job] = rig.requests(), rig.truth.jobs
+    assert job.status == "COMPLETED" and not row.keys() & {"status", "abandoned_after_s"}
+    rig.assert_safe(plan)
+
+
+def test_a_job_is_dated_by_its_sending_whether_that_or_the_reply_was_late(rig, monkeypatch):
+    def slowly_answered(control, *given, **options):
+        rig.emulator.faults.fail("429", "/run$")
+        job = run(control, *given, **options)
+        rig.emulator.clock.sleep(2)
+        return job
+
+    run = Control.run
+    monkeypatch.setattr(Control, "run", slowly_answered)
+    rig.run(rig.campaign())
+    assert [submitted_at(row).timestamp() for row in rig.requests()] == pytest.approx(
+        [job.submitted_at for job in rig.truth.jobs], abs=0.01, rel=0
+    )

@@ -56,15 +56,18 @@ def test_a_probe_lands_true_timings_with_its_logs_in_one_commit_and_no_text(rig)
     }
 
 
-def test_every_change_is_valid_by_runpods_own_specification(rig, shared):
+def test_every_management_call_is_valid_by_runpods_own_specification(rig, shared):
     rig.run(
         rig.campaign("borrowed", variants={"near": {"data_centers": ["EU-RO-1"], "network_volume": "v1"}})
     )
     rig.run(rig.campaign(name="second"))
-    changes = [call for call in rig.truth.calls if call.service == "api" and call.body]
-    assert {call.method for call in changes} == {"POST", "PATCH"}
-    for call in changes:
-        OpenApi(shared).check_request(call.method, call.path, json.loads(call.body))
+    rig.run(rig.campaign(name="third", endpoint={"type": "load_balancer", "ports": "8000/http"}))
+    # The metrics routes are newer than the specification.
+    calls = [call for call in rig.truth.calls if call.service == "api" and "/metrics/" not in call.path]
+    assert {call.method for call in calls} == {"GET", "POST", "PATCH", "DELETE"}
+    spec = OpenApi(shared)
+    for call in calls:
+        spec.check_request(call.method, f"{call.path}?{call.query}", json.loads(call.body or "null"))
 
 
 def test_a_ladder_idles_for_each_gap_without_pausing(rig):
