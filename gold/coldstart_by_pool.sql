@@ -15,7 +15,7 @@ attempts as (
         start_kind,
         outcome,
         case when start_kind = 'boot' and outcome = 'completed' then delay_s end as boot_delay_s,
-        case when outcome = 'abandoned' then coalesce(abandoned_after_s, wall_s) end as gave_up_after_s
+        case when outcome = 'abandoned' then coalesce(abandoned_after_s, wall_s, delay_s) end as gave_up_after_s
     from requests, scopes()
     where intent = 'cold' or start_kind in ('boot', 'joined_boot') or outcome = 'abandoned'
 ),

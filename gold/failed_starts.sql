@@ -4,7 +4,13 @@ with starts as (
         *,
         is_crash_loop
             and not coalesce(lag(is_crash_loop) over (partition by worker_id order by began_at, start_id), false)
-            as is_first_of_loop
+            as is_first_of_loop,
+        -- Retries share one `create container`, which the first attempt accounts for.
+        case
+            when boot_id is not null and row_number() over (partition by boot_id order by began_at, start_id) > 1
+                then began_at
+            else least(container_created_at, began_at)
+        end as lost_from
     from silver.starts
 )
 
@@ -15,7 +21,7 @@ select
         as cause,
     coalesce(boots.failure_message, containers.error) as message,
     coalesce(
-        at_least_zero(seconds_between(least(starts.container_created_at, starts.began_at), costs.ended_at)),
+        at_least_zero(seconds_between(starts.lost_from, costs.ended_at)),
         boots.observed_s
     ) as lost_s,
     costs.billable_cost_usd as lost_usd

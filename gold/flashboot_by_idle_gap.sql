@@ -1,7 +1,7 @@
 -- How long can an endpoint sit idle before FlashBoot stops saving the next request?
 with sent_cold as (
     select
-        endpoint_id, flashboot, cold_method, start_kind,
+        endpoint_id, flashboot, cold_method, start_kind, evidence,
         idle_gap_bucket(idle_gap_s) as bucket,
         outcome_of(status, start_kind, abandoned_after_s) as outcome,
         case when outcome = 'completed' then delay_s end as completed_delay_s,
@@ -22,7 +22,7 @@ select
     wilson_high(n_fast, n_cold) as hit_rate_high,
     how_many(outcome != 'completed') as n_failed,
     how_many(is_hit and start_kind = 'resume') as n_resumed,
-    how_many(is_hit and start_kind = 'warm') as n_still_warm,
+    how_many(is_hit and start_kind = 'warm' and evidence is distinct from 'delay') as n_still_warm,
     cold_method is distinct from 'forced' as is_headline,
     cold_method is null as is_method_unknown,
     median(completed_delay_s) as delay_p50_s

@@ -28,7 +28,7 @@ def _identified(records: pl.DataFrame) -> pl.DataFrame:
     ]
     is_telling = second.is_not_null() | (pl.col("worker_id").is_not_null() & timings[0].is_not_null())
     # With neither a time nor a worker, equal timings in two files are chance.
-    place = pl.when(is_telling).then(pl.coalesce("worker_id", "endpoint_id")).otherwise("source_file")
+    place = pl.when(is_telling).then(_place(records, second, timings)).otherwise("source_file")
     parts = [part.cast(pl.String).fill_null("") for part in (second, place, *timings)]
     records = records.with_columns(likeness=pl.concat_str(parts, separator="/"))
     # Rows of one file that look alike are different requests.
@@ -37,6 +37,18 @@ def _identified(records: pl.DataFrame) -> pl.DataFrame:
     return records.with_columns(
         request_id=pl.coalesce("job_id", pl.col("job_id").min().over("likeness"), "likeness")
     ).drop("likeness")
+
+
+def _place(records: pl.DataFrame, second: pl.Expr, timings: list[pl.Expr]) -> pl.Expr:
+    """A record's worker or endpoint. One that lacks them takes those of its twins in time, if they agree."""
+    own = pl.coalesce("worker_id", "endpoint_id")
+    if not (records["job_id"].has_nulls() and records["worker_id"].has_nulls()):
+        return own
+    twins = [second, *timings]
+    are_timed = pl.all_horizontal(part.is_not_null() for part in twins)
+    agree = [pl.col(name).drop_nulls().n_unique().over(twins) <= 1 for name in ("worker_id", "endpoint_id")]
+    theirs = pl.coalesce(pl.col(name).min().over(twins) for name in ("worker_id", "endpoint_id"))
+    return pl.when(are_timed, *agree).then(theirs).otherwise(own)
 
 
 def _merged(records: pl.DataFrame) -> pl.DataFrame:

@@ -75,6 +75,22 @@ by_logs as (
     from served_by
 ),
 
+-- With no worker named, a pickup just as another job of the endpoint ends is a turn in the queue.
+handed_over as (
+    select waiting.request_id
+    from (select * from ran where worker_id is null and is_over_threshold) as waiting
+    asof join (
+        select
+            lane,
+            max(finished_at) as finished_at,
+            greatest(plus_seconds(ran.finished_at, -1), plus_seconds(picked_up_at, clock_slack_s())) as freed_at
+        from ran
+        where worker_id is null and ran.finished_at > picked_up_at
+        group by lane, freed_at
+    ) as ended on waiting.lane = ended.lane and waiting.picked_up_at >= ended.freed_at
+    where abs(seconds_between(ended.finished_at, waiting.picked_up_at)) <= 1
+),
+
 weighed as (
     select
         ran.*,
@@ -90,10 +106,11 @@ weighed as (
         case evidence
             when 'logs' then by_logs.has_waited_for_start
             when 'timeline' then ran.is_over_warm_limit and ran.submitted_at < ran.marked_usable_at
-            else ran.is_over_threshold
+            else ran.is_over_threshold and handed_over.request_id is null
         end as may_have_met_boot
     from ran
     left join by_logs on ran.request_id = by_logs.request_id
+    left join handed_over on ran.request_id = handed_over.request_id
 ),
 
 after_earlier_jobs as (

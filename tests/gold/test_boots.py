@@ -157,3 +157,9 @@ def test_a_day_has_its_last_configuration_its_workers_its_jobs_and_its_bill():
         (4, 3, 3, 3),
         (1, 0, 0, 0),
     ]
+
+
+def test_retries_do_not_each_lose_the_time_since_the_one_create():
+    attempt = {"boot_id": "b", "has_failed": True, "container_created_at": 0}
+    starts = [start("first", 2, **attempt), start("second", 22, stopped_at=42, **attempt)]
+    assert values(gold("failed_starts", starts=starts), "lost_s") == [22, 20]

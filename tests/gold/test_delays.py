@@ -84,8 +84,12 @@ def test_abandoned_waits_count_as_longer_than():
 
 
 def test_the_senders_timer_bounds_an_abandoned_wait():
-    rows = pools(gold("coldstart_by_pool", requests=[abandoned(wall_s=45.0, intent="warm")]))
-    assert values(rows, "n_abandoned", "n_abandoned_untimed", "delay_p50_censored_s") == [(1, 0, 45)]
+    cancelled = request(70.0, None, status="CANCELLED", image="app:2")
+    rows = pools(gold("coldstart_by_pool", requests=[abandoned(wall_s=45.0, intent="warm"), cancelled]))
+    assert values(rows, "n_abandoned", "n_abandoned_untimed", "delay_p50_censored_s") == [
+        (1, 0, 45),
+        (1, 0, 70),
+    ]
 
 
 def test_engines_have_a_pooled_row_and_then_their_cohorts():
@@ -220,3 +224,8 @@ def test_flashboots_effect_counts_resumes_and_needs_both_sides():
     assert values(rows, "difference_s", "difference_low_s", "difference_high_s", "is_clear") == [
         (-102, -105, -10, True)
     ]
+
+
+def test_a_delay_alone_does_not_prove_a_worker_still_warm():
+    requests = [request(0.1, "warm", intent=None, idle_gap_s=30.0, evidence=by) for by in ("delay", "logs")]
+    assert values(gold("flashboot_by_idle_gap", requests=requests), "n_fast", "n_still_warm") == [(2, 1)]

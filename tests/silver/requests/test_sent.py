@@ -180,3 +180,11 @@ def test_a_request_with_no_log_takes_what_the_logs_of_its_like_agree_on():
         "abandoned",
     }
     assert rows["missed"]["image"] is None
+
+
+def test_a_copy_that_names_no_worker_or_endpoint_is_the_same_request():
+    bare = {"worker_id": None, "source_file": "/data/b.csv"}
+    copies = [record(None, 0, 60, endpoint_id=None, **bare), record(None, 100, 70, **bare)]
+    stranger = record(None, 200, 80, endpoint_id="e2", **bare)
+    rows = requests([record("a", 0, 60), record("b", 100, 70), record("c", 200, 80), *copies, stranger])
+    assert sorted(column(rows, "delay_s").values()) == [60, 70, 80, 80]

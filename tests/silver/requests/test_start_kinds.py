@@ -257,3 +257,9 @@ def test_a_job_on_an_earlier_container_is_no_sign_of_a_resume():
         [record("a", 0, 60), record("b", 450, 0.7)], containers=containers, worker_logs=[log(1, 900)]
     )
     assert rows["b"]["start_kind"] == "warm"
+
+
+def test_with_no_worker_a_pickup_as_another_job_ends_is_a_turn_in_the_queue():
+    sent = {"a": (0, 60), "b": (20, 50.1), "c": (30, 50.2), "d": (40, 90)}
+    rows = requests([record(name, *times, 10, worker_id=None) for name, times in sent.items()])
+    assert column(rows, "start_kind") == {"a": "boot", "b": "queued", "c": "queued", "d": "boot"}
