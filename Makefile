@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test lint format docs
+.PHONY: install demo test bench lint format docs
 
 install: $(VENV)/.installed
 
@@ -12,6 +12,10 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# For example: make bench CASES="fleet start-up"
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.benchmarks $(CASES)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

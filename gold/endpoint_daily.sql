@@ -1,17 +1,11 @@
 -- How was each endpoint set up, staffed, used and billed on each UTC day?
 with polls as (
-    select
-        endpoint_id,
-        day_of(observed_at) as day,
-        count(distinct observed_at) as n_polls,
-        max(n_running) as max_active_workers
-    from silver.worker_listings
-    group by endpoint_id, day
+    select endpoint_id, day_of(first_poll_at) as day, n_polls, max_active_workers from silver.listing_days
 ),
 
 workers as (
-    select endpoint_id, day_of(observed_at) as day, count(distinct worker_id) as n_workers_seen
-    from silver.worker_snapshots
+    select endpoint_id, day_of(first_seen_at) as day, count(distinct worker_id) as n_workers_seen
+    from silver.worker_day_runs
     group by endpoint_id, day
 ),
 

@@ -22,8 +22,6 @@ create macro floored(instant, seconds) as make_timestamptz(
 
 create macro hour_of(instant) as floored(instant, 3600);
 
-create macro day_of(instant) as make_timestamp(epoch_us(instant))::date;
-
 create macro slot_of(instant) as floored(instant, 6 * 3600);
 
 create macro month_of(instant) as strftime(day_of(instant), '%Y-%m');

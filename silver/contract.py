@@ -93,6 +93,8 @@ class Extract:
 
     kinds: tuple[Kind, ...]
     read: Callable[[Sequence[Landed]], Frames]
+    # False for a step that reads only what the ledger says, whose work does not grow with the files' size.
+    reads_content: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +102,7 @@ class Derive:
     """Computes frames, keyed by table name, from other tables. Several tables may share one.
 
     With `by`, a text column of every input and output, each group's rows depend on that group alone,
-    and a build passes only the groups that changed.
+    and a build passes only the groups that changed, a batch at a time.
     """
 
     inputs: tuple[str, ...]
@@ -110,9 +112,14 @@ class Derive:
 
 @dataclass(frozen=True, eq=False)
 class Sql:
-    """A query in a file. Its inputs are the tables that it names."""
+    """A query in a file. Its inputs are the tables that it names.
+
+    `by_day` gives a time column of each input and of the table itself. It promises that a UTC day's rows
+    depend on that day's input alone, and a build then starts from the first day that changed.
+    """
 
     path: Path
+    by_day: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def text(self) -> str:

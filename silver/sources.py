@@ -28,7 +28,9 @@ SOURCES = Table(
     name="silver.sources",
     grain="landed file that has not been replaced or withdrawn",
     key=("observation_id",),
-    step=Extract(tuple(kind for kind in Kind if kind is not Kind.WITHDRAWAL), read_sources),
+    step=Extract(
+        tuple(kind for kind in Kind if kind is not Kind.WITHDRAWAL), read_sources, reads_content=False
+    ),
     columns=(
         Column("observation_id", TEXT, "Its id in the ledger."),
         Column("kind", TEXT, "What the file holds."),

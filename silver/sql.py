@@ -9,6 +9,8 @@ import duckdb
 
 from silver.contract import Table
 
+_SESSION = "set timezone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false"
+
 
 def connect(macro_files: Sequence[Path] = ()) -> duckdb.DuckDBPyConnection:
     # DuckDB makes this folder only when memory runs short. Its default is the working directory.
@@ -20,13 +22,15 @@ def connect(macro_files: Sequence[Path] = ()) -> duckdb.DuckDBPyConnection:
             "temp_directory": spill,
         }
     )
-    connection.execute(
-        "set timezone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false;"
-        "create schema silver; create schema gold"
-    )
+    connection.execute(f"{_SESSION}; create schema silver; create schema gold")
     for path in macro_files:
         connection.execute(path.read_text(encoding="utf-8"))
     return connection
+
+
+def cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """The same views and macros, for another thread."""
+    return connection.cursor().execute(_SESSION)
 
 
 def literal(text: str) -> str:

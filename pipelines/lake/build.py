@@ -1,8 +1,10 @@
 """Bringing silver and gold up to date with bronze."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -39,8 +41,11 @@ def build(lake: Lake, progress: Progress = silently) -> Manifest:
         manifest = _reusable_build(lake, length, is_simulated, stored)
         if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
             extracted = _extract_all(lake, length, manifest, progress)
+            deriver = Deriver(lake.storage, is_simulated, manifest)
+            tables = _derive_all(deriver, extracted.tables, progress)
             manifest = Manifest(
-                tables=_derive_all(Deriver(lake.storage, is_simulated, manifest), extracted.tables, progress),
+                tables=tables,
+                digests=dict(sorted(deriver.digests.items())),
                 built_at=datetime.now(UTC).isoformat(timespec="seconds"),
                 code_version=catalog.code_version(),
                 ledger_length=length,
@@ -71,13 +76,14 @@ def _named_files(manifest: Manifest) -> set[str]:
 
 
 def _reusable_build(lake: Lake, length: int, is_simulated: bool, stored: set[str]) -> Manifest | None:
-    """The last build, if it is whole and was made from the start of this very ledger."""
+    """The last build, if it was made from the start of this very ledger, less any table that lost a file."""
     last = read_manifest(lake.storage)
     if not last or last.ledger_length > length or last.is_simulated != is_simulated:
         return None
-    return (
-        last if last.ledger_head == _head(lake, last.ledger_length) and _named_files(last) <= stored else None
-    )
+    if last.ledger_head != _head(lake, last.ledger_length):
+        return None
+    whole = {name: files for name, files in last.tables.items() if files.keys() <= stored}
+    return last if len(whole) == len(last.tables) else replace(last, tables=whole, code_version="")
 
 
 def _first_open_segment(lake: Lake, length: int, previous: Manifest | None) -> int:
@@ -111,23 +117,37 @@ def _extract_all(lake: Lake, length: int, previous: Manifest | None, progress: P
     unreadable: list[str] = []
     done, total = 0, sum(piece.n_bytes for piece in pending)
     progress("reading", done, total)
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
-    try:
+    with _threads() as threads:
         for piece, extracted in zip(pending, threads.map(partial(extract, lake), pending), strict=True):
             for name, files in extracted.tables.items():
                 tables[name] |= files
             unreadable += extracted.unreadable
             done += piece.n_bytes
             progress("reading", done, total)
-    finally:
-        threads.shutdown(cancel_futures=True)
     return Extracted({name: dict(sorted(files.items())) for name, files in tables.items()}, unreadable)
 
 
 def _derive_all(deriver: Deriver, extracted: dict[str, Files], progress: Progress) -> dict[str, Files]:
+    """Each step starts once its inputs are there, so that one in Python runs beside others in DuckDB."""
     built = dict(extracted)
-    for step in catalog.steps():
-        if not isinstance(step, Extract):
-            built |= deriver.run(step, built)
+    waiting = [step for step in catalog.steps() if not isinstance(step, Extract)]
+    running: set[Future[dict[str, Files]]] = set()
+    with _threads() as threads:
+        while waiting or running:
+            for step in [step for step in waiting if built.keys() >= set(step.inputs)]:
+                waiting.remove(step)
+                running.add(threads.submit(deriver.run, step, dict(built)))
+            finished, running = wait(running, return_when=FIRST_COMPLETED)
+            for future in finished:
+                built |= future.result()
             progress("tables", len(built), len(catalog.tables()))
-    return built
+    return {name: built[name] for name in catalog.tables()}
+
+
+@contextmanager
+def _threads() -> Iterator[ThreadPoolExecutor]:
+    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)

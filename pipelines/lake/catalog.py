@@ -55,21 +55,26 @@ def step_version(step: Step) -> str:
     path = code_file(step)
     if isinstance(step, Sql):
         return digest([schemas, _files_digest((path, *macro_files()))])
-    shared = (*SILVER.glob("*.py"), *(BRONZE / "files").rglob("*.py"))
-    if path.is_relative_to(GOLD):
-        own = tuple(GOLD.rglob("*.py"))
-    else:
-        own = tuple((SILVER / path.relative_to(SILVER).parts[0]).rglob("*.py"))
-    return digest([schemas, pl.__version__, _files_digest(tuple(sorted({*shared, *own})))])
+    folder = GOLD if path.is_relative_to(GOLD) else SILVER / path.relative_to(SILVER).parts[0]
+    return digest([schemas, pl.__version__, _python_digest(folder)])
 
 
 @cache
 def code_version() -> str:
-    return digest(map(step_version, steps()))
+    """Changes whenever a step's version does. It imports no table, so a build with nothing new is quick."""
+    folders = (SILVER, GOLD, BRONZE / "files")
+    paths = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".sql"))
+    return digest([pl.__version__, _files_digest(tuple(paths))])
 
 
 def digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:20]
+
+
+@cache
+def _python_digest(folder: Path) -> str:
+    shared = (*SILVER.glob("*.py"), *(BRONZE / "files").rglob("*.py"))
+    return _files_digest(tuple(sorted({*shared, *folder.rglob("*.py")})))
 
 
 @cache

@@ -1,7 +1,15 @@
-"""Running the steps that make tables from tables."""
+"""Running the steps that make tables from tables.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+A step's files are named by its code and by its inputs' content. So where a step gives the same rows as
+last time, the steps after it have nothing to do.
+"""
+
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 import duckdb
@@ -10,76 +18,128 @@ import polars as pl
 from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake import catalog
-from pipelines.lake.manifest import Files, Manifest
-from pipelines.lake.parquet import conform, count_rows, file_key, scan, write_frame
+from pipelines.lake.changes import Changes
+from pipelines.lake.manifest import Files, Manifest, with_rows
+from pipelines.lake.parquet import conform, content_digest, count_rows, file_key, scan, write_frame
 from silver import sql
-from silver.contract import Derive, Frames, Sql, Table
+from silver.contract import Derive, Frames, LazyFrames, Sql, Table
+
+# A step with `by` is given whole groups, up to about this many rows at a time.
+BATCH_ROWS = 100_000
 
 
 @dataclass
 class Deriver:
+    """`run` may be called from several threads."""
+
     storage: Storage
     is_simulated: bool
-    # The last build, if its files are all there.
+    # The last build, with those of its tables whose files are all there.
     previous: Manifest | None
+    # Of the content of each table that has been run.
+    digests: dict[str, str] = field(default_factory=dict, init=False)
+    _attached: set[str] = field(default_factory=set, init=False)
+    _attaching: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @cached_property
-    def connection(self) -> duckdb.DuckDBPyConnection:
+    def _connection(self) -> duckdb.DuckDBPyConnection:
         return sql.connect(catalog.macro_files())
 
     def run(self, step: Derive | Sql, built: Mapping[str, Files]) -> dict[str, Files]:
         """The files of the step's tables, written unless they exist."""
-        tables = catalog.steps()[step]
-        inputs = (key for name in step.inputs for key in built[name])
-        name = catalog.digest([catalog.step_version(step), str(self.is_simulated), *inputs])
-        keys = {table.name: file_key(table, name) for table in tables}
-        if not all(self.storage.exists(key) for key in keys.values()):
-            if isinstance(step, Sql):
-                self._query(step, tables[0], built, keys[tables[0].name])
-            else:
-                for table_name, frame in self._compute(step, tables, built).items():
-                    write_frame(self.storage, keys[table_name], frame)
-        return {table_name: {key: count_rows(self.storage, key)} for table_name, key in keys.items()}
+        tables, previous = catalog.steps()[step], self.previous
+        inputs = {name: with_rows(built[name]) for name in step.inputs}
+        contents = (self.digests.get(name) or " ".join(files) for name, files in inputs.items())
+        made_from = catalog.digest([catalog.step_version(step), str(self.is_simulated), *contents])
+        keys = {table.name: file_key(table, made_from) for table in tables}
+        if previous and all(
+            n in previous.digests and key in previous.tables.get(n, ()) for n, key in keys.items()
+        ):
+            self.digests |= {name: previous.digests[name] for name in keys}
+            return {name: previous.tables[name] for name in keys}
+        if all(map(self.storage.exists, keys.values())):
+            n_rows = {name: count_rows(self.storage, key) for name, key in keys.items()}
+        elif isinstance(step, Sql):
+            [(name, key)] = keys.items()
+            n_rows = {
+                name: self._query(step, key, inputs, Changes.since(previous, self.storage, step, built))
+            }
+        else:
+            frames = self._compute(step, inputs, Changes.since(previous, self.storage, step, built))
+            n_rows = {name: write_frame(self.storage, key, frames[name]) for name, key in keys.items()}
+        self.digests |= {name: content_digest(self.storage, key) for name, key in keys.items()}
+        return {name: {key: n_rows[name]} for name, key in keys.items()}
 
-    def _query(self, step: Sql, table: Table, built: Mapping[str, Files], key: str) -> None:
-        for name in step.inputs:
-            sql.attach(self.connection, name, self.storage.local_paths(built[name]))
-        rows = sql.conformed(table, step.text, is_simulated=self.is_simulated)
-        with self.storage.staged() as path:
+    def _query(self, step: Sql, key: str, inputs: Mapping[str, Files], changes: Changes | None) -> int:
+        [table] = catalog.steps()[step]
+        with self._cursor(inputs) as cursor, self.storage.staged() as path:
+            text = step.text
+            if changes and step.by_day and (day := changes.first_day(step.by_day)):
+                text = self._from_day(cursor, step, table, day, changes.last_files(table.name))
+            rows = sql.conformed(table, text, is_simulated=self.is_simulated)
             try:
-                self.connection.execute(
+                [(n_rows,)] = cursor.execute(
                     f"copy ({rows}) to {sql.literal(str(path))} (format parquet, compression zstd)"
-                )
+                ).fetchall()
             except duckdb.IOException as error:
                 raise ColdstartError(f"cannot build {table.name}: {error}") from None
             self.storage.put(key, path)
+        return int(n_rows)
 
-    def _compute(self, step: Derive, tables: Sequence[Table], built: Mapping[str, Files]) -> Frames:
-        inputs = {name: scan(self.storage, built[name]) for name in step.inputs}
-        kept: dict[str, pl.DataFrame] = {}
-        previous = self.previous
-        if step.by and previous and previous.step_versions.get(tables[0].name) == catalog.step_version(step):
-            is_changed = self._changed_groups(step.by, step.inputs, previous, built)
+    @contextmanager
+    def _cursor(self, inputs: Mapping[str, Files]) -> Iterator[duckdb.DuckDBPyConnection]:
+        with self._attaching:
+            for name in inputs.keys() - self._attached:
+                sql.attach(self._connection, name, self.storage.local_paths(inputs[name]))
+                self._attached.add(name)
+            cursor = sql.cursor(self._connection)
+        with cursor:
+            yield cursor
+
+    def _from_day(
+        self, cursor: duckdb.DuckDBPyConnection, step: Sql, table: Table, day: datetime, last: Files
+    ) -> str:
+        """A query for the last build's rows before the day, and the step's own from then on."""
+        start, schema = f"{sql.literal(day.isoformat())}::timestamptz", f"recent_{table.short_name}"
+        cursor.execute(f"create schema {schema}")
+        text = step.text
+        for name in step.inputs:
+            recent = f"{schema}.{name.partition('.')[2]}"
+            cursor.execute(f'create view {recent} as from {name} where "{step.by_day[name]}" >= {start}')
+            text = re.sub(rf"\b{re.escape(name)}\b", recent, text)
+        sql.attach(cursor, f"{schema}.last_build", self.storage.local_paths(last))
+        earlier = f'from {schema}.last_build where coalesce("{step.by_day[table.name]}" < {start}, true)'
+        return f"({earlier}) union all by name ({sql.conformed(table, text, is_simulated=self.is_simulated)})"
+
+    def _compute(self, step: Derive, files: Mapping[str, Files], changes: Changes | None) -> Frames:
+        tables = catalog.steps()[step]
+        inputs = {name: scan(self.storage, keys) for name, keys in files.items()}
+        parts = {table.name: [conform(table, None, is_simulated=self.is_simulated)] for table in tables}
+        if step.by and changes:
+            is_changed = _is_among(step.by, changes.groups(step.by))
             inputs = {name: frame.filter(is_changed) for name, frame in inputs.items()}
+            for name, own in parts.items():
+                own.append(scan(self.storage, changes.last_files(name)).filter(~is_changed).collect())
+        for batch in _batches(inputs, step.by) if step.by else [inputs]:
+            computed = step.compute(batch)
             for table in tables:
-                kept[table.name] = (
-                    scan(self.storage, previous.tables[table.name]).filter(~is_changed).collect()
+                parts[table.name].append(
+                    conform(table, computed.get(table.name), is_simulated=self.is_simulated)
                 )
-        computed = step.compute(inputs)
         frames = {}
         for table in tables:
-            frame = conform(table, computed.get(table.name), is_simulated=self.is_simulated)
-            if table.name in kept:
-                frame = pl.concat([kept[table.name], frame])
-            frames[table.name] = frame.sort(table.key, nulls_last=True) if table.key else frame
+            frame, order = pl.concat(parts.pop(table.name)), table.key or step.by
+            frames[table.name] = frame.sort(order, nulls_last=True, maintain_order=True) if order else frame
         return frames
 
-    def _changed_groups(
-        self, by: str, inputs: Sequence[str], previous: Manifest, built: Mapping[str, Files]
-    ) -> pl.Expr:
-        """True for the groups with a row in an input file that has come or gone."""
-        groups: set[str | None] = set()
-        for name in inputs:
-            for key in previous.tables.get(name, {}).keys() ^ built[name].keys():
-                groups.update(scan(self.storage, [key]).select(pl.col(by).unique()).collect()[by])
-        return pl.col(by).is_in(pl.Series(list(groups), dtype=pl.String).implode(), nulls_equal=True)
+
+def _batches(inputs: LazyFrames, by: str) -> Iterator[LazyFrames]:
+    sizes = pl.concat(frame.select(by) for frame in inputs.values()).group_by(by).len().sort(by).collect()
+    batches = sizes.with_columns(batch=pl.col("len").cum_sum() // BATCH_ROWS).partition_by("batch")
+    for batch in batches:
+        is_own = _is_among(by, batch[by])
+        yield {name: frame.filter(is_own) for name, frame in inputs.items()} if len(batches) > 1 else inputs
+
+
+def _is_among(by: str, groups: pl.Series) -> pl.Expr:
+    return pl.col(by).is_in(groups.implode(), nulls_equal=True)

@@ -1,7 +1,7 @@
 """Which Parquet files make up the last finished build."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from bronze.storage import Storage
 
@@ -22,9 +22,16 @@ class Manifest:
     step_versions: dict[str, str]
     # Landed files that were left out, each with the reason.
     unreadable: list[str] = field(default_factory=list)
+    # For each table that is made from tables, a digest of its content.
+    digests: dict[str, str] = field(default_factory=dict)
 
     def n_rows(self, table: str) -> int:
         return sum(self.tables[table].values())
+
+
+def with_rows(files: Files) -> Files:
+    """The files worth opening. Where all are empty, one of them still gives the columns."""
+    return {key: n_rows for key, n_rows in files.items() if n_rows} or {min(files): 0}
 
 
 def read_manifest(storage: Storage) -> Manifest | None:
@@ -36,7 +43,7 @@ def read_manifest(storage: Storage) -> Manifest | None:
 
 
 def write_manifest(storage: Storage, manifest: Manifest) -> None:
-    storage.put(MANIFEST, json.dumps(asdict(manifest), indent=1).encode())
+    storage.put(MANIFEST, json.dumps(vars(manifest), indent=1).encode())
 
 
 def folder_of(table: str) -> str:

@@ -1,5 +1,6 @@
 """A table's Parquet files. Each is named by what it was made from, so it is written once."""
 
+import hashlib
 import io
 from collections.abc import Iterable
 
@@ -36,3 +37,9 @@ def scan(storage: Storage, keys: Iterable[str]) -> pl.LazyFrame:
 
 def count_rows(storage: Storage, key: str) -> int:
     return int(scan(storage, [key]).select(pl.len()).collect().item())
+
+
+def content_digest(storage: Storage, key: str) -> str:
+    [path] = storage.local_paths([key])
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:20]

@@ -1,5 +1,6 @@
 """Extraction: bronze is cut into independent pieces, each read again only if it or its parser changes."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -7,7 +8,7 @@ import polars as pl
 
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
-from bronze.ledger import n_segments
+from bronze.ledger import Entry, n_segments
 from bronze.observation import Observation
 from bronze.redaction import redact_text
 from pipelines.lake import catalog
@@ -17,6 +18,8 @@ from silver.contract import Extract, Frames, Table
 
 # Every poll redoes the last piece, and every query opens a file per piece: this balances the two.
 PIECE_BYTES = 32 << 20
+# Until a segment is full, it is cut after every so many entries as well.
+OPEN_PIECE_ENTRIES = 50
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Piece:
 
     @property
     def n_bytes(self) -> int:
-        return sum(observation.n_bytes for observation in self.observations)
+        return sum(seen.n_bytes for seen in self.observations) if self.step.reads_content else 0
 
     @property
     def keys(self) -> dict[str, str]:
@@ -63,12 +66,15 @@ def share_of(piece: Piece, n_shares: int) -> int:
 
 
 def plan_pieces(lake: Lake, length: int, first_segment: int = 0) -> list[Piece]:
-    """The pieces of a ledger of that length. Landing more changes only the last piece of each step."""
-    segments = {
-        segment: [seen for entry in lake.ledger.segment(segment, length) for seen in entry.observations]
+    """The pieces of a ledger of that length. Landing more changes only those of its last segment."""
+    spans = [
+        (segment, landed)
         for segment in range(first_segment, n_segments(length))
-    }
-    replaced = {old for landed in segments.values() for seen in landed for old in seen.replaces}
+        for landed in _spans(
+            lake.ledger.segment(segment, length), is_open=n_segments(length + 1) == segment + 1
+        )
+    ]
+    replaced = {old for _, landed in spans for seen in landed for old in seen.replaces}
     is_simulated = bool(length and lake.ledger.is_simulated())
     pieces = []
     for step, tables in catalog.steps().items():
@@ -78,18 +84,27 @@ def plan_pieces(lake: Lake, length: int, first_segment: int = 0) -> list[Piece]:
         if first_segment == 0:
             # A piece with nothing in it gives a table its columns before there is any data.
             pieces.append(Piece(names, 0, (), is_simulated))
-        for segment, landed in segments.items():
-            current = {
-                seen.id: seen for seen in landed if seen.kind in step.kinds and seen.id not in replaced
-            }
-            pieces += [Piece(names, segment, run, is_simulated) for run in _cut(list(current.values()))]
+        for segment, landed in spans:
+            current = [seen for seen in landed if seen.kind in step.kinds and seen.id not in replaced]
+            runs = _cut(current, PIECE_BYTES if step.reads_content else math.inf)
+            pieces += [Piece(names, segment, run, is_simulated) for run in runs]
     return pieces
 
 
-def _cut(observations: Sequence[Observation]) -> Iterator[tuple[Observation, ...]]:
+def _spans(entries: Sequence[Entry], *, is_open: bool) -> Iterator[list[Observation]]:
+    """An observation that was committed twice is in the first span that has it."""
+    size = OPEN_PIECE_ENTRIES if is_open else len(entries)
+    ids: set[str] = set()
+    for start in range(0, len(entries), size):
+        span = {seen.id: seen for entry in entries[start : start + size] for seen in entry.observations}
+        yield [seen for id_, seen in span.items() if id_ not in ids]
+        ids.update(span)
+
+
+def _cut(observations: Sequence[Observation], most_bytes: float) -> Iterator[tuple[Observation, ...]]:
     start = n_bytes = 0
     for index, observation in enumerate(observations):
-        if n_bytes and n_bytes + observation.n_bytes > PIECE_BYTES:
+        if n_bytes and n_bytes + observation.n_bytes > most_bytes:
             yield tuple(observations[start:index])
             start, n_bytes = index, 0
         n_bytes += observation.n_bytes

@@ -1,7 +1,7 @@
 -- How was each endpoint configured at each moment?
 -- Polls see every setting, but late. Releases date a change of image, environment or GPU count exactly, and
 -- reach back before the first poll. Values travel in structs, so that "known to be null" is not "unknown".
-with snapshots as not materialized (
+with snapshots as (
     select
         endpoint_id, observed_at, created_at, sequence, source_file, source_sha256, source_line,
         {endpoint_name: endpoint_name, endpoint_type: endpoint_type} as identity,
@@ -12,14 +12,13 @@ with snapshots as not materialized (
             gpu_pools, excluded_gpus, min_cuda_version, data_centers, network_volumes, flashboot,
             idle_timeout_s, execution_timeout_s, min_workers, max_workers, scaling
         ) as polled_state
-    from silver.endpoint_snapshots
+    from silver.config_sightings
 ),
 fingerprints as (
-    -- Narrow rows, since nearly all of a year's snapshots repeat the one before.
     select
         endpoint_id, observed_at, sequence,
-        hash(identity, image_state, env_state, gpu_count_state, polled_state) as state
-    from snapshots
+        hash(*columns(* exclude (observed_at, created_at, sequence, source_file, source_sha256, source_line))) as state
+    from silver.config_sightings
     qualify state is distinct from lag(state) over (
         partition by endpoint_id order by observed_at, sequence, state
     )
@@ -62,7 +61,7 @@ points as (
     where created_at is not null and endpoint_id in (
         select endpoint_id from silver.releases
         union
-        select endpoint_id from silver.worker_listings where version <= 1
+        select endpoint_id from silver.listing_days where min_version <= 1
     )
     qualify row_number() over (
         partition by endpoint_id order by observed_at, sequence, source_sha256, source_line, source_file

@@ -1,20 +1,78 @@
 """The fleet's history, worked out from the readings. Each table's query has its name."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from silver.contract import BOOLEAN, INSTANT, INTEGER, SOURCE_COLUMNS, TEXT, Check, Column, Sql, Table
 from silver.fleet import columns
 from silver.fleet.columns import ENDPOINT_ID, HOUR, OBSERVED_AT, WORKER_ID
+from silver.fleet.readings import ENDPOINT_SNAPSHOTS
 
 
 def _history(
-    name: str, grain: str, key: tuple[str, ...], *own: Column, checks: tuple[Check, ...] = ()
+    name: str,
+    grain: str,
+    key: tuple[str, ...],
+    *own: Column,
+    checks: tuple[Check, ...] = (),
+    by_day: Mapping[str, str] | None = None,
 ) -> Table:
-    query = Sql(Path(__file__).with_name(f"{name}.sql"))
+    query = Sql(Path(__file__).with_name(f"{name}.sql"), by_day or {})
     return Table(f"silver.{name}", grain, key, query, (*own, *SOURCE_COLUMNS), checks)
 
 
 _LAST_READ_AT = OBSERVED_AT.described("When it was last read.")
+
+# These three sum up each day's readings, so that no build has to read those of past days again.
+CONFIG_SIGHTINGS = _history(
+    "config_sightings",
+    "reading of an endpoint's configuration that is its UTC day's first, or differs from the one before",
+    (),
+    *(column for column in ENDPOINT_SNAPSHOTS.columns if column not in SOURCE_COLUMNS),
+    by_day={"silver.endpoint_snapshots": "observed_at", "silver.config_sightings": "observed_at"},
+)
+
+LISTING_DAYS = Table(
+    "silver.listing_days",
+    "endpoint and UTC day on which its list of workers was read",
+    ("endpoint_id", "first_poll_at"),
+    Sql(
+        Path(__file__).with_name("listing_days.sql"),
+        by_day={"silver.worker_listings": "observed_at", "silver.listing_days": "first_poll_at"},
+    ),
+    (
+        ENDPOINT_ID,
+        Column("first_poll_at", INSTANT, "The day's first reading."),
+        Column("last_poll_at", INSTANT, "The day's last reading."),
+        Column("n_polls", INTEGER, "Readings."),
+        Column("max_active_workers", INTEGER, "The most workers that were running at one reading."),
+        Column("min_version", INTEGER, "The lowest configuration version that a reading gave."),
+    ),
+)
+
+_RUN = (
+    Column("first_seen_at", INSTANT, "The run's first poll."),
+    Column("last_seen_at", INSTANT, "The run's last poll."),
+)
+_N_POLLS = Column("n_polls", INTEGER, "Polls in the run.")
+
+WORKER_DAY_RUNS = _history(
+    "worker_day_runs",
+    "worker and unbroken run of one UTC day's polls that list it, with its last known placement",
+    ("endpoint_id", "worker_id", "first_seen_at"),
+    ENDPOINT_ID,
+    WORKER_ID,
+    Column("absent_at", INSTANT, "That day's poll before the run, if any."),
+    *_RUN,
+    Column("gone_at", INSTANT, "That day's poll after the run, if any."),
+    _N_POLLS,
+    *columns.PLACEMENT,
+    by_day={
+        "silver.worker_listings": "observed_at",
+        "silver.worker_snapshots": "observed_at",
+        "silver.worker_day_runs": "first_seen_at",
+    },
+)
 
 ENDPOINT_CONFIGS = _history(
     "endpoint_configs",
@@ -56,10 +114,9 @@ WORKER_APPEARANCES = _history(
     ENDPOINT_ID,
     WORKER_ID,
     Column("absent_at", INSTANT, "The poll before the run. Null if the worker was there at the first poll."),
-    Column("first_seen_at", INSTANT, "The run's first poll."),
-    Column("last_seen_at", INSTANT, "The run's last poll."),
+    *_RUN,
     Column("gone_at", INSTANT, "The poll after the run. Null if there has been none."),
-    Column("n_polls", INTEGER, "Polls in the run."),
+    _N_POLLS,
 )
 
 JOB_COUNTS = _history(
@@ -88,6 +145,7 @@ ENDPOINT_METRICS = _history(
     HOUR,
     *columns.METRICS,
     _LAST_READ_AT,
+    by_day={"silver.metric_readings": "bucket_at", "silver.endpoint_metrics": "hour"},
 )
 
 BILLING = _history(
@@ -98,4 +156,5 @@ BILLING = _history(
     HOUR,
     *columns.AMOUNTS,
     _LAST_READ_AT,
+    by_day={"silver.billing_readings": "hour", "silver.billing": "hour"},
 )

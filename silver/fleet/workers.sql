@@ -2,15 +2,12 @@
 with workers as (
     select
         worker_id,
-        arg_max(
-            columns('^(endpoint_id|gpu|data_center|image|version)$'),
-            (observed_at, sequence, source_sha256, source_line)
-        ),
+        arg_max(columns('^(endpoint_id|gpu|data_center|image|version)$'), (last_seen_at, endpoint_id)),
         max(gpu_count) as gpu_count,
-        min(observed_at) as first_seen_at,
-        max(observed_at) as last_seen_at,
-        arg_min(columns('^source_'), (observed_at, sequence, source_sha256, source_line, source_file))
-    from silver.worker_snapshots
+        min(first_seen_at) as first_seen_at,
+        max(last_seen_at) as last_seen_at,
+        arg_min(columns('^source_'), (first_seen_at, endpoint_id))
+    from silver.worker_day_runs
     group by worker_id
 ),
 pools as (

@@ -7,3 +7,5 @@ create macro clock_slack_s() as 2.0;
 
 -- Unlike greatest(0, …), this keeps a null.
 create macro at_least_zero(seconds) as case when seconds < 0 then 0 else seconds end;
+
+create macro day_of(instant) as make_timestamp(epoch_us(instant))::date;

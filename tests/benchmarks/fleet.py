@@ -89,13 +89,9 @@ def _boot(dice, at):
 
 def _with_chatter(lines):
     """Real boots are about twice as long as the emulator's, with dated lines that tell nothing."""
-    chatter = [
-        (
-            at,
-            f"(EngineCore pid=458) INFO {as_datetime(at):%m-%d %H:%M:%S} [misc.py:{n}] {'Unremarkable. ' * 9}",
-        )
-        for n, (at, _) in zip(range(LINES_PER_BOOT - len(lines)), sorted(lines[8:-8] * 4), strict=False)
-    ]
+    moments = sorted(at for at, _ in lines[8:-8] * 4)[: LINES_PER_BOOT - len(lines)]
+    prefix, words = "(EngineCore pid=458) INFO {:%m-%d %H:%M:%S} [misc.py:{}] ", "Unremarkable. " * 9
+    chatter = [(at, prefix.format(as_datetime(at), n) + words) for n, at in enumerate(moments)]
     return sorted([*lines, *chatter], key=lambda line: line[0])
 
 
@@ -118,6 +114,7 @@ def _traffic(hour_at, dice):
         job_id = f"sync-{batch:08x}-{job:04x}-4000-8000-{dice.getrandbits(48):012x}-u1"
         lines.append(
             f"{second}0{fraction} {queued}\n{second}1{fraction} {served}\n"
-            f"{second}2{fraction} {ran.replace('{}', job_id)}\n{second}3{fraction} {done.replace('{}', job_id)}\n"
+            f"{second}2{fraction} {ran.replace('{}', job_id)}\n"
+            f"{second}3{fraction} {done.replace('{}', job_id)}\n"
         )
     return "".join(lines)

@@ -23,7 +23,7 @@ WORKERS_LAST = timedelta(days=1)
 
 class PollHistory:
     def __init__(self, lake):
-        self.lake, self.n_polls = lake, 0
+        self.lake, self.n_polls = lake, len(lake.ledger)
         with tempfile.TemporaryDirectory() as folder, Emulator(1) as emulator:
             for number in range(N_ENDPOINTS):
                 endpoint_id = emulator.add_endpoint(f"e{number}", max_workers=2, flashboot=number % 2 == 0)

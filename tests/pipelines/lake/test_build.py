@@ -10,7 +10,7 @@ from bronze.lake import Lake
 from bronze.objects import object_key
 from bronze.observation import Kind
 from pipelines.lake import build as building
-from pipelines.lake import catalog, pieces
+from pipelines.lake import catalog, derive, pieces
 from pipelines.lake.build import build
 from pipelines.lake.reader import NotBuiltError, QueryError, query, read_consistently
 from silver.contract import INTEGER, TEXT, Column, Derive, Extract, Sql, Table
@@ -102,6 +102,52 @@ def test_with_nothing_new_nothing_is_done(lake, toy):
     toy.forget_work()
     assert build(lake) == first
     assert toy.files_read + toy.groups_counted == []
+
+
+def test_a_table_that_comes_out_the_same_sets_off_nothing(lake, toy):
+    old = land(lake, "a b")
+    first = build(lake)
+    land(lake, "b a", replaces=[old.id])
+    second = build(lake)
+    assert second.tables["silver.counts"] != first.tables["silver.counts"]
+    assert second.tables["gold.total"] == first.tables["gold.total"]
+
+
+def test_a_file_with_no_rows_sets_off_nothing(lake, toy):
+    land(lake, "a")
+    first = build(lake)
+    land(lake, " ")
+    assert build(lake).tables["silver.counts"] == first.tables["silver.counts"]
+
+
+def test_groups_are_computed_whole_a_batch_at_a_time(lake, toy, monkeypatch):
+    monkeypatch.setattr(derive, "BATCH_ROWS", 2)
+    for text in ["a b c", "c d a", "a e"]:
+        land(lake, text)
+    build(lake)
+    assert sorted(toy.groups_counted) == list("abcde")
+    assert counts(lake) == {"a": 3, "b": 1, "c": 2, "d": 1, "e": 1}
+
+
+def test_pieces_of_a_segment_that_fills_are_joined_and_lose_nothing(lake, toy, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 1000)
+    monkeypatch.setattr(pieces, "OPEN_PIECE_ENTRIES", 1)
+    n_pieces = []
+    for text in "abcd":
+        land(lake, text)
+        n_pieces.append(sum(map(bool, build(lake).tables["silver.words"].values())))
+    assert n_pieces == [1, 2, 1, 2]
+    assert counts(lake) == dict.fromkeys("abcd", 1)
+
+
+def test_deleting_gold_leaves_silver_as_it_is(lake, toy):
+    land(lake, "a")
+    build(lake)
+    toy.forget_work()
+    shutil.rmtree(Path(lake.storage.location, "gold"))
+    build(lake)
+    assert toy.files_read + toy.groups_counted == []
+    assert query(lake, "select n from gold.total").item() == 1
 
 
 def test_a_changed_parser_reads_everything_again(lake, toy):

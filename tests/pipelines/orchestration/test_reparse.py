@@ -28,8 +28,7 @@ def test_two_dask_workers_give_the_same_gold_as_one_process(coldstart, lake, tmp
         assert result.success
         outputs = [e for e in result.all_events if e.is_successful_output and e.step_key != "publish"]
     n_bytes = sum(event.step_output_data.metadata["n_bytes"].value for event in outputs)
-    # Once for its own tables and once for silver.sources.
-    assert n_bytes == 2 * sum(seen.n_bytes for seen in lake.observations())
+    assert n_bytes == sum(seen.n_bytes for seen in lake.observations())
     assert len({event.pid for event in outputs}) == 2
     gold = [name for name in tables() if name.startswith("gold.")]
     spread, expected = read_tables(lake, gold), read_tables(alone, gold)

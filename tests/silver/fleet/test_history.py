@@ -92,6 +92,28 @@ def test_a_worker_that_comes_back_appears_twice():
     ) == [(None, at(0), at(10), at(20), 2), (at(30), at(40), at(40), None, 1)]
 
 
+def test_a_run_goes_on_past_midnight_and_past_a_day_with_no_poll():
+    hours = {"w": (22, 23, 25, 73), "x": (23, 73)}
+    assert rows(
+        "worker_appearances",
+        "worker_id absent_at first_seen_at last_seen_at gone_at n_polls",
+        worker_listings=[seen(hour * HOUR) for hour in (22, 23, 25, 73, 97)],
+        worker_snapshots=[seen(hour * HOUR, worker_id=id_) for id_ in hours for hour in hours[id_]],
+    ) == [
+        ("w", None, at(22 * HOUR), at(73 * HOUR), at(97 * HOUR), 4),
+        ("x", at(22 * HOUR), at(23 * HOUR), at(23 * HOUR), at(25 * HOUR), 1),
+        ("x", at(25 * HOUR), at(73 * HOUR), at(73 * HOUR), at(97 * HOUR), 1),
+    ]
+
+
+def test_a_new_day_begins_no_period():
+    snapshots = [seen(hour * HOUR, image=image) for hour, image in [(1, "a"), (25, "a"), (49, "b")]]
+    assert rows("endpoint_configs", "valid_from", endpoint_snapshots=snapshots) == [
+        (at(HOUR),),
+        (at(49 * HOUR),),
+    ]
+
+
 def test_job_counts_survive_a_reset():
     counters = [(0, 100, 2), (300, 130, 2), (600, 4, 3), (900, 9, 3)]
     readings = [seen(second, n_completed=done, n_failed=failed) for second, done, failed in counters]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from silver.logs.engines import WORDINGS
 from silver.logs.events import CONTEXT, EDGE
 from silver.logs.parse import boots_in, boots_in_files
-from silver.logs.scan import LogFile, scan
+from silver.logs.scan import LogFile, scan, scan_each
 from silver.logs.steps import STEPS
 from tests.silver.logs.given import (
     ENVELOPES,
@@ -117,6 +117,13 @@ def test_traffic_leaves_a_bounded_number_of_events(envelope):
         return len(scan(LogFile("a", None, {}, {}), [text.encode()]))
 
     assert n_events(200) == n_events(600) < 400
+
+
+def test_small_files_give_together_what_each_gives_alone():
+    texts = [text_of(LIVES[n:], envelope).encode() for n, envelope in enumerate(sorted(ENVELOPES))]
+    texts += [b"", b"\n", texts[0].rstrip(), texts[1].replace(b"\n", b"\r\n"), texts[2].replace(b"\n", b"\r")]
+    files = [(LogFile(f"{n}.log", None, {}, {}), [text]) for n, text in enumerate(texts * 2)]
+    assert scan_each(files) == [scan(*file) for file in files]
 
 
 def test_every_wording_can_be_found_and_explained():

@@ -1,0 +1,55 @@
+"""Which part of a step's work the files that have come or gone since the last build can touch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+import polars as pl
+
+from bronze.storage import Storage
+from pipelines.lake import catalog
+from pipelines.lake.manifest import Files, Manifest
+from pipelines.lake.parquet import scan
+from silver.contract import Derive, Sql
+
+
+@dataclass(frozen=True)
+class Changes:
+    storage: Storage
+    previous: Manifest
+    # By input, the files with rows that only one of the two builds has.
+    files: dict[str, list[str]]
+
+    @classmethod
+    def since(
+        cls, previous: Manifest | None, storage: Storage, step: Derive | Sql, built: Mapping[str, Files]
+    ) -> Self | None:
+        """None unless the last build ran this very step, and still has all that it read and wrote."""
+        outputs = [table.name for table in catalog.steps()[step]]
+        if not previous or previous.step_versions.get(outputs[0]) != catalog.step_version(step):
+            return None
+        if not previous.tables.keys() >= {*outputs, *step.inputs}:
+            return None
+        moved = {name: previous.tables[name].items() ^ built[name].items() for name in step.inputs}
+        files = {name: sorted(key for key, n_rows in own if n_rows) for name, own in moved.items()}
+        return cls(storage, previous, {name: keys for name, keys in files.items() if keys})
+
+    def last_files(self, table: str) -> Files:
+        return self.previous.tables[table]
+
+    def groups(self, by: str) -> pl.Series:
+        return self._values(dict.fromkeys(self.files, by), pl.String()).unique()
+
+    def first_day(self, columns: Mapping[str, str]) -> datetime | None:
+        """The start of the earliest UTC day with a changed row. None if one has no time, or there is none."""
+        times = self._values(columns, pl.Datetime("us", "UTC"))
+        first = times.dt.truncate("1d").min()
+        return first if isinstance(first, datetime) and not times.has_nulls() else None
+
+    def _values(self, columns: Mapping[str, str], kind: pl.DataType) -> pl.Series:
+        own = (
+            scan(self.storage, keys).select(value=pl.col(columns[name]).cast(kind))
+            for name, keys in self.files.items()
+        )
+        return pl.concat([pl.LazyFrame(schema={"value": kind}), *own]).collect().to_series()

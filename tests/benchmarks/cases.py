@@ -1,0 +1,153 @@
+"""What is measured. Each case makes its input in `work`, unless that is there already, and yields rows."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from bronze.lake import Lake
+from pipelines.lake.manifest import folder_of, read_manifest
+from tests.benchmarks import fleet
+from tests.benchmarks.measuring import Cost, coldstart, cost_of, median
+from tests.benchmarks.polls import POLLS_PER_YEAR, PollHistory
+
+N_WORKERS = 250
+N_REPEATS = 3
+# The tables of silver that join requests to boots.
+JOINS = ("start_times", "sent_requests", "request_waits", "requests", "request_phases", "starts")
+
+
+class Row(NamedTuple):
+    work: str
+    cost: Cost
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    work: Path
+    # Logs to measure in place of the simulated fleet, and the strings that ripgrep looks for.
+    logs: Path | None
+    markers: Path | None
+
+    def made(self, name, make):
+        """`make` fills a path, which gets its name only once it is whole."""
+        path, draft = self.work / name, self.work / f"{name}.draft"
+        if not path.exists():
+            shutil.rmtree(draft, ignore_errors=True)
+            make(draft)
+            draft.rename(path)
+        return path
+
+    def fleet(self):
+        return self.logs or self.made("fleet", lambda folder: fleet.write_fleet(folder, N_WORKERS))
+
+    def ripgrep(self, logs):
+        markers = self.markers or self.made("markers", lambda file: file.write_text("\n".join(fleet.MARKERS)))
+        return cost_of("rg", "--no-ignore", "-F", "-f", markers, logs)
+
+
+def import_and_build(bench):
+    """A fleet's logs from nothing to gold, then a build with nothing new."""
+    yield from _from_nothing(bench, bench.fleet(), N_REPEATS)
+    yield Row("build with nothing new", _typical("build", "--lake", bench.work / "lake"))
+
+
+def ten_fleets(bench):
+    """Ten times the fleet. Needs 11 GB of disk."""
+    logs = bench.made("ten-fleets", lambda folder: fleet.write_fleet(folder, 10 * N_WORKERS))
+    yield from _from_nothing(bench, logs, 1)
+
+
+def one_large_file(bench):
+    """A single log of 5 GB."""
+    logs = bench.made("large-file", lambda folder: fleet.write_fleet(folder, 1310, is_one_file=True))
+    yield from _from_nothing(bench, logs, 1)
+
+
+def silver_to_gold(bench):
+    """100,000 boots and 1,000,000 requests."""
+    files = bench.made("boots", lambda folder: fleet.write_boots_and_requests(folder, 2000, 50, 10))
+    lake = bench.made("boots-lake", lambda folder: coldstart("import", files, "--lake", folder))
+    coldstart("build", "--lake", lake)
+    for work, folders in (("gold", []), ("gold and silver's joins", [f"silver.{name}" for name in JOINS])):
+        for folder in ("gold", *map(folder_of, folders)):
+            shutil.rmtree(lake / folder)
+        yield Row(f"build {work}", coldstart("build", "--lake", lake), _contents(lake))
+
+
+def one_more_poll(bench):
+    """A poll that caught a boot, after one year of five-minute polls and after three."""
+    lake = None
+    for years in (1, 3):
+        lake = bench.made(f"polls-{years}", lambda folder, y=years, last=lake: _land_years(folder, y, last))
+        history, costs = PollHistory(Lake.at(lake)), []
+        for _ in range(N_REPEATS):
+            history.land_until_a_poll_with_logs()
+            coldstart("build", "--lake", lake)
+            history.land(1)
+            costs.append(coldstart("build", "--lake", lake))
+        yield Row(f"build after poll {history.n_polls:,}", median(costs), _contents(lake))
+        yield Row("build with nothing new", _typical("build", "--lake", lake))
+
+
+def start_up(bench):
+    """`explain` on one worker's log, and `--help`."""
+    folder = bench.logs or bench.made("one-worker", lambda folder: fleet.write_fleet(folder, 1))
+    log = min(_files_in(folder))
+    yield Row(f"explain {log.stat().st_size / 1e6:.1f} MB", _typical("explain", log))
+    yield Row("--help", _typical("--help"))
+
+
+CASES = {
+    "fleet": import_and_build,
+    "start-up": start_up,
+    "ten-fleets": ten_fleets,
+    "large-file": one_large_file,
+    "gold": silver_to_gold,
+    "polls": one_more_poll,
+}
+
+
+def _from_nothing(bench, logs, n_repeats):
+    lake, rounds = bench.work / "lake", []
+    # Untimed, so that the logs are in the page cache and the modules are compiled.
+    bench.ripgrep(logs)
+    coldstart("build", "--lake", bench.work / "empty")
+    for _ in range(n_repeats):
+        shutil.rmtree(lake, ignore_errors=True)
+        searching = bench.ripgrep(logs)
+        importing, building = coldstart("import", logs, "--lake", lake), coldstart("build", "--lake", lake)
+        rounds.append((importing.then(building), searching, importing, building))
+    both, searching, importing, building = map(median, zip(*rounds, strict=True))
+    n_raw, n_kept = (sum(file.stat().st_size for file in _files_in(f)) for f in (logs, lake / "bronze"))
+    yield Row(f"ripgrep on {n_raw / 1e6:,.0f} MB", searching)
+    yield Row("import", importing, f"bronze is {n_kept / n_raw:.1%} of the logs")
+    yield Row("build", building, _contents(lake))
+    yield Row("import and build", both, f"{both.wall_s / searching.wall_s:.1f} × ripgrep")
+
+
+def _land_years(folder, years, shorter):
+    if shorter:
+        # Links will do, since a lake replaces files and never writes into them.
+        shutil.copytree(shorter, folder, copy_function=os.link, ignore=shutil.ignore_patterns("locks"))
+    history = PollHistory(Lake.at(folder))
+    history.land(years * POLLS_PER_YEAR - history.n_polls)
+
+
+def _typical(*arguments):
+    coldstart(*arguments)
+    return median(coldstart(*arguments) for _ in range(N_REPEATS))
+
+
+def _files_in(folder):
+    return (path for path in folder.rglob("*") if path.is_file())
+
+
+def _contents(lake):
+    manifest = read_manifest(Lake.at(lake).storage)
+    if manifest.unreadable:
+        raise RuntimeError(f"the build left files out: {manifest.unreadable[0]}")
+    counts = {name: manifest.n_rows(f"silver.{name}") for name in ("boots", "requests")}
+    return ", ".join(f"{n:,} {name}" for name, n in counts.items() if n)
