@@ -15,7 +15,7 @@ from tests.conftest import ROOT
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_the_documented_handler_reports_marks_that_are_read(monkeypatch):
     [snippet] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/requests.md").read_text(), re.DOTALL)
-    assert len([line for line in snippet.splitlines() if line]) <= 12
+    assert len(snippet.splitlines()) == 10
     started = {}
     monkeypatch.setitem(
         sys.modules, "runpod", SimpleNamespace(serverless=SimpleNamespace(start=started.update))
