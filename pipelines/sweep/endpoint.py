@@ -4,7 +4,14 @@ from contextlib import suppress
 
 from bronze.errors import ColdstartError, MisuseError
 from bronze.runpod.control import Control
-from bronze.runpod.errors import EndpointPausedError, FateUnknownError, NotFoundError, RunpodError
+from bronze.runpod.errors import (
+    EndpointPausedError,
+    FateUnknownError,
+    NotFoundError,
+    RateLimitedError,
+    RunpodError,
+    UnavailableError,
+)
 from bronze.runpod.reader import Reader
 from bronze.runpod.transport import Transport
 from pipelines.sweep.target import EndpointType
@@ -75,6 +82,9 @@ class Endpoint:
                     job = self._control.status(self.id, job_id)
                 except NotFoundError:
                     break
+                except (UnavailableError, RateLimitedError):
+                    # The boot is being paid for, and a short outage should not waste it.
+                    continue
                 status = job.get("status")
         finally:
             if _is_pending(status):

@@ -68,12 +68,17 @@ class Sweep:
             asyncio.run(self._measure())
         except KeyboardInterrupt:
             self._outcome.stopped_by = "interrupt"
+        finally:
+            # A warm-up request that failed can leave its job too, for a day.
+            self._warn_of_queued_jobs()
+        return self._outcome
+
+    def _warn_of_queued_jobs(self) -> None:
         if n := self._n_queued():
             self._say(
                 f"Warning: {n:,} jobs are still in the queue, and will be run and billed. They were left "
                 "because some may not be this sweep's: purge the queue in Runpod's console if they all are."
             )
-        return self._outcome
 
     async def _measure(self) -> None:
         client = Client(self._target, self._endpoint.is_simulated if self._endpoint else None)

@@ -94,6 +94,24 @@ def test_jobs_left_in_the_queue_end_the_sweep_and_are_reported(sweep, emulator):
     assert "jobs are still in the queue" in result.stderr
 
 
+def test_jobs_left_by_a_failed_warm_up_are_reported_too(sweep, emulator):
+    endpoint_id = emulator.add_endpoint()
+
+    def fill_the_queue():
+        emulator.add_traffic(endpoint_id, at_s=[0] * 40, execution_s=200)
+        emulator.clock.sleep(1)
+
+    emulator.faults.fail("html", "/chat/completions", notify=fill_the_queue)
+    result = sweep(endpoint_id, "--yes", "--warm-up-timeout", "2h", exit_code=1)
+    assert "warm-up failed" in result.stderr and "jobs are still in the queue" in result.stderr
+
+
+def test_a_short_outage_does_not_waste_the_boot(sweep, emulator):
+    emulator.faults.fail("503", "/status/", times=10)
+    [run] = sweep(emulator.add_endpoint(), "--yes", "--warm-up-timeout", "2h").runs
+    assert run["n_completed"] == 3 and routes(emulator)["run"] == 1
+
+
 @pytest.mark.parametrize(("answer", "exit_code"), [("n\n", 1), ("", 2)])
 def test_nothing_is_spent_without_a_yes(sweep, emulator, answer, exit_code):
     endpoint_id = emulator.add_endpoint(gpu="AMPERE_80", max_workers=3)
