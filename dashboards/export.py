@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import vl_convert
 
+from dashboards.drawing.marks import PLACED_TEXT
 from dashboards.section import Drawing
 from dashboards.theme import CONFIG, FAINT, FONT, INK, VERMILION, Layout
 from dashboards.wording import wrapped
@@ -15,6 +16,7 @@ SIMULATED = "SIMULATED: the emulator's data, not Runpod's"
 PNG_SCALE = 1.5
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _HEADING_PX = 30
+_HELD_BACK = "¤"
 _NEEDLESS = ("class", "role", "aria-roledescription", "aria-hidden", "pointer-events", "font-family")
 _LONG_FRACTION = re.compile(r"(\.\d\d)\d+(?![\de])")
 
@@ -24,7 +26,7 @@ def specification(drawing: Drawing, layout: Layout, *, is_simulated: bool) -> di
     spec: dict[str, Any] = drawing.chart.to_dict(validate=False) | {"config": CONFIG}
     notes = [line for note in drawing.notes if note for line in wrapped(note, 1.1 * layout.width, 8)]
     if is_simulated:
-        spec["title"] = {"text": SIMULATED, "color": VERMILION, "subtitle": notes, "offset": 10}
+        spec["title"] = {"text": SIMULATED, "color": VERMILION, "subtitle": notes or "", "offset": 10}
     elif notes:
         spec["title"] = {"text": notes, "color": FAINT, "fontWeight": "normal", "offset": 10}
     return spec
@@ -33,6 +35,7 @@ def specification(drawing: Drawing, layout: Layout, *, is_simulated: bool) -> di
 def to_svg(drawing: Drawing, layout: Layout, *, name: str, is_simulated: bool) -> str:
     """Tooltips work without a script. Ids begin with `name`, so that charts can share a page."""
     spec = specification(drawing, layout, is_simulated=is_simulated)
+    _hold_back_placed_text(spec)
     root = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
     _tidy(root, name)
     root.attrib |= {"xmlns": _NAMESPACE, "font-family": FONT}
@@ -55,6 +58,14 @@ def to_png(svg: str) -> bytes:
     return vl_convert.svg_to_png(svg, scale=PNG_SCALE)
 
 
+def _hold_back_placed_text(spec: dict[str, Any]) -> None:
+    """Measuring text is half of Vega's time. Placed text travels as a description, and `_tidy` writes it."""
+    for part in (*spec.get("layer", ()), *spec.get("vconcat", ())):
+        _hold_back_placed_text(part)
+    if spec.get("mark", {}).get("style") == PLACED_TEXT:
+        spec["encoding"] |= {"description": spec["encoding"]["text"], "text": {"value": _HELD_BACK}}
+
+
 def _tidy(element: Element, name: str) -> None:
     """Turns each mark's description into its tooltip, and drops what draws nothing."""
     element.tag = element.tag.removeprefix(f"{{{_NAMESPACE}}}")
@@ -65,7 +76,9 @@ def _tidy(element: Element, name: str) -> None:
         if is_unpainted or (child.tag == "g" and not len(child)):
             element.remove(child)
     description = attributes.pop("aria-label", None)
-    if description and element.tag in ("path", "line"):
+    if description and element.text == _HELD_BACK:
+        element.text = description
+    elif description and element.tag in ("path", "line"):
         SubElement(element, "title").text = description
     for needless in _NEEDLESS:
         attributes.pop(needless, None)

@@ -51,14 +51,18 @@ class Section:
     more_queries: Mapping[str, str] = field(default_factory=dict)
     # A sentence for the top of the report, if the rows bear one out.
     finding: Callable[[Data], str | None] = lambda data: None
-    # Text that stands under the chart: a heading and its paragraphs for each entry.
-    entries: Callable[[Data], Iterable[tuple[str, Sequence[str]]]] = lambda data: ()
+    # Text that stands under the chart: a heading and labelled paragraphs for each entry.
+    entries: Callable[[Data], Iterable[tuple[str, Mapping[str, str]]]] = lambda data: ()
     # True where polling alone fills it. Such sections lead in a lake with no requests.
     is_watched: bool = False
 
     @property
+    def drawn_tables(self) -> tuple[str, ...]:
+        return tables_named_in(self.query)
+
+    @property
     def tables(self) -> tuple[str, ...]:
-        """Its own table's first."""
+        """Those that it draws, then those that only annotate it."""
         queries = (self.query, *self.more_queries.values())
         return tuple(dict.fromkeys(name for query in queries for name in tables_named_in(query)))
 

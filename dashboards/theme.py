@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-INK, FAINT, RULE, STRIPE = "#1c2128", "#59636e", "#dde1e6", "#f5f6f8"
+INK, FAINT, RULE = "#1c2128", "#59636e", "#dde1e6"
 BLUE, SKY, GREEN, ORANGE, VERMILION, PINK = "#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7"
 GREY = "#8b949e"
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, INK, GREY)
 
 # In the order of a wait. Neighbours differ in lightness as well as in hue.
 PHASE_COLOURS = {
-    "placement": "#bbccee",
-    "waiting_for_host": "#dde6f7",
+    "placement": "#93a8d8",
+    "waiting_for_host": "#c9d6f0",
     "image_pull": "#6677aa",
     "failed_starts": "#cc3311",
     "container_start": "#eeeebb",

@@ -14,7 +14,7 @@ from dashboards.wording import lines, percent, seconds, usd, wrapped
 HEIGHT, AXIS_PX = 280, 70
 MAX_PANELS = 3
 _KINDS = {"scale_to_zero": "scale to zero", "always_on": "always on", "pod": "pod"}
-_WAIT_TICKS_S = [digit * 10**power for power in range(8) for digit in (1, 2, 5)]
+_TICKS = [digit * 10**power for power in range(-2, 8) for digit in (1, 2, 5)]
 _CHARACTER_PX, _LINE_PX, _LABEL_GAP_PX = 6, 12, 8
 
 
@@ -59,16 +59,16 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         title="p95 of the wait (s), square-root scale",
         scale=alt.Scale(type="sqrt", domain=[0, most_wait], nice=False),
         axis=alt.Axis(
-            values=[0, *(tick for tick in _WAIT_TICKS_S if most_wait / 200 < tick <= most_wait)],
+            values=_ticks(most_wait),
             format=",~f",
             labelOverlap=True,
         ),
     )
     y = alt.Y(
         "cost:Q",
-        title="Cost per month (USD)",
-        scale=alt.Scale(domain=[0, most_cost], nice=False),
-        axis=alt.Axis(format="$,~f", tickCount=6),
+        title="Cost per month (USD), square-root scale",
+        scale=alt.Scale(type="sqrt", domain=[0, most_cost], nice=False),
+        axis=alt.Axis(format="$,~f", values=_ticks(most_cost), labelOverlap=True),
     )
     has_pools = policies["gpu_pool"].count() > 0
     color = alt.Color(
@@ -89,9 +89,13 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
             detail=["max_workers:N", "min_workers:N"], order="idle_timeout_s:Q"
         ),
         base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, **TIP),
-        base.mark_text(aria=False, align="left", dx=_LABEL_GAP_PX, fontSize=11).encode(text="label:N"),
+        base.mark_text(aria=False, align="left", dx=_LABEL_GAP_PX, dy=-7, fontSize=11).encode(text="label:N"),
     )
     return layers.properties(width=width, height=HEIGHT, title=_heading(policies.row(0, named=True), width))
+
+
+def _ticks(most: float) -> list[float]:
+    return [0, *(tick for tick in _TICKS if most / 200 < tick <= most)]
 
 
 def _tip(point: dict[str, Any]) -> str:
@@ -116,7 +120,7 @@ def _place_labels(points: list[dict[str, Any]], most_wait: float, most_cost: flo
     for point in sorted(points, key=lambda point: not point["label"].endswith("(now)")):
         left = width * sqrt(point["wait"] / most_wait)
         right = left + _LABEL_GAP_PX + _CHARACTER_PX * len(point["label"])
-        level = HEIGHT * point["cost"] / most_cost
+        level = HEIGHT * sqrt(point["cost"] / most_cost)
         if right > width or any(
             left < end and start < right and abs(level - other) < _LINE_PX for start, end, other in taken
         ):

@@ -1,5 +1,6 @@
 """Figures and cells in words."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 from math import floor, log10
@@ -13,9 +14,14 @@ UNKNOWN = "unknown"
 ABANDONED = "†"
 ABANDONED_NOTE = f"{ABANDONED} Some waits were abandoned. The median leaves them out, and so flatters."
 
+# Spaces at which a line should not break.
+_UNBROKEN, _GLUE = re.compile(r"(?<=FlashBoot) (?=o|unknown)| (?=s\b|†|at once)|(?<= at) (?=once)"), "\xa0"
 
-def number(value: float) -> str:
+
+def number(value: float | None) -> str:
     """Three significant digits, and every digit before the point."""
+    if value is None:
+        return "?"
     digits = 2 - floor(log10(abs(value))) if value else 0
     return f"{value:,.{min(max(digits, 0), 8)}f}".replace("-", "−")
 
@@ -78,8 +84,10 @@ def hit_rate(row: Row) -> str:
 
 
 def failures(row: Row) -> str:
-    abandoned = row.get("n_abandoned") and f"{row['n_abandoned']:,} of them abandoned"
-    return joined(row["n_failed"] and f"{row['n_failed']:,} failed", abandoned, by=", ")
+    """Gold counts the abandoned among the failed."""
+    n_abandoned = row.get("n_abandoned") or 0
+    n_others = row["n_failed"] - n_abandoned
+    return joined(n_others and f"{n_others:,} failed", n_abandoned and f"{n_abandoned:,} abandoned", by=", ")
 
 
 def flashboot(row: Row) -> str:
@@ -94,7 +102,7 @@ def image(row: Row) -> str:
     name = row["image"] or "image unknown"
     # A registry's host says little, and takes a line.
     host, _, rest = name.partition("/")
-    return shortened(rest if rest and "." in host and " " not in host else name, 46)
+    return shortened(rest if rest and "." in host and " " not in host else name, 42)
 
 
 def pool_and_model(row: Row) -> str:
@@ -112,7 +120,7 @@ def cell(row: Row) -> str:
 
 def endpoint(row: Row) -> str:
     name, endpoint_id = row.get("endpoint_name"), row["endpoint_id"]
-    return f"{name} ({endpoint_id})" if name else endpoint_id or "endpoint unknown"
+    return f"{name} ({endpoint_id})" if name and endpoint_id else endpoint_id or "endpoint unknown"
 
 
 def shortened(text: str, length: int) -> str:
@@ -123,7 +131,9 @@ def shortened(text: str, length: int) -> str:
 
 def wrapped(text: str, width_px: float, most_lines: int = 3) -> list[str]:
     width = int(width_px / CHARACTER_PX)
-    found = [line for part in text.split("\n") for line in textwrap.wrap(part, width, break_on_hyphens=False)]
+    parts = _UNBROKEN.sub(_GLUE, text).split("\n")
+    found = [line for part in parts for line in textwrap.wrap(part, width, break_on_hyphens=False)]
+    found = [line.replace(_GLUE, " ") for line in found]
     if len(found) > most_lines:
         found[most_lines - 1 :] = [shortened(" ".join(found[most_lines - 1 :]), width)]
     return found

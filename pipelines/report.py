@@ -2,20 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
-from dashboards.report.content import Content, compose, gold_tables, read_sections
+from dashboards.report.content import Answer, Content, answers_to, gold_tables, read_sections
 from dashboards.report.markdown import markdown_of
 from dashboards.report.page import page_of
 from dashboards.section import Data
+from pipelines.cli.terminal import safe_text
 from pipelines.lake.manifest import Manifest
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.lake.refresh import warnings
+from pipelines.rasteriser import rasterise
 from silver.export import to_csv
 
 GOLD_TABLES = gold_tables()
@@ -32,7 +34,7 @@ MOST_CAUTIONS = 5
 class WrittenChart:
     name: str
     title: str
-    # The gold tables that it draws, its own first.
+    # The gold tables that it draws.
     tables: tuple[str, ...]
     png: bytes = field(repr=False)
 
@@ -51,8 +53,17 @@ def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:
     """With no `out`, into the lake's `report` folder. The page is written last."""
     manifest, data, cautions = read_consistently(lake, _read)
     built_at = f"{datetime.fromisoformat(manifest.built_at):%Y-%m-%d %H:%M} UTC"
-    content = compose(data, is_simulated=manifest.is_simulated, built_at=built_at, cautions=cautions)
-    files = _files(content)
+    answers: list[Answer] = []
+
+    def drawn() -> Iterator[tuple[str, str]]:
+        for answer in answers_to(data, is_simulated=manifest.is_simulated):
+            answers.append(answer)
+            if answer.picture:
+                yield answer.name, answer.picture.svg
+
+    pngs = rasterise(drawn())
+    content = Content(answers, manifest.is_simulated, built_at, cautions)
+    files = _files(content, pngs)
     if out is None:
         with lake.storage.lock(FOLDER, LOCK_WAIT_S):
             _replace(target := _InLake(lake), files)
@@ -63,7 +74,7 @@ def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:
         _replace(folder, files)
         location = str(folder.root)
     charts = tuple(
-        WrittenChart(answer.name, answer.section.question, answer.section.tables, answer.picture.png)
+        WrittenChart(answer.name, answer.section.question, answer.section.drawn_tables, pngs[answer.name])
         for answer in content.answers
         if answer.picture
     )
@@ -73,7 +84,7 @@ def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:
 def _read(snapshot: Snapshot) -> tuple[Manifest, dict[str, Data], list[str]]:
     if missing := set(GOLD_TABLES) - set(snapshot.manifest.tables):
         raise NotBuiltError(f"{min(missing)} is newer than this lake's last build: run `coldstart build`")
-    cautions = warnings(snapshot)
+    cautions = [" ".join(safe_text(warning).split()) for warning in warnings(snapshot)]
     if len(cautions) > MOST_CAUTIONS:
         cautions[MOST_CAUTIONS:] = [
             f"And {len(cautions) - MOST_CAUTIONS:,} more, which `coldstart build` lists."
@@ -81,13 +92,13 @@ def _read(snapshot: Snapshot) -> tuple[Manifest, dict[str, Data], list[str]]:
     return snapshot.manifest, read_sections(snapshot.query), cautions
 
 
-def _files(content: Content) -> dict[str, bytes]:
+def _files(content: Content, pngs: Mapping[str, bytes]) -> dict[str, bytes]:
     files = {MARKDOWN: markdown_of(content).encode(), PAGE: page_of(content).encode()}
     for answer in content.answers:
         files[answer.file("csv")] = to_csv(answer.rows).encode()
         if answer.picture:
             files[answer.file("svg")] = answer.picture.svg.encode()
-            files[answer.file("png")] = answer.picture.png
+            files[answer.file("png")] = pngs[answer.name]
     return files
 
 

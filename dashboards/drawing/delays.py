@@ -12,9 +12,9 @@ DELAY_COLOUR = Measure("Median delay of a full boot (s)", is_log=True)
 def delay_tile(row: Row, lane: int, column: int, column_name: str) -> Tile:
     mark = say.ABANDONED if row["n_abandoned"] else ""
     n, median = row["n_boots"], row["delay_p50_s"]
-    if not n:
+    if median is None:
         tip = say.lines(column_name, "No boot completed", say.failures(row))
-        return Tile(lane, column, None, tip, [f"no boot{mark}", f"–{mark}"], [f"{row['n_failed']:,} failed"])
+        return Tile(lane, column, None, tip, [f"no boot{mark}", f"–{mark}"], ["n=0"])
     p90 = row.get("delay_p90_s")
     spread = f"from {say.number(row['delay_min_s'])} to {say.seconds(row['delay_max_s'])}"
     tip = say.lines(

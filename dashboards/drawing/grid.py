@@ -8,11 +8,10 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from dashboards.drawing.lanes import Lane, Lanes
+from dashboards.drawing.lanes import Lane, Lanes, tip_of
 from dashboards.drawing.marks import TIP, chart_of, faint, pixel, text
 from dashboards.drawing.scales import Measure, Ruler, ruler
 from dashboards.theme import INK, RULE, Layout
-from dashboards.wording import lines
 
 TILE_PX, WIDEST_TILE_PX = 32, 170
 # A tile's text is smaller than a label's.
@@ -46,11 +45,11 @@ def heatmap(
     points = []
     for tile in tiles:
         lane, x, y = lanes[tile.lane], frame.left + width * tile.column, frame.centres[tile.lane]
-        tip = lines(lane.heading, lane.label, tile.tip)
+        tip = tip_of(lane, tile.tip)
         points.append(
             {"x": x + 1, "x2": x + width - 1, "y": y - TILE_PX / 2 + 1, "value": tile.value, "tip": tip}
         )
-        ink = "white" if _darkness(rule, tile.value) > 0.62 else INK
+        ink = "white" if _darkness(rule, tile.value) > 0.58 else INK
         for wordings, dy, size in ((tile.first_line, -6, 11), (tile.second_line, 7, 10)):
             fitting = (words for words in wordings if len(words) * _CHARACTER_PX * size / 11 <= width - 2)
             if words := next(fitting, None):

@@ -11,8 +11,8 @@ import altair as alt
 
 from dashboards.drawing.marks import TIP, chart_of, colour_by_series, faint, pixel, text, text_layer
 from dashboards.drawing.scales import Measure, Ruler, ruler
-from dashboards.theme import BLUE, CHARACTER_PX, FAINT, INK, LINE_PX, STRIPE, Layout
-from dashboards.wording import Row, lines, wrapped
+from dashboards.theme import BLUE, CHARACTER_PX, FAINT, INK, LINE_PX, Layout
+from dashboards.wording import Row, lines, shortened, wrapped
 
 LABEL_PX, NOTE_PX, GAP_PX = 280, 230, 14
 ONE_SERIES = {"": BLUE}
@@ -96,12 +96,14 @@ class Lanes:
         self.height += marks_px + 6
 
     def x(self, rule: Ruler, field: str) -> alt.X:
-        axis = rule.axis(orient="top", grid=not self.layout.is_narrow, labelFlush=self.layout.is_narrow)
+        axis = rule.axis(
+            orient="top", gridOpacity=0.45 if self.layout.is_narrow else 1, labelFlush=self.layout.is_narrow
+        )
         return alt.X(f"{field}:Q", scale=rule.scale(range=[self.left, self.right]), axis=axis)
 
     def chart(self, *layers: alt.Chart) -> alt.LayerChart:
         # Translucent, so that the grid shows through.
-        stripes = chart_of(self._stripes).mark_rect(aria=False, fill=STRIPE, blend="multiply")
+        stripes = chart_of(self._stripes).mark_rect(aria=False, fill=INK, fillOpacity=0.04)
         edges = {"x": alt.value(0), "x2": alt.value(self.layout.width), "y": pixel("y"), "y2": pixel("y2")}
         return alt.LayerChart(
             layer=[stripes.encode(**edges), *layers, text_layer(self.texts)],
@@ -114,8 +116,12 @@ def _longest_line(texts: Iterable[str]) -> int:
     return max(len(line) for words in texts for line in words.split("\n"))
 
 
+def tip_of(lane: Lane, words: str) -> str:
+    return lines(shortened(lines(lane.heading, lane.label), 140), words)
+
+
 def _point(lane: Lane, mark: Mark, y: float) -> dict[str, Any]:
-    return vars(mark) | {"y": y, "tip": lines(lane.heading, lane.label, mark.tip)}
+    return vars(mark) | {"y": y, "tip": tip_of(lane, mark.tip)}
 
 
 def dots(
@@ -153,7 +159,7 @@ def dots(
         joins = chart_of(points).mark_line(aria=False, color=INK, strokeWidth=1, orient="vertical")
         layers.insert(0, joins.encode(detail="lane:N", **at))
     if rule.low < 0:
-        zero = chart_of([{"value": 0}]).mark_rule(aria=False, color=FAINT)
+        zero = chart_of([{"value": 0}]).mark_rule(aria=False, color=FAINT, strokeDash=[2, 3])
         layers.insert(0, zero.encode(x=frame.x(rule, "value")))
     return frame.chart(*layers)
 

@@ -10,6 +10,8 @@ from dashboards.theme import CHARACTER_PX, FAINT, INK, Layout
 from dashboards.wording import Row
 
 MOST_LANES = 40
+# The style of text that has its place within the chart already.
+PLACED_TEXT = "placed"
 TIP: dict[str, Any] = {"tooltip": alt.Tooltip("tip:N"), "description": alt.Description("tip:N")}
 
 
@@ -37,7 +39,7 @@ def faint(words: str, x: float, y: float, **style: Any) -> Row:
 def text_layer(texts: Sequence[Row]) -> alt.Chart:
     styles = {"align": "align", "fill": "colour", "fontWeight": "weight", "fontSize": "size"}
     style: dict[str, Any] = {name: {"expr": f"datum.{field}"} for name, field in styles.items()}
-    marks: alt.Chart = chart_of(texts).mark_text(aria=False, baseline="middle", **style)
+    marks: alt.Chart = chart_of(texts).mark_text(style=PLACED_TEXT, baseline="middle", **style)
     return marks.encode(x=pixel("x"), y=pixel("y"), text="text:N")
 
 

@@ -1,19 +1,23 @@
 """The report's content, before it is written as a page or as Markdown."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 import polars.selectors as cs
+from altair.utils.schemapi import debug_mode
 
-from dashboards.export import to_png, to_svg, with_heading
+from dashboards.export import to_svg, with_heading
 from dashboards.section import Data, Section, sections
 from dashboards.theme import NARROW, WIDE
 from silver.contract import IS_SIMULATED
 
-LONGEST_TEXT = 600
+LONGEST_TEXT = 400
 # Control characters, those that turn text round, and those that XML cannot hold.
 _UNPRINTABLE = r"[\p{Cc}\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
+_ENDPOINT_NAMES = (
+    "select endpoint_id, arg_max(endpoint_name, day) as endpoint_name from gold.endpoint_daily group by all"
+)
 _TABLES_OF_REQUESTS = {"gold.cold_starts", "gold.cost_per_job"}
 
 
@@ -22,9 +26,8 @@ class Picture:
     # For the page, at its two widths.
     wide: str = field(repr=False)
     narrow: str = field(repr=False)
-    # For files of their own.
+    # For a file of its own.
     svg: str = field(repr=False)
-    png: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Answer:
     rows: pl.DataFrame
     picture: Picture | None
     finding: str | None
-    entries: Sequence[tuple[str, Sequence[str]]]
+    entries: Sequence[tuple[str, Mapping[str, str]]]
 
     def file(self, suffix: str) -> str:
         return f"{'tables' if suffix == 'csv' else 'charts'}/{self.name}.{suffix}"
@@ -43,11 +46,15 @@ class Answer:
 @dataclass(frozen=True)
 class Content:
     answers: Sequence[Answer]
-    unanswered: Mapping[str, Section]
     is_simulated: bool
     built_at: str
     # What is amiss with the lake, such as rows that were set aside.
-    cautions: Sequence[str]
+    cautions: Sequence[str] = ()
+
+    @property
+    def unanswered(self) -> dict[str, Section]:
+        answered = {answer.name for answer in self.answers}
+        return {name: section for name, section in sections().items() if name not in answered}
 
     @property
     def findings(self) -> list[Answer]:
@@ -59,21 +66,27 @@ def gold_tables() -> tuple[str, ...]:
 
 
 def read_sections(query: Callable[[str], pl.DataFrame]) -> dict[str, Data]:
+    """Rows with an endpoint's id gain its latest name."""
+    names = query(_ENDPOINT_NAMES)
+
+    def named(text: str) -> pl.DataFrame:
+        rows = query(text)
+        if "endpoint_id" not in rows.columns or "endpoint_name" in rows.columns:
+            return rows
+        return rows.join(names, "endpoint_id", "left", maintain_order="left")
+
     return {
-        name: Data(query(section.query), {key: query(text) for key, text in section.more_queries.items()})
+        name: Data(named(section.query), {key: named(text) for key, text in section.more_queries.items()})
         for name, section in sections().items()
     }
 
 
-def compose(
-    data: Mapping[str, Data], *, is_simulated: bool, built_at: str, cautions: Sequence[str] = ()
-) -> Content:
-    answers = [_answer(name, found, is_simulated) for name, found in data.items() if len(found.rows)]
-    if not any(_TABLES_OF_REQUESTS & set(answer.section.tables) for answer in answers):
-        answers.sort(key=lambda answer: not answer.section.is_watched)
-    unanswered = {name: sections()[name] for name, found in data.items() if found.rows.is_empty()}
-    shown_cautions = printable(pl.DataFrame({"text": cautions}, {"text": pl.String}))["text"].to_list()
-    return Content(answers, unanswered, is_simulated, built_at, shown_cautions)
+def answers_to(data: Mapping[str, Data], *, is_simulated: bool) -> Iterator[Answer]:
+    """One for each section with rows, drawn as it is asked for."""
+    names = [name for name, found in data.items() if len(found.rows)]
+    if not any(_TABLES_OF_REQUESTS & set(sections()[name].drawn_tables) for name in names):
+        names.sort(key=lambda name: not sections()[name].is_watched)
+    return (_answer(name, data[name], is_simulated) for name in names)
 
 
 def printable(frame: pl.DataFrame) -> pl.DataFrame:
@@ -98,10 +111,11 @@ def _answer(name: str, found: Data, is_simulated: bool) -> Answer:
 def _picture(name: str, section: Section, data: Data, is_simulated: bool) -> Picture | None:
     drawn = []
     for layout in (WIDE, NARROW):
-        drawing = section.draw(data, layout)
+        # Altair checks each object as it is made, which takes longer than drawing it.
+        with debug_mode(False):
+            drawing = section.draw(data, layout)
         if drawing is None:
             return None
         drawn.append(to_svg(drawing, layout, name=f"{name}-{layout.width}", is_simulated=is_simulated))
     wide, narrow = drawn
-    svg = with_heading(wide, section.question)
-    return Picture(wide, narrow, svg, to_png(svg))
+    return Picture(wide, narrow, with_heading(wide, section.question))

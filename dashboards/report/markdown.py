@@ -47,7 +47,7 @@ def _section(answer: Answer, is_simulated: bool) -> Iterator[str]:
         yield f"![{section.question}]({answer.file('png')})"
     for heading, paragraphs in answer.entries:
         yield f"### {_escaped(heading)}"
-        yield from map(_escaped, paragraphs)
+        yield "\n".join(f"- {label}: {_escaped(text)}" for label, text in paragraphs.items())
     yield f"**What it cannot show.** {_escaped(section.cannot_show)}"
     sources = ", ".join(f"`{name}`" for name in section.tables)
     caption = "SIMULATED table" if is_simulated else "Table"

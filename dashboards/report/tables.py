@@ -6,8 +6,8 @@ from datetime import datetime
 from dashboards.report.content import Answer, printable
 from dashboards.wording import counted, shortened
 
-MOST_ROWS = 60
-LONGEST_CELL = 160
+MOST_ROWS = 40
+LONGEST_CELL = 120
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dashboards.wording import Row
 
 MOST_LANES, MOST_ENTRIES = 10, 4
 _BASES = {"measured": "measured", "upper_bound": "at most"}
+_PARAGRAPHS = {"Evidence": "evidence", "Saving": "saving", "Change": "setting", "Caveats": "caveats"}
 _COLOURS = {"measured": BLUE, "at most": GREY}
 
 
@@ -25,20 +26,23 @@ def _lane(row: Row) -> Lane:
     basis = _BASES[row["basis"]]
     note = f"{basis} {say.seconds(row['saving_s'])} a start, n={row['n_boots']:,}"
     mark = Mark(row["saving_total_s"], say.lines(row["evidence"], row["saving"]), series=basis)
-    return Lane(say.lines(row["title"], say.shortened(row["subject"], 44)), note, [mark])
+    return Lane(say.lines(row["title"], say.shortened(_subject(row), 42)), note, [mark])
 
 
-def entries(data: Data) -> Iterator[tuple[str, list[str]]]:
+def _subject(row: Row) -> str:
+    return say.endpoint(row) if row["endpoint_id"] else row["subject"]
+
+
+def entries(data: Data) -> Iterator[tuple[str, dict[str, str]]]:
     for row in data.rows.unique("remedy", keep="first", maintain_order=True).head(MOST_ENTRIES).to_dicts():
-        paragraphs = [say.joined(row["evidence"], row["saving"], by=" "), row["setting"], row["caveats"]]
-        yield f"{row['title']}: {row['subject']}", [text for text in paragraphs if text]
+        paragraphs = {label: row[column] for label, column in _PARAGRAPHS.items() if row[column]}
+        yield f"{row['title']}: {_subject(row)}", paragraphs
 
 
 def finding(data: Data) -> str:
     row = data.rows.row(0, named=True)
-    return say.joined(
-        f"The first thing to change, on {row['subject']}: {row['title']}.", row["saving"], by=" "
-    )
+    saving = row["saving"] and f"Saving: {row['saving']}"
+    return say.joined(f"The first thing to change on {_subject(row)}: {row['title']}.", saving, by=" ")
 
 
 SECTION = Section(

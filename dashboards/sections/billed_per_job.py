@@ -1,7 +1,6 @@
 import polars as pl
 
 from dashboards import wording as say
-from dashboards.drawing.endpoints import NAMES
 from dashboards.drawing.lanes import Lane, Mark, dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import DOLLARS, Measure
@@ -10,7 +9,7 @@ from dashboards.theme import INK, Layout
 from dashboards.wording import Row
 
 # An hour with a bill and no job still has to be paid for.
-_TOTALS = f"""
+_TOTALS = """
 with totals as (
     select
         endpoint_id, count(*) as n_hours, exact_sum(billed_usd) as billed_usd, sum(n_jobs)::bigint as n_jobs,
@@ -18,7 +17,7 @@ with totals as (
         min(billed_per_job_usd) filter (billed_usd > 0) as low, max(billed_per_job_usd) as high
     from gold.endpoint_hourly where billed_usd is not null group by endpoint_id
 )
-select *, totals.billed_usd / n_jobs as per_job from totals left join {NAMES} using (endpoint_id)
+select *, totals.billed_usd / n_jobs as per_job from totals
 where n_jobs > 0 and billed_usd > 0 order by billed_usd desc, endpoint_id
 """
 

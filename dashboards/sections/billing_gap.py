@@ -1,5 +1,4 @@
 from dashboards import wording as say
-from dashboards.drawing.endpoints import NAMES
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import DOLLARS, Measure
@@ -7,7 +6,7 @@ from dashboards.section import Data, Drawing, Section
 from dashboards.theme import COST_COLOURS, Layout
 from dashboards.wording import Row
 
-_QUERY = f"""
+_QUERY = """
 with totals as (
     select
         endpoint_id, count(*) as n_hours, how_many(billable_basis = 'metrics') as n_estimated_hours,
@@ -16,7 +15,7 @@ with totals as (
     from gold.endpoint_hourly where is_bill_settled and billing_gap_usd is not null group by endpoint_id
 )
 select *, ratio(billing_gap_usd, billed_usd) as billing_gap_share
-from totals left join {NAMES} using (endpoint_id) order by billed_usd desc, endpoint_id
+from totals order by billed_usd desc, endpoint_id
 """
 
 
@@ -53,8 +52,7 @@ SECTION = Section(
     ),
     query=_QUERY,
     columns=(
-        "endpoint_id endpoint_name n_hours n_estimated_hours billable_cost_usd billed_usd billing_gap_usd "
-        "billing_gap_share"
+        "endpoint_id n_hours n_estimated_hours billable_cost_usd billed_usd billing_gap_usd billing_gap_share"
     ),
     needs="bills read two hours or more after their hour",
     command="coldstart poll",

@@ -1,5 +1,7 @@
 from pathlib import PurePosixPath
+from typing import Any
 
+import altair as alt
 import polars as pl
 
 from dashboards import wording as say
@@ -21,14 +23,24 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     n_untimed, n_timed = len(data.rows) - len(timed), len(timed)
     if n_timed > MOST_BOOTS:
         timed = timed[[round(i * (n_timed - 1) / (MOST_BOOTS - 1)) for i in range(MOST_BOOTS)]]
-    lanes = [_lane(row) for row in timed.to_dicts()]
+    measure = Measure("Time in the engine's boot (s)")
+    panels = [bars([_lane(row) for row in rows], layout, measure, PHASE_COLOURS) for rows in _by_scale(timed)]
     notes = [
         f"Drawn: {MOST_BOOTS} of {n_timed:,} boots, at even steps from longest to shortest."
         if n_timed > MOST_BOOTS
         else None,
         f"In the table only: {say.counted(n_untimed, 'boot')} with no wall time." if n_untimed else None,
     ]
-    return Drawing(bars(lanes, layout, Measure("Time in the engine's boot (s)"), PHASE_COLOURS), notes)
+    if len(panels) > 1:
+        notes.append("The shorter boots have a scale of their own.")
+    return Drawing(alt.vconcat(*panels).resolve_scale(color="independent"), notes)
+
+
+def _by_scale(boots: pl.DataFrame) -> list[list[dict[str, Any]]]:
+    """Two panels where one would leave most boots as slivers."""
+    is_short = pl.col("observed_s") < pl.col("observed_s").max() / 8
+    long, short = boots.filter(~is_short), boots.filter(is_short)
+    return [long.to_dicts(), short.to_dicts()] if 3 * len(short) > len(boots) else [boots.to_dicts()]
 
 
 def _lane(row: Row) -> Lane:

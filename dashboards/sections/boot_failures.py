@@ -29,7 +29,12 @@ def _lane(row: Row) -> Lane:
         if count
     ]
     return Lane(
-        say.lines(row["cause"], say.joined(row["endpoint_id"], row["image"] and say.image(row))), note, marks
+        say.lines(
+            row["cause"],
+            say.joined(row["endpoint_id"] and say.endpoint(row), row["image"] and say.image(row)),
+        ),
+        note,
+        marks,
     )
 
 

@@ -14,16 +14,23 @@ from dashboards.theme import FLASHBOOT_COLOURS, INK, VERMILION, Layout
 from dashboards.wording import Row
 
 MOST_DOTS, MOST_LANES, SPREAD_PX = 600, 12, 36
-# The image stands in where nothing else tells requests apart.
+# A request that met no boot may name no engine. It joins its image's lane, if that image has one engine.
 _LANE = """
-    coalesce(
-        nullif(concat_ws(' · ', engine, weights || ' weights'), ''), image, 'engine unknown'
+    concat_ws(
+        ' · ',
+        coalesce(
+            engine,
+            if(image is not null and count(distinct engine) over alike = 1, min(engine) over alike, image),
+            'engine unknown'
+        ),
+        weights || ' weights'
     ) as lane
 """
+_REQUESTS = f"select {_LANE}, * from gold.cold_starts window alike as (partition by image)"
 _LANES = f"""
 with requests as (
-    select {_LANE}, *, case when start_kind = 'boot' and outcome = 'completed' then delay_s end as boot_s
-    from gold.cold_starts
+    select *, case when start_kind = 'boot' and outcome = 'completed' then delay_s end as boot_s
+    from ({_REQUESTS})
 )
 select
     lane, count(*) as n_requests, count(boot_s) as n_boots, median(boot_s) as delay_p50_s,
@@ -62,7 +69,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         .mark_point(opacity=0.9, strokeWidth=1.5)
         .encode(stroke=ring, size=pixel("size"), **at, **TIP),
         chart_of(given_up)
-        .mark_point(shape="triangle-right", color=VERMILION, filled=True)
+        .mark_point(shape="triangle-right", color=VERMILION, filled=True, size=90)
         .encode(**at, **TIP),
         chart_of(medians)
         .mark_rule(color=INK, strokeWidth=2.5)
@@ -87,7 +94,9 @@ def _lane(row: Row) -> Lane:
 def _note(row: Row) -> str:
     mark = say.ABANDONED if row["n_abandoned"] else ""
     others = say.joined(row["n_fast"] and f"{row['n_fast']:,} fast", say.failures(row), by="; ")
-    return say.lines(f"pooled {say.median(row, 'delay', row['n_boots'])} {mark}", others)
+    return say.lines(
+        f"{say.median(row, 'delay', row['n_boots'])}{', pooled' * bool(row['n_boots'])} {mark}", others
+    )
 
 
 def _dots(timed: pl.DataFrame) -> Iterator[dict[str, Any]]:
@@ -143,7 +152,7 @@ SECTION = Section(
         "Why lanes differ: each pools whatever GPUs and days it was measured on. A request that failed, or "
         "was abandoned with no recorded wait, is counted beside its lane and has no dot."
     ),
-    query=f"select {_LANE}, * from gold.cold_starts order by submitted_at desc, request_id",
+    query=f"{_REQUESTS} order by submitted_at desc, request_id",
     more_queries={"lanes": _LANES},
     columns="submitted_at lane gpu_pool image flashboot outcome start_kind delay_s host_state",
     needs="cold requests",

@@ -23,8 +23,8 @@ def draw(data: Data, layout: Layout) -> Drawing:
 def _lane(parts: Sequence[Row]) -> Lane:
     marks = [_mark(part) for part in parts if part["phase_mean_s"]]
     cell = parts[0]
-    source = "logs" if cell["evidence"] == "logs" else "the sender's timings"
-    note = f"mean {say.seconds(cell['delay_mean_s'])}, n={cell['n_boots']:,}, from {source}"
+    source = "by logs" if cell["evidence"] == "logs" else "no logs"
+    note = f"mean {say.seconds(cell['delay_mean_s'])}, n={cell['n_boots']:,}, {source}"
     return Lane(say.setup(cell), note, marks, say.pool_and_model(cell))
 
 

@@ -32,7 +32,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
             pooled["engine"] or "engine unknown", pooled["weights"] and f"{pooled['weights']} weights"
         )
         if len(shown) == 1:
-            lanes.append(_lane(pooled, say.lines(name, f"all {shown[0]['cohort']}"), "one cohort"))
+            lanes.append(_lane(pooled, say.lines(name, shown[0]["cohort"]), "one cohort"))
         else:
             lanes += [_lane(pooled, f"{name}, pooled", "pooled")]
             lanes += [_lane(cohort, cohort["cohort"], "one cohort") for cohort in shown]

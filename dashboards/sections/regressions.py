@@ -7,7 +7,7 @@ from dashboards.section import Data, Drawing, Section
 from dashboards.theme import BLUE, GREY, INK, VERMILION, Layout
 from dashboards.wording import Row
 
-MOST_COMPARISONS, MOST_PHASES = 12, 3
+MOST_COMPARISONS, MOST_PHASES = 8, 3
 _COMPARISON = "endpoint_id gpu_pool gpu gpu_count model variant host_state change a b changed_at measure"
 _COLOURS = {"slower": VERMILION, "faster": BLUE, "unchanged": INK, "too few samples": GREY}
 _MEASURES = {"boot": "engine's boot", "delay": "whole delay"}
@@ -45,7 +45,7 @@ def _lane(row: Row) -> Lane:
     tip = say.lines(f"{verdict}: {figure}", sides, more)
     mark = Mark(row["change_s"], tip, row["change_low_s"], row["change_high_s"], verdict)
     label = say.joined(_MEASURES[row["measure"]], say.pool(row), row["variant"], row["host_state"])
-    heading = say.joined(row["endpoint_id"] or row["model"], _change(row), by=": ")
+    heading = say.joined(say.endpoint(row) if row["endpoint_id"] else row["model"], _change(row), by=": ")
     note = say.lines(figure, is_overall and sides)
     return Lane(label if is_overall else row["phase"], note, [mark], heading, is_part=not is_overall)
 

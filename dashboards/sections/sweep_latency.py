@@ -13,6 +13,7 @@ from dashboards.wording import Row
 
 MOST_PANELS, MOST_LINES, MOST_LOADS, HEIGHT_PX = 4, 6, 14, 200
 _SWEEP = ("model", "sweep", "endpoint_type", "endpoint_id", "gpu_pool", "gpu", "engine", "variant")
+_TYPES = {"queue": "by queue", "load_balancer": "by load balancer"}
 _TTFT = Measure("Time to first token (s)", is_log=True)
 
 
@@ -72,12 +73,14 @@ def _panel(rows: pl.DataFrame, rule: Ruler, layout: Layout) -> alt.LayerChart | 
         ),
     )
     timed = chart_of([point for point in points if point["is_timed"]]).encode(x=x, y=y, color=colour)
+    untimed = chart_of([point for point in points if not point["is_timed"]]).encode(x=x, y=y, color=colour)
     failing = chart_of([point for point in points if point["failed"]]).encode(x=x, y=y, color=colour)
     return alt.layer(
         timed.mark_rule(aria=False, opacity=0.45, strokeWidth=2).encode(y2="high:Q"),
         timed.mark_line(aria=False).encode(order="place:Q"),
         timed.mark_circle(size=70, opacity=1).encode(**TIP),
-        failing.mark_text(dy=-11, fontSize=11).encode(text="failed:N", **TIP),
+        failing.mark_text(aria=False, dx=8, dy=9, align="left", fontSize=11).encode(text="failed:N"),
+        untimed.mark_point(shape="cross", angle=45, filled=True, size=90, opacity=1).encode(**TIP),
     ).properties(
         width=layout.width - 60,
         height=HEIGHT_PX,
@@ -89,9 +92,7 @@ def _names(sweeps: Sequence[Row], layout: Layout) -> list[str]:
     """Numbered where they would be the same, since a name is what tells the lines apart."""
     names = [
         say.shortened(
-            say.joined(
-                (row["endpoint_type"] or "").replace("_", " "), row["sweep"], row["gpu_pool"], row["variant"]
-            )
+            say.joined(_TYPES.get(row["endpoint_type"]), row["sweep"], row["gpu_pool"], row["variant"])
             or "unnamed",
             42 if layout.is_narrow else 110,
         )
@@ -103,13 +104,13 @@ def _names(sweeps: Sequence[Row], layout: Layout) -> list[str]:
 def _point(row: Row, name: str, rule: Ruler) -> dict[str, Any]:
     median, p99 = row["ttft_p50_s"], row["ttft_p99_s"]
     failed = row["n_failed"] and (f"{row['n_failed']:,} failed" if row["n_completed"] else "all failed")
-    latency = f"median {say.seconds(median)}, p99 {say.seconds(p99)}, n={row['n_completed']}"
+    latency = f"median {say.seconds(median)}, p99 {say.seconds(p99)}, n={row['n_completed'] or '?'}"
     speed = row["output_tokens_per_s"] and f"{say.number(row['output_tokens_per_s'])} output tokens a second"
     return {
         "series": name,
         "load": row["load"],
         "is_timed": median is not None,
-        "value": rule.low if median is None else median,
+        "value": rule.high if median is None else median,
         "high": median if p99 is None else p99,
         "failed": failed or None,
         "tip": say.lines(

@@ -1,8 +1,3 @@
-import shutil
-
-import pytest
-from playwright.sync_api import sync_playwright
-
 from dashboards.explain.account import account_of
 from dashboards.explain.page import page_of
 from tests.silver.logs.given import bare, boots_of, server_boot
@@ -10,24 +5,20 @@ from tests.silver.logs.given import bare, boots_of, server_boot
 MARKUP = "<img src=x><script>document.title='x'</script>"
 
 
-def test_the_page_filters_by_phase_and_keeps_a_log_s_text_as_text():
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("no Chromium is installed")
+def test_the_page_filters_by_phase_and_keeps_a_log_s_text_as_text(tab):
     boots = boots_of([*server_boot()[:16], bare(77, f"ValueError: {MARKUP}")], name=MARKUP)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.set_content(page_of([account_of(boot) for boot in boots]))
-        lines = page.locator(".line:visible code")
+    page = tab.page
+    page.set_content(page_of([account_of(boot) for boot in boots]))
+    lines = page.locator(".line:visible code")
 
-        page.get_by_role("radio", name="compile").check()
-        assert [text.split()[0] for text in lines.all_inner_texts()] == [
-            "Dynamo",
-            "Compiling",
-            "torch.compile",
-        ]
-        page.get_by_role("radio", name="failure").check()
-        assert lines.all_inner_texts() == [f"ValueError: {MARKUP}"]
-        page.get_by_role("radio", name="all phases").check()
-        assert lines.count() == 17
-        assert page.locator("img, script").count() == 0
+    page.get_by_role("radio", name="compile").check()
+    assert [text.split()[0] for text in lines.all_inner_texts()] == [
+        "Dynamo",
+        "Compiling",
+        "torch.compile",
+    ]
+    page.get_by_role("radio", name="failure").check()
+    assert lines.all_inner_texts() == [f"ValueError: {MARKUP}"]
+    page.get_by_role("radio", name="all phases").check()
+    assert lines.count() == 17
+    assert page.locator("img, script").count() == 0

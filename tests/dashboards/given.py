@@ -1,0 +1,101 @@
+"""Gold rows for the report's tests: written out by hand, or made up in bulk."""
+
+import random
+from xml.etree import ElementTree
+
+import polars as pl
+
+from dashboards.export import to_svg
+from dashboards.report.content import gold_tables, read_sections
+from dashboards.section import Data, sections
+from dashboards.theme import PHASE_COLOURS, WIDE
+from pipelines.lake import catalog
+from silver.contract import Type
+from silver.logs.steps import PHASES
+from tests.gold.given import connected
+from tests.tables import at
+
+HOSTILE = "=1+1 </title></svg><img src=x><script>alert(1)</script> [a](http://x.test) | *b* \"'\\ {{7}}\x1b\n"
+_WORDS = {
+    "scope": ["pool"],
+    "flashboot": ["off", "on"],
+    "outcome": ["completed"] * 8 + ["failed", "abandoned"],
+    "start_kind": ["boot", "boot", "resume", "warm", "fast"],
+    "basis": ["measured", "upper_bound"],
+    "measure": ["boot", "delay"],
+    "verdict": ["slower", "faster", "unchanged", "too_few_samples"],
+    "kind": ["scale_to_zero", "always_on"],
+}
+# How many rows in a run share their labels, and the phases that those rows go through.
+_RUNS = {
+    "gold.boot_anatomy": PHASES,
+    "gold.delay_split": tuple(PHASE_COLOURS),
+    "gold.regressions": ("overall", *PHASES),
+    "gold.engine_comparison": ("",) * 6,
+    "gold.coldstart_by_slot": ("",) * 20,
+    "gold.endpoint_daily": ("",) * 20,
+    "gold.endpoint_hourly": ("",) * 20,
+    "gold.flashboot_by_idle_gap": ("",) * 6,
+    "gold.sweep_latency": ("",) * 5,
+    "gold.whatif_policies": ("",) * 20,
+}
+
+
+def made_up(name, n_rows):
+    """Rows of the right types, each label hostile. They keep none of the table's promises."""
+    table, dice, run = catalog.tables()[name], random.Random(name), _RUNS.get(name, ("",))
+
+    def value(column, group, place):
+        if column.name == "phase":
+            return run[place]
+        if column.name in ("slot", "day", "hour"):
+            return at(place * 86400).date() if column.type is Type.DATE else at(place * 86400)
+        if column.name == "is_pooled":
+            return place == 0
+        # A run's rows agree on all but their own measurements.
+        own = (
+            dice
+            if name not in ("gold.boot_anatomy", "gold.regressions") or column.name == "seconds"
+            else None
+        )
+        draw = own.random() if own else random.Random(f"{group}{column.name}").random()
+        words = _WORDS.get(column.name)
+        n_labels = 7 if column.name in ("gpu_pool", "gpu", "model") else 1000
+        return {
+            Type.TEXT: words[group % len(words)] if words else f"{HOSTILE}{group % n_labels}",
+            Type.TEXT_LIST: [HOSTILE],
+            Type.INTEGER: 1 + int(50 * draw),
+            Type.NUMBER: draw if "hit_rate" in column.name or "share" in column.name else 10 ** (3 * draw),
+            Type.BOOLEAN: draw < 0.7,
+            Type.INSTANT: at(group * 60),
+        }[column.type]
+
+    rows = [{c.name: value(c, *divmod(i, len(run))) for c in table.columns} for i in range(min(n_rows, 900))]
+    return (
+        table.frame(rows).sample(n_rows, with_replacement=True, seed=1) if n_rows > 900 else table.frame(rows)
+    )
+
+
+def querying(frames):
+    """Runs queries on these gold tables. The others are empty."""
+    connection = connected({name: catalog.tables()[name].frame() for name in gold_tables()} | frames)
+    return lambda text: pl.DataFrame(connection.sql(text))
+
+
+def data_of(frames):
+    return read_sections(querying(frames))
+
+
+def section_data(name, **gold):
+    query = querying({f"gold.{t}": catalog.tables()[f"gold.{t}"].frame(rows) for t, rows in gold.items()})
+    section = sections()[name]
+    return Data(query(section.query), {key: query(text) for key, text in section.more_queries.items()})
+
+
+def drawn(name, data):
+    """The chart's words and its tooltips."""
+    svg = ElementTree.fromstring(
+        to_svg(sections()[name].draw(data, WIDE), WIDE, name=name, is_simulated=False)
+    )
+    words = " ".join(piece for text in svg.findall(".//{*}text") for piece in text.itertext())
+    return words, [title.text for title in svg.findall(".//{*}title")]
