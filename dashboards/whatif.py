@@ -61,14 +61,14 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         axis=alt.Axis(
             values=_ticks(most_wait),
             format=",~f",
-            labelOverlap=True,
+            labelOverlap="greedy",
         ),
     )
     y = alt.Y(
         "cost:Q",
         title="Cost per month (USD), square-root scale",
         scale=alt.Scale(type="sqrt", domain=[0, most_cost], nice=False),
-        axis=alt.Axis(format="$,~f", values=_ticks(most_cost), labelOverlap=True),
+        axis=alt.Axis(format="$,~f", values=_ticks(most_cost), labelOverlap="greedy"),
     )
     has_pools = policies["gpu_pool"].count() > 0
     color = alt.Color(
@@ -95,7 +95,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
 
 
 def _ticks(most: float) -> list[float]:
-    return [0, *(tick for tick in _TICKS if most / 200 < tick <= most)]
+    return [0, *(tick for tick in _TICKS if most / 100 < tick <= most)]
 
 
 def _tip(point: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ Row = Mapping[str, Any]
 
 UNKNOWN = "unknown"
 ABANDONED = "†"
-ABANDONED_NOTE = f"{ABANDONED} Some waits were abandoned. The median leaves them out, and so flatters."
+ABANDONED_NOTE = f"{ABANDONED} Some waits were abandoned. Figures that leave them out flatter the cell."
 
 # Spaces at which a line should not break.
 _UNBROKEN, _GLUE = re.compile(r"(?<=FlashBoot) (?=o|unknown)| (?=s\b|†|at once)|(?<= at) (?=once)"), "\xa0"

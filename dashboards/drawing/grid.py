@@ -49,7 +49,7 @@ def heatmap(
         points.append(
             {"x": x + 1, "x2": x + width - 1, "y": y - TILE_PX / 2 + 1, "value": tile.value, "tip": tip}
         )
-        ink = "white" if _darkness(rule, tile.value) > 0.58 else INK
+        ink = "white" if _darkness(rule, tile.value) > 0.63 else INK
         for wordings, dy, size in ((tile.first_line, -6, 11), (tile.second_line, 7, 10)):
             fitting = (words for words in wordings if len(words) * _CHARACTER_PX * size / 11 <= width - 2)
             if words := next(fitting, None):

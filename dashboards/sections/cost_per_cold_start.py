@@ -1,6 +1,7 @@
 import polars as pl
 
 from dashboards import wording as say
+from dashboards.drawing.abandoned import ABANDONED_CELLS, abandoned_note, marked_setup, with_abandoned
 from dashboards.drawing.costs import THREE_COSTS, three_costs
 from dashboards.drawing.lanes import Lane, dots
 from dashboards.drawing.marks import largest
@@ -13,12 +14,12 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     priced = data.rows.filter(pl.col("n_priced") + pl.col("n_billed") > 0, scope="pool")
     if priced.is_empty():
         return None
-    cells, cut = largest(priced, "n_jobs", "priced cells", most=30)
+    cells, cut = largest(with_abandoned(priced, data.more["abandoned"]), "n_jobs", "priced cells", most=30)
     lanes = [
-        Lane(say.setup(row), *three_costs(row, "p50"), say.pool_and_model(row)) for row in cells.to_dicts()
+        Lane(marked_setup(row), *three_costs(row, "p50"), say.pool_and_model(row)) for row in cells.to_dicts()
     ]
     measure = Measure("Median cost of a cold start and its job (USD)", DOLLARS, is_log=True)
-    return Drawing(dots(lanes, layout, measure, COST_COLOURS), [THREE_COSTS, cut])
+    return Drawing(dots(lanes, layout, measure, COST_COLOURS), [THREE_COSTS, abandoned_note(cells), cut])
 
 
 SECTION = Section(
@@ -37,6 +38,7 @@ SECTION = Section(
         "from gold.cost_per_job where start_kind = 'boot' order by scope desc, gpu_pool, gpu, model, image, "
         "variant, flashboot"
     ),
+    more_queries=ABANDONED_CELLS,
     columns=(
         "scope gpu_pool gpu image variant model flashboot n_jobs usd_per_hour wait_cost_usd_p50 n_billable "
         "billable_cost_usd_p50 n_billed billed_shared_usd_p50"

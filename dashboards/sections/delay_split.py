@@ -3,6 +3,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from dashboards import wording as say
+from dashboards.drawing.abandoned import ABANDONED_CELLS, abandoned_note, marked_setup, with_abandoned
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import Measure
@@ -15,9 +16,13 @@ _BEFORE_THE_CONTAINER = ("placement", "waiting_for_host", "image_pull")
 
 
 def draw(data: Data, layout: Layout) -> Drawing:
-    cells, cut = largest(data.rows, pl.col("n_boots") / pl.len(), "cells", each=_CELL, most=30)
+    rows = with_abandoned(data.rows, data.more["abandoned"])
+    cells, cut = largest(rows, pl.col("n_boots") / pl.len(), "cells", each=_CELL, most=30)
     lanes = [_lane(parts.to_dicts()) for parts in cells.partition_by(_CELL, maintain_order=True)]
-    return Drawing(bars(lanes, layout, Measure("Mean time in a full boot's delay (s)"), PHASE_COLOURS), [cut])
+    return Drawing(
+        bars(lanes, layout, Measure("Mean time in a full boot's delay (s)"), PHASE_COLOURS),
+        [abandoned_note(cells), cut],
+    )
 
 
 def _lane(parts: Sequence[Row]) -> Lane:
@@ -25,7 +30,7 @@ def _lane(parts: Sequence[Row]) -> Lane:
     cell = parts[0]
     source = "by logs" if cell["evidence"] == "logs" else "no logs"
     note = f"mean {say.seconds(cell['delay_mean_s'])}, n={cell['n_boots']:,}, {source}"
-    return Lane(say.setup(cell), note, marks, say.pool_and_model(cell))
+    return Lane(marked_setup(cell), note, marks, say.pool_and_model(cell))
 
 
 def _mark(part: Row) -> Mark:
@@ -63,6 +68,7 @@ SECTION = Section(
         "split, and abandoned waits, are left out."
     ),
     query=f"from gold.delay_split order by {', '.join(_CELL)}, position",
+    more_queries=ABANDONED_CELLS,
     columns=(
         "gpu_pool image variant flashboot evidence phase n_boots phase_mean_s share phase_p50_s "
         "phase_p50_low_s phase_p50_high_s"
