@@ -49,10 +49,16 @@ def _log_file(seen: Observation) -> LogFile:
 def _assemble(inputs: LazyFrames) -> Frames:
     events = inputs[LOG_EVENTS.name].sort("stream_id", "source_file", "source_sha256", "labels", "position")
     rows: dict[str, list[Row]] = defaultdict(list)
-    for stream in streams_in(map(EventRow._make, events.select(EventRow._fields).collect().iter_rows())):
+    for stream in streams_in(_event_rows(events.select(EventRow._fields).collect())):
         for table, row in _rows_of(stream):
             rows[table.name].append((stream.stream_id, *row))
     return {table.name: _frame(table, rows[table.name]) for table in (BOOTS, STEPS, CONTAINERS, PULLS, SPANS)}
+
+
+def _event_rows(events: pl.DataFrame) -> Iterator[EventRow]:
+    # By column again, and a slice at a time.
+    for part in events.iter_slices():
+        yield from map(EventRow._make, zip(*(column.to_list() for column in part), strict=True))
 
 
 def _rows_of(stream: Stream) -> Iterator[tuple[Table, Row]]:
