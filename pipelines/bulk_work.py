@@ -1,5 +1,6 @@
 """The interpreter's and the allocator's defaults suit small work. These suit gigabytes of it."""
 
+import atexit
 import gc
 import os
 from collections.abc import Iterator
@@ -11,10 +12,14 @@ OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 @contextmanager
 def bulk_work() -> Iterator[None]:
+    """A command that is decorated with it also imports its libraries faster."""
     # Nothing here multiplies matrices, and NumPy's threads for that spin when it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Once it has freed a block this large, glibc reuses smaller ones instead of mapping each afresh.
     bytes(31 << 20)
+    # Or the interpreter searches every loaded library for cycles on its way out.
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
     thresholds = gc.get_threshold()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:

@@ -1,11 +1,13 @@
 import click
 
+from pipelines.bulk_work import bulk_work
 from pipelines.cli.options import lake_option, load_settings
 from pipelines.cli.terminal import say
 
 
 @click.command("build")
 @lake_option
+@bulk_work()
 def command(lake: str | None) -> None:
     """Bring silver and gold up to date with what has been landed."""
     from bronze.lake import Lake

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bronze.errors import MisuseError
+from pipelines.bulk_work import bulk_work
 
 if TYPE_CHECKING:
     from dashboards.explain.account import Account
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     metavar="YEAR",
     help="The year of the first line, if the log gives none.",
 )
+@bulk_work()
 def command(
     files: Sequence[str],
     as_json: bool,

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from pipelines.bulk_work import bulk_work
 from pipelines.cli.options import lake_option, open_lake
 
 
@@ -26,6 +27,7 @@ from pipelines.cli.options import lake_option, open_lake
     "--kind", type=click.Choice(["log", "requests", "batches"]), help="Where content does not tell."
 )
 @lake_option
+@bulk_work()
 def command(paths: tuple[str, ...], lake: str | None, **given: Any) -> None:
     """Land logs, request tables and benchmark results, from files, folders, archives or `-`.
 
