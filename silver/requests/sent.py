@@ -22,6 +22,8 @@ def sent_requests(tables: LazyFrames) -> Frames:
 
 def _identified(records: pl.DataFrame) -> pl.DataFrame:
     """Adds `request_id`: the job's id, or else one made of what two files would both say of a request."""
+    if not records["job_id"].has_nulls():
+        return records.with_columns(request_id="job_id")
     second = pl.col("submitted_at").dt.strftime("%Y%m%dT%H%M%S")
     timings = [
         (pl.col(name) * 1000).round().cast(pl.Int64, strict=False) for name in ("delay_s", "execution_s")
