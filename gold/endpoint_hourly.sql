@@ -5,7 +5,8 @@ with requests as (
         hour,
         count(*) as n_known_requests,
         how_many(start_kind = 'boot') as n_known_boots,
-        count(billable_cost_usd) = count(*) as are_costs_known
+        count(billable_cost_usd) = count(*) as are_costs_known,
+        bool_and(worker_id is not null and execution_s is not null) as are_jobs_timed
     from gold.request_costs
     join silver.requests using (request_id, endpoint_id)
     group by endpoint_id, hour
@@ -27,7 +28,27 @@ logged as (
     group by endpoint_id, hour
 ),
 
--- The same time is modelled twice over: from requests, and from logs for an endpoint that is only watched.
+-- Where a start is of unknown length, its worker's jobs still show when it ran or stood by. Overlaps count once.
+serving as (
+    select
+        *,
+        greatest(began_at, max(released_at) over (
+            partition by worker_id order by began_at, request_id rows between unbounded preceding and 1 preceding
+        )) as billable_from
+    from (
+        select
+            request_id, endpoint_id, worker_id, usd_per_hour,
+            if(start_kind in ('resume', 'fast'), submitted_at, picked_up_at) as began_at,
+            plus_seconds(picked_up_at, execution_s + coalesce(jobs.idle_timeout_s, thresholds.idle_timeout_s))
+                as released_at
+        from silver.requests as jobs
+        cross join silver.thresholds as thresholds
+        where start_kind is not null and worker_id is not null
+            and endpoint_id in (select endpoint_id from requests where not are_costs_known)
+    )
+),
+
+-- The same time is modelled in several ways, of which each hour takes the best that it has.
 spans as (
     select 'request' as part, endpoint_id, billable_from, billable_s, usd_per_hour from gold.request_costs
     union all
@@ -35,6 +56,9 @@ spans as (
     from starts where owner_request_id is null
     union all
     select 'start', endpoint_id, billable_from, billable_s, usd_per_hour from starts
+    union all
+    select 'serving', endpoint_id, billable_from, seconds_between(billable_from, released_at), usd_per_hour
+    from serving
 ),
 
 spans_by_hour as (
@@ -50,10 +74,11 @@ paid as (
     select
         endpoint_id,
         hour,
-        exact_sum(if(part = 'start', 0, seconds)) as by_requests_s,
-        whole_sum(if(part = 'start', 0, priced(seconds, usd_per_hour))) as by_requests_usd,
+        exact_sum(if(part in ('request', 'spare'), seconds, 0)) as by_requests_s,
+        whole_sum(if(part in ('request', 'spare'), priced(seconds, usd_per_hour), 0)) as by_requests_usd,
         how_many(part = 'request') > 0 as has_request_time,
         exact_sum(if(part = 'start', seconds, 0)) as starting_s,
+        exact_sum(if(part = 'serving', seconds, 0)) as serving_s,
         round(rate_where_known(seconds * usd_per_hour, seconds), 6) as usd_per_hour
     from (
         select *, seconds_between(greatest(billable_from, hour), least(billable_to, plus_seconds(hour, 3600))) as seconds
@@ -81,6 +106,8 @@ hours as (
         seconds_between(hour, billing.observed_at) >= 3 * 3600 as is_bill_settled,
         coalesce(paid.usd_per_hour, terms.usd_per_hour) as usd_per_hour,
         coalesce(terms.idle_timeout_s, thresholds.idle_timeout_s) as idle_timeout_s,
+        thresholds.warm_s,
+        thresholds.cold_s,
         coalesce(metrics.n_completed + coalesce(metrics.n_failed, 0), counters.n_counted) as n_provider_jobs
     from silver.endpoint_metrics as metrics
     full join silver.billing as billing using (endpoint_id, hour)
@@ -107,30 +134,63 @@ counted as (
         case
             when are_jobs_known and coalesce(are_costs_known, true) and jobs_basis is distinct from 'counters'
                 then 'requests'
+            when are_jobs_known and are_jobs_timed and cold_start_total_s is not null then 'jobs'
             when execution_total_s is not null then 'metrics'
             when n_jobs is null and (starting_s > 0 or cold_start_total_s is not null) then 'starts'
-        end as billable_basis
+        end as best_basis
     from hours
+),
+
+estimated as (
+    select
+        *,
+        -- Logs miss some starts and the provider's timer misses part of each, so the larger is nearer.
+        greatest(0, starting_s, cold_start_total_s) as starts_s,
+        greatest(0, n_cold_starts, n_boots - n_failed_boots) as n_starts,
+        starts_s + coalesce(execution_total_s, 0) as busy_s,
+        -- Every start that served ends in one idle timeout. If jobs come at random, a free second is
+        -- billed whenever one came within the timeout before it.
+        busy_s + greatest(idle_timeout_s * n_starts, (3600 - busy_s) * (1 - exp(-n_jobs * idle_timeout_s / 3600)))
+            as estimate_s,
+        -- What is billed however the jobs came.
+        starts_s + idle_timeout_s * n_starts + coalesce(execution_max_s, 0) as least_s
+    from counted
+),
+
+-- The estimate takes jobs to come at random and to run one at a time. The metrics can show that they did not.
+tested as (
+    select
+        *,
+        -- Such jobs find a worker up as often as one is up.
+        case when delay_p98_s <= warm_s then 0.98 when delay_p90_s <= warm_s then 0.9 when delay_p70_s <= warm_s then 0.7 end
+            - estimate_s / 3600 > greatest(0.1, 1 / sqrt(n_jobs)) as are_too_many_warm,
+        -- In a quiet hour they wait long only if they cause a start or come during one.
+        delay_p70_s > cold_s and estimate_s < 1800 and n_starts * (1 / n_jobs + delay_max_s / 3600) < 0.15
+            as are_too_many_slow,
+        execution_total_s > 3600 * nullif(workers_running, 0) as have_jobs_overlapped
+    from estimated
 ),
 
 modelled as (
     select
         *,
-        -- Logs miss some starts and the provider's timer misses part of each, so the larger is nearer.
-        greatest(0, starting_s, cold_start_total_s) + coalesce(execution_total_s, 0) as busy_s,
-        -- Every start that served ends in one idle timeout. If jobs come at random, a free second is
-        -- billed whenever one came within the timeout before it.
-        greatest(
-            idle_timeout_s * greatest(0, n_cold_starts, n_boots - n_failed_boots),
-            (3600 - busy_s) * (1 - exp(-n_jobs * idle_timeout_s / 3600))
-        ) as idle_s,
+        case
+            -- A crash loop is billed, and only logs show for how long.
+            when best_basis is not null and workers_unhealthy > 0 and n_boots is null then 'unlogged_failures'
+            when best_basis = 'metrics' and estimate_s > 1.5 * least_s
+                and (are_too_many_warm or are_too_many_slow or have_jobs_overlapped) then 'uneven'
+            else best_basis
+        end as billable_basis,
         case
             when billable_basis = 'requests' then coalesce(by_requests_s, 0)
-            when billable_basis is not null then round(busy_s + idle_s, 6)
+            -- A start that no request waited for idles until its timeout.
+            when billable_basis = 'jobs'
+                then round(starts_s + serving_s + idle_timeout_s * greatest(0, n_starts - n_known_boots), 6)
+            when billable_basis in ('metrics', 'starts') then round(estimate_s, 6)
         end as billable_s,
         round(if(billable_basis = 'requests', by_requests_usd, priced(billable_s, usd_per_hour)), 9)
             as billable_cost_usd
-    from counted
+    from tested
 )
 
 select

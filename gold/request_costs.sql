@@ -4,6 +4,7 @@ with ran as (
         requests.request_id,
         requests.endpoint_id,
         requests.worker_id,
+        requests.gpu_pool,
         requests.usd_per_hour,
         requests.picked_up_at,
         requests.delay_s + requests.execution_s as wait_s,
@@ -52,7 +53,18 @@ charged as (
 shareable_bills as (
     select known.*, billing.billed_usd
     from (
-        select endpoint_id, hour, count(*) as n_known, whole_sum(billable_s) as billable_s, exact_sum(wait_s) as wait_s
+        select
+            endpoint_id,
+            hour,
+            count(*) as n_known,
+            count(usd_per_hour) = count(*) as are_priced,
+            -- Time alone divides a bill only where nothing says that the prices differ.
+            coalesce(min(usd_per_hour) = max(usd_per_hour), true) and coalesce(min(gpu_pool) = max(gpu_pool), true)
+                as is_one_price,
+            whole_sum(billable_s) as billable_s,
+            exact_sum(wait_s) as wait_s,
+            whole_sum(billable_s * usd_per_hour) as billable_weight,
+            exact_sum(wait_s * usd_per_hour) as wait_weight
         from charged
         group by endpoint_id, hour
     ) as known
@@ -65,7 +77,11 @@ select
     charged.*,
     priced(charged.wait_s, usd_per_hour) as wait_cost_usd,
     priced(charged.billable_s, usd_per_hour) as billable_cost_usd,
-    bills.billed_usd * coalesce(ratio(charged.billable_s, bills.billable_s), ratio(charged.wait_s, bills.wait_s))
-        as billed_shared_usd
+    bills.billed_usd * case
+        when bills.is_one_price
+            then coalesce(ratio(charged.billable_s, bills.billable_s), ratio(charged.wait_s, bills.wait_s))
+        when bills.are_priced then usd_per_hour
+            * coalesce(ratio(charged.billable_s, bills.billable_weight), ratio(charged.wait_s, bills.wait_weight))
+    end as billed_shared_usd
 from charged
 left join shareable_bills as bills using (endpoint_id, hour)

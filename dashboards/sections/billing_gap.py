@@ -9,7 +9,8 @@ from dashboards.wording import Row
 _QUERY = """
 with totals as (
     select
-        endpoint_id, count(*) as n_hours, how_many(billable_basis = 'metrics') as n_estimated_hours,
+        endpoint_id, count(*) as n_hours,
+        how_many(billable_basis in ('jobs', 'metrics')) as n_estimated_hours,
         exact_sum(billable_cost_usd) as billable_cost_usd, exact_sum(billed_usd) as billed_usd,
         exact_sum(billing_gap_usd) as billing_gap_usd
     from gold.endpoint_hourly where is_bill_settled and billing_gap_usd is not null group by endpoint_id
@@ -44,11 +45,12 @@ SECTION = Section(
     how_to_read=(
         "The model of Runpod's rules against what Runpod billed, over the settled hours that have both. The "
         "gap is billed less modelled: where it is small, the other billable costs here can be trusted. An "
-        "hour is estimated where its jobs are known only from Runpod's totals."
+        "hour is estimated where its jobs or starts are known only from Runpod's totals."
     ),
     cannot_show=(
         "What the gap is made of: disk, rounding, always-on workers and boots whose logs were missed all "
-        "fall into it. Hours that err in opposite directions cancel."
+        "fall into it. Hours that err in opposite directions cancel. Hours with no model, such as those of "
+        "bursts that only Runpod's totals show, are left out."
     ),
     query=_QUERY,
     columns=(

@@ -119,7 +119,9 @@ def main(seed):
             costs = query(
                 lake, "select endpoint_id, sum(billable_cost_usd) from gold.endpoint_hourly group by 1"
             )
-            ratios = sorted(round(usd / billed_usd(truth, endpoint), 2) for endpoint, usd in costs.rows())
+            ratios = sorted(
+                round(usd / billed_usd(truth, endpoint), 2) for endpoint, usd in costs.drop_nulls().rows()
+            )
             click.echo(
                 f"{case}: {len(found) - wrong.total()} of {len(found)} agree; "
                 f"{sum(kind == 'boot' for _, kind in found)} boots; {dict(wrong)}; model over bill {ratios}"

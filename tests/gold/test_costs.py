@@ -76,6 +76,22 @@ def test_a_bill_is_shared_only_among_all_of_its_jobs():
     assert values(rows, "billed_shared_usd") == [0.06, 0.02, 0.3, 0.1, None]
 
 
+def test_a_dear_pool_bears_more_of_its_hours_bill():
+    dear = {"gpu_pool": "ADA_80_PRO", "usd_per_hour": 10.8}
+    requests = [
+        request(0.0, "warm"),
+        request(0.0, "warm", **dear),
+        # By waits: 30 s at one price, and 10 s at three times that.
+        request(29.0, submitted_at=HOUR),
+        request(9.0, submitted_at=HOUR, **dear),
+        request(0.0, "warm", submitted_at=2 * HOUR),
+        request(0.0, "warm", submitted_at=2 * HOUR, **dear | {"usd_per_hour": None}),
+        *(request(0.0, "warm", submitted_at=3 * HOUR, usd_per_hour=None) for _ in range(2)),
+    ]
+    rows = gold("request_costs", requests=requests, billing=[bill(n * HOUR, 0.4) for n in range(4)])
+    assert values(rows, "billed_shared_usd") == [0.1, 0.3, 0.2, 0.2, None, None, 0.2, 0.2]
+
+
 def test_the_three_costs_stand_side_by_side():
     requests = [
         request(99.0, before_container_s=85.0),
@@ -156,3 +172,41 @@ def test_a_few_probes_do_not_stand_for_a_busy_endpoint():
 def test_an_hour_with_a_boot_of_unknown_length_has_no_modelled_cost():
     rows = gold("endpoint_hourly", requests=[request(100.0), request(0.0, "warm")], billing=[bill(0, 0.1)])
     assert values(rows, "billable_cost_usd", "billing_gap_usd", "billed_per_job_usd") == [(None, None, 0.05)]
+
+
+def test_without_logs_jobs_that_share_a_worker_are_charged_once():
+    # Ten jobs run from 100 s to 120 s, and one from 122 s to 123 s. Then the worker idles for 5 s.
+    requests = [request(100.0, kind, execution_s=20.0, worker_id="w") for kind in ["boot", *["queued"] * 9]]
+    requests.append(request(0.0, "warm", submitted_at=122, worker_id="w"))
+    totals = metrics(0, n_completed=11, execution_total_s=201.0, n_cold_starts=2, cold_start_total_s=70.0)
+    rows = gold("endpoint_hourly", requests=requests, endpoint_metrics=[totals])
+    # The second start was a spare, and idled for 5 s too.
+    assert values(rows, "billable_basis", "billable_s", "billable_cost_usd") == [("jobs", 70 + 28 + 5, 0.103)]
+
+
+def test_an_estimate_that_the_metrics_belie_is_withheld():
+    one_start = {"n_cold_starts": 1, "cold_start_total_s": 120.0, "workers_running": 1.0}
+    quiet = one_start | {"n_completed": 100, "execution_total_s": 100.0, "delay_max_s": 130.0}
+    hours = [
+        quiet | {"delay_p70_s": 0.1},
+        quiet | {"delay_p70_s": 125.0},
+        quiet | {"execution_total_s": 9000.0},
+        # Resumes; a worker that is seldom let go; and a start that is nearly all of the cost.
+        quiet | {"delay_p70_s": 1.0},
+        quiet | {"delay_p70_s": 0.1, "n_completed": 2000},
+        quiet | {"delay_p70_s": 0.1, "n_completed": 6, "execution_total_s": 6.0},
+    ]
+    rows = gold("endpoint_hourly", endpoint_metrics=[metrics(n * HOUR, **of) for n, of in enumerate(hours)])
+    assert values(rows, "billable_basis") == ["uneven"] * 3 + ["metrics"] * 3
+    assert [row["billable_s"] is None for row in rows] == [True] * 3 + [False] * 3
+
+
+def test_an_unhealthy_worker_leaves_an_hour_without_a_model_unless_its_starts_are_logged():
+    totals = {"n_completed": 1, "execution_total_s": 1.0, "workers_unhealthy": 1.0}
+    rows = gold(
+        "endpoint_hourly",
+        starts=[start("a", HOUR, has_failed=True, stopped_at=HOUR + 40)],
+        endpoint_metrics=[metrics(hour, **totals) for hour in (0, HOUR)],
+    )
+    assert values(rows, "billable_basis") == ["unlogged_failures", "metrics"]
+    assert rows[0]["billable_s"] is None
