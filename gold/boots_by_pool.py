@@ -15,9 +15,9 @@ BOOTS_BY_POOL = Table(
     columns=(
         *GROUP,
         Column("n_boots", INTEGER, "Starts that logs show, those of spare workers included."),
-        Column("n_ready", INTEGER, "Those whose engine was seen to become ready."),
+        Column("n_ready", INTEGER, "Those whose engine, or with none known the SDK, was seen to be ready."),
         Column("n_failed", INTEGER, "Those that failed before they could serve."),
-        Column("n_caught", INTEGER, "Those whose engine's lines were caught from start to ready or failure."),
+        Column("n_caught", INTEGER, "Those whose lines were caught from start to ready or failure."),
         Column("caught_share", NUMBER, "`n_caught` over `n_boots`. Lines vanish with their container."),
         Column("n_container_to_ready", INTEGER, "Boots timed from `start container` until ready."),
         *median_with_interval("container_to_ready", "those times, which leave out placement and pull"),

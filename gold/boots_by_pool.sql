@@ -17,16 +17,20 @@ with phases as (
 
 starts as (
     select
-        starts.* replace (unpooled_gpu(starts.gpu_pool, starts.gpu) as gpu),
-        boots.outcome,
+        starts.* replace (unpooled_gpu(starts.gpu_pool, starts.gpu) as gpu, costs.has_failed as has_failed),
+        coalesce(boots.outcome = 'ready', false) or (boots.engine is null and starts.checks_passed_at is not null)
+            as is_ready,
         case when not starts.has_failed then boots.start_to_ready_s end as start_to_ready_s,
-        boots.outcome in ('ready', 'failed') and not coalesce(boots.is_start_missing, false) as is_caught,
-        -- A handler with no engine that we can read is ready when the SDK says so.
+        -- A handler with no engine that we can read starts with its container, and is ready when the SDK says so.
+        (boots.outcome in ('ready', 'failed') and not coalesce(boots.is_start_missing, false))
+            or (boots.engine is null and starts.container_started_at is not null
+                and (starts.checks_passed_at is not null or starts.has_failed))
+            as is_caught,
         case
             when not starts.has_failed
                 then seconds_between(starts.container_started_at, coalesce(starts.ready_at, starts.checks_passed_at))
         end as container_to_ready_s,
-        case when not starts.has_failed then costs.billable_cost_usd end as billable_cost_usd,
+        case when not costs.has_failed then costs.billable_cost_usd end as billable_cost_usd,
         phases.* exclude (boot_id)
     from silver.starts as starts
     join gold.start_costs as costs on starts.start_id = costs.start_id
@@ -37,7 +41,7 @@ starts as (
 select
     gpu_pool, gpu, image, variant, model, flashboot, data_center,
     count(*) as n_boots,
-    how_many(outcome = 'ready' and not has_failed) as n_ready,
+    how_many(is_ready and not has_failed) as n_ready,
     how_many(has_failed) as n_failed,
     how_many(is_caught) as n_caught,
     n_caught / n_boots as caught_share,

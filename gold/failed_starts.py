@@ -11,7 +11,9 @@ FAILED_STARTS = Table(
     columns=(
         *taken_from(STARTS, "start_id", "endpoint_id", "worker_id", "image", "began_at", "is_crash_loop"),
         Column("is_first_of_loop", BOOLEAN, "True for the first attempt of a crash loop."),
-        Column("cause", TEXT, "The boot's cause of failure; else crash_loop or container_error."),
+        Column(
+            "cause", TEXT, "The boot's cause of failure; else crash_loop, container_error or never_ready."
+        ),
         Column("message", TEXT, "The line that gives the cause."),
         Column("lost_s", NUMBER, "From its first line until it was over."),
         Column("lost_usd", NUMBER, "Its modelled cost."),

@@ -1,6 +1,16 @@
 from datetime import date
 
-from tests.gold.given import broken_promises, dated, gold, in_silver, phases, start, values
+from tests.gold.given import (
+    abandoned,
+    broken_promises,
+    dated,
+    gold,
+    in_silver,
+    phases,
+    request,
+    start,
+    values,
+)
 from tests.tables import frames_of
 
 DAY = 86_400
@@ -78,6 +88,36 @@ def test_boots_by_pool_needs_no_request_and_says_how_many_logs_were_caught():
         (50, 45, 5),
     ]
     assert values(rows, "billable_cost_usd_p50") == [0.2, 0.07]
+
+
+def test_a_handler_with_no_known_engine_is_caught_from_its_container_to_its_checks():
+    starts = [
+        start("whole", 0, checks_passed_at=12),
+        start("died", 0, has_failed=True),
+        start("late", 0, container_started_at=None, checks_passed_at=12),
+        start("lost", 0),
+    ]
+    rows = gold("boots_by_pool", starts=starts)
+    assert values(rows, "n_boots", "n_ready", "n_caught", "n_container_to_ready") == [(4, 2, 2, 1)]
+
+
+def test_a_boot_that_hung_until_its_caller_gave_up_is_a_failure_with_a_cost():
+    given = {
+        "starts": [
+            start("stopped", 20, stopped_at=310),
+            start("stop unseen", 1050),
+            start("lines lost", 2020, worker_id="w"),
+            start("spare", 1970, stopped_at=1990),
+        ],
+        "requests": [
+            *(abandoned(300.0, submitted_at=at, worker_id=None) for at in (1000, 1001, 2000)),
+            request(None, None, status="FAILED", wall_s=300.0, worker_id=None),
+            request(0.1, "warm", submitted_at=2400, worker_id="w"),
+        ],
+    }
+    rows = gold("boot_failures", **given)
+    assert values(rows, "cause", "n_failures", "lost_s", "lost_usd") == [("never_ready", 2, 290 + 251, 0.541)]
+    assert values(gold("boots_by_pool", **given), "n_failed") == [2]
 
 
 LOOPING = {"worker_id": "w", "has_failed": True, "is_crash_loop": True}
