@@ -114,6 +114,18 @@ def test_engines_have_a_pooled_row_and_then_their_cohorts():
     ]
 
 
+def test_a_failure_takes_its_images_engine_only_where_the_others_agree():
+    requests = [
+        request(10.0, engine="vllm"),
+        abandoned(),
+        request(10.0, engine="vllm", image="both:1"),
+        request(0.1, "warm", intent="warm", engine="sglang", image="both:1"),
+        refused(image="both:1"),
+    ]
+    rows = [row for row in gold("engine_comparison", requests=requests) if row["is_pooled"]]
+    assert set(values(rows, "engine", "n_boots", "n_failed")) == {("vllm", 2, 1), (None, 0, 1)}
+
+
 def test_placement_is_set_against_the_engines_boot():
     requests = [
         request(100.0, before_container_s=80.0, engine_boot_s=10.0),
