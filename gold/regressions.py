@@ -1,6 +1,7 @@
 """Did a new release, image tag or engine version change how long a start takes?"""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -35,14 +36,21 @@ _CHANGES = {
 }
 # The starts nearest to the change, which also bounds the work.
 MAX_A_SIDE = 200
-# A campaign makes a release for each probe, and single starts compare nothing.
+# Single starts compare nothing.
 MIN_A_SIDE = 2
+# A campaign probes as soon as it has set a cell up.
+_PROBED_WITHIN = timedelta(minutes=3)
+_RELEASE = ("endpoint_id", "release_version")
 
 
 def regressions(tables: LazyFrames) -> Frames:
     rows = []
+    reconfigurations = _reconfigurations(tables).with_columns(is_reconfiguration=True)
     for measure in samples.PHASES_OF:
         starts = samples.timed(samples.from_lake(tables, measure)).drop_nulls("at")
+        starts = starts.join(reconfigurations, _RELEASE, "left", maintain_order="left").with_columns(
+            release_version=pl.when(pl.col("is_reconfiguration").is_null()).then("release_version")
+        )
         if measure == samples.BOOT:
             # An engine's own start comes after the pull, and only boots that a request met have a host state.
             starts = starts.with_columns(host_state=pl.lit(None, pl.String))
@@ -53,6 +61,20 @@ def regressions(tables: LazyFrames) -> Frames:
                 verdicts = compare(samples.timings(before, measure), samples.timings(after, measure))
                 rows += [facts | verdict | {"measure": measure} for verdict in verdicts]
     return {REGRESSIONS.name: REGRESSIONS.frame(rows)}
+
+
+def _reconfigurations(tables: LazyFrames) -> pl.DataFrame:
+    """The releases that a campaign made: it probed them at once, or nothing says when they were made."""
+    probed = tables["silver.requests"].drop_nulls("campaign").group_by(_RELEASE).agg(pl.min("submitted_at"))
+    releases = tables["silver.releases"].rename({"version": "release_version"})
+    was_probed_at_once = pl.col("submitted_at") - pl.col("released_at") <= _PROBED_WITHIN
+    return (
+        probed.join(releases, _RELEASE, "left")
+        .filter(was_probed_at_once.fill_null(True), pl.col("trigger").ne_missing("git_build"))
+        .select(_RELEASE)
+        .unique()
+        .collect()
+    )
 
 
 def _steps(starts: pl.DataFrame) -> Iterator[tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]]:
@@ -92,7 +114,7 @@ REGRESSIONS = Table(
     name="gold.regressions",
     grain="change of release, image tag or engine version, set of like starts, measure and phase",
     key=(*ALIKE, "change", "a", "b", "changed_at", "measure", "phase"),
-    step=Derive(samples.INPUTS, regressions),
+    step=Derive((*samples.INPUTS, "silver.releases"), regressions),
     columns=(
         Column("endpoint_id", TEXT, "The endpoint."),
         Column("change", TEXT, "What changed: engine_version, image or release."),

@@ -1,6 +1,5 @@
 import duckdb
 
-from gold.comparison.samples import INPUTS
 from gold.regressions import REGRESSIONS, regressions
 from pipelines.lake.catalog import tables
 from tests.gold.whatif.lakes import request
@@ -12,13 +11,14 @@ def released(version, delay_s, n=6, day=None, **facts):
     return [request(start + 900 * i, delay_s + i, release_version=version, **facts) for i in range(n)]
 
 
-def found(requests):
-    frames = {name: tables()[name].frame(requests if name == "silver.requests" else ()) for name in INPUTS}
+def found(requests, releases=()):
+    given = {"silver.requests": requests, "silver.releases": releases}
+    frames = {name: tables()[name].frame(given.get(name, ())) for name in REGRESSIONS.inputs}
     return regressions({name: frame.lazy() for name, frame in frames.items()})[REGRESSIONS.name]
 
 
-def steps(requests):
-    return found(requests).filter(phase="overall").select("change", "a", "b", "verdict").rows()
+def steps(requests, releases=()):
+    return found(requests, releases).filter(phase="overall").select("change", "a", "b", "verdict").rows()
 
 
 def n_warnings(requests):
@@ -30,6 +30,17 @@ def n_warnings(requests):
 def test_each_release_is_compared_with_the_one_before():
     requests = released(9, 100.0) + released(10, 150.0) + released(11, 100.0)
     assert steps(requests) == [("release", "9", "10", "slower"), ("release", "10", "11", "faster")]
+
+
+def test_a_campaigns_changes_of_cell_are_no_releases_but_those_that_it_finds_are():
+    probes = [row for version in range(1, 6) for row in released(version, 100.0, campaign="nightly")]
+    made = {1: (3600, "manual"), 2: (20, "manual"), 4: (3600, "manual"), 5: (20, "git_build")}
+    releases = [
+        {"endpoint_id": probes[0]["endpoint_id"], "version": version, "trigger": trigger}
+        | {"released_at": at(86_400 * version - before_s)}
+        for version, (before_s, trigger) in made.items()
+    ]
+    assert [(a, b) for _, a, b, _ in steps(probes, releases)] == [("1", "4"), ("4", "5")]
 
 
 def test_the_check_warns_until_the_slow_release_is_replaced():
@@ -61,7 +72,7 @@ def test_logs_alone_show_which_phase_a_new_engine_version_slowed():
             {"boot_id": str(i), "phase": phase, "seconds": seconds}
             for phase, seconds in {"process_start": 30.0, "compile": compile_s}.items()
         ]
-    given = dict(zip(INPUTS, (boots, phases, [], []), strict=True))
+    given = dict.fromkeys(REGRESSIONS.inputs, ()) | {"silver.boots": boots, "silver.boot_phases": phases}
     rows = rows_of(REGRESSIONS.name, given)
     assert {(row["a"], row["b"], row["phase"], row["verdict"], row["change_s"]) for row in rows} == {
         ("0.9.0", "0.10.0", "overall", "slower", 30),
