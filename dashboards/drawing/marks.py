@@ -24,7 +24,8 @@ def chart_of(points: Sequence[Row]) -> alt.Chart:
 
 def pixel(field: str) -> Any:
     """A channel taken as it stands in the data, with no scale."""
-    return alt.value({"expr": f"datum.{field}"})
+    # Any channel's class writes the same. For a plain dict, Altair hashes all its schemas to find one.
+    return alt.XValue({"expr": f"datum.{field}"})  # type: ignore[no-untyped-call]
 
 
 def text(words: str, x: float, y: float, **style: Any) -> Row:
@@ -40,7 +41,7 @@ def text_layer(texts: Sequence[Row]) -> alt.Chart:
     styles = {"align": "align", "fill": "colour", "fontWeight": "weight", "fontSize": "size"}
     style: dict[str, Any] = {name: {"expr": f"datum.{field}"} for name, field in styles.items()}
     marks: alt.Chart = chart_of(texts).mark_text(style=PLACED_TEXT, baseline="middle", **style)
-    return marks.encode(x=pixel("x"), y=pixel("y"), text="text:N")
+    return marks.encode(x=pixel("x"), y=pixel("y"), text=alt.Text("text:N"))
 
 
 def colour_by_series(
