@@ -156,7 +156,7 @@ def _longest(boot: Boot, phases: list[PhaseRow]) -> Iterator[tuple[str, str]]:
 
 def _remedy(advice: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield advice["remedy"], advice["evidence"]
-    yield "saves", advice["saving"]
+    yield "saving", advice["saving"]
     yield "setting", advice["setting"]
     if advice["caveats"]:
         yield "but", " ".join(advice["caveats"])

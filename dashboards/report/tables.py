@@ -20,7 +20,7 @@ class ShownTable:
 
 
 def shown_table(answer: Answer) -> ShownTable:
-    columns, n_rows = answer.section.columns.split(), len(answer.rows)
+    columns, n_rows = _columns(answer), len(answer.rows)
     frame = printable(answer.rows.select(columns).head(MOST_ROWS))
     return ShownTable(
         columns,
@@ -28,6 +28,15 @@ def shown_table(answer: Answer) -> ShownTable:
         [[_cell(value) for value in row] for row in frame.rows()],
         counted(n_rows, "row") if n_rows <= MOST_ROWS else f"the first {MOST_ROWS} of {n_rows:,} rows",
     )
+
+
+def _columns(answer: Answer) -> list[str]:
+    """An endpoint's name stands before its id, if the lake knows any."""
+    columns, name = answer.section.columns.split(), "endpoint_name"
+    places = [place for place, column in enumerate(columns) if column in ("endpoint_id", "subject")]
+    if places and name not in columns and name in answer.rows.columns and answer.rows[name].count():
+        columns.insert(places[0], name)
+    return columns
 
 
 def _cell(value: object) -> str:

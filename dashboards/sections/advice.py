@@ -41,8 +41,7 @@ def entries(data: Data) -> Iterator[tuple[str, dict[str, str]]]:
 
 def finding(data: Data) -> str:
     row = data.rows.row(0, named=True)
-    saving = row["saving"] and f"Saving: {row['saving']}"
-    return say.joined(f"The first thing to change on {_subject(row)}: {row['title']}.", saving, by=" ")
+    return say.joined(f"The first thing to change on {_subject(row)}: {row['title']}.", row["saving"], by=" ")
 
 
 SECTION = Section(

@@ -58,7 +58,7 @@ class Comparison:
     """How to measure a saving: against like starts that have the remedy."""
 
     is_control: pl.Expr
-    # Completes "against 5 …".
+    # Completes "with 5 boots …".
     controls: str
     like: tuple[str, ...]
     # The seconds compared, where the remedy moves more than the time that it aims at.
@@ -67,6 +67,8 @@ class Comparison:
     least_z: float | None = None
     # True of starts that are at fault only if a comparison shows it.
     is_needed: pl.Expr = field(default_factory=lambda: pl.lit(False))
+    # What one control is.
+    noun: str = "boot"
 
 
 class Recency(NamedTuple):

@@ -67,18 +67,20 @@ def _typical(case: Case) -> str | None:
 
 def _saving(rule: Rule, case: Case, usd: float | None) -> str:
     if case["saving_s"] is None:
-        return "Unknown: the log does not time it."
+        return "The saving is unknown: the log does not time it."
     text = _seconds(case["saving_s"])
     if case["n_boots"] > 1:
-        text += f" a boot, {_seconds(case['saving_total_s'])} in all"
+        text += f" a boot, or {_seconds(case['saving_total_s'])} over {case['n_boots']:,} boots"
     if case["saving_billed_s"] == 0:
         text += ", none of it billed"
     elif usd:
         text += f" (${usd:,.{2 if usd >= 0.1 else 4}f})"
     if rule.comparison and case["is_measured"]:
-        controls = rule.comparison.controls.format_map(case)
-        return f"{text}. Measured: {case['n_boots']:,} against {case['n_controls']:,} {controls}."
-    return f"At most {text}. An upper bound: it is all the time spent."
+        boots = "the boot" if case["n_boots"] == 1 else "those boots"
+        noun = rule.comparison.noun + "s" * (case["n_controls"] != 1)
+        controls = f"{case['n_controls']:,} {noun} {rule.comparison.controls.format_map(case)}"
+        return f"The change would save {text}. This was measured by comparing {boots} with {controls}."
+    return f"The change would save at most {text}. That is all the time spent, so expect less."
 
 
 def _setting(option: Option, case: Case) -> str:

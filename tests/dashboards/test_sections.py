@@ -1,11 +1,15 @@
+from datetime import date
+
 import polars as pl
 import pytest
 
 from dashboards import wording as say
 from dashboards.drawing import abandoned
-from dashboards.report.content import answers_to, gold_tables, printable
+from dashboards.report.content import Answer, answers_to, gold_tables, printable
+from dashboards.report.tables import shown_table
 from dashboards.section import Data, sections
 from dashboards.theme import NARROW
+from pipelines.lake import catalog
 from tests.dashboards.given import data_of, drawn, made_up, section_data
 
 CELL = {"scope": "pool", "gpu_pool": "ADA_24", "image": "app:1", "flashboot": "on"}
@@ -81,6 +85,16 @@ def test_an_hour_with_a_bill_and_no_job_is_paid_for_and_an_unsettled_one_has_no_
     finding = sections()["billed_per_job"].finding(section_data("billed_per_job", endpoint_hourly=hours))
     assert finding.endswith("$5.00 for 20 jobs, or $0.25 a job.")
     assert section_data("billing_gap", endpoint_hourly=hours).rows["billing_gap_share"].to_list() == [0.25]
+
+
+def test_advice_names_its_endpoint_in_the_finding_and_the_table():
+    advice = {"subject": "e1", "endpoint_id": "e1", "title": "Do less", "saving": "It would save 5 s."}
+    named = {"endpoint_id": "e1", "endpoint_name": "chat", "day": date(2026, 3, 2)}
+    given = {"gold.advice": advice, "gold.endpoint_daily": named}
+    frames = {name: catalog.tables()[name].frame([row]) for name, row in given.items()}
+    section, data = sections()["advice"], data_of(frames)["advice"]
+    assert section.finding(data) == "The first thing to change on chat (e1): Do less. It would save 5 s."
+    assert shown_table(Answer("advice", section, data.rows, None, None, ())).rows[0][:2] == ["chat", "e1"]
 
 
 def test_an_unpaced_run_is_at_infinity_and_a_failed_one_has_no_latency():

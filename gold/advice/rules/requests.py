@@ -282,7 +282,9 @@ INCOMPLETE_WARMUP = Rule(
     is_at_fault=_IS_BOOT & (col("first_s") >= SLOW_FIRST_JOB_RATIO * col("warm_s")),
     seconds=col("execution_s"),
     parts=frozenset({"first_job"}),
-    comparison=Comparison(_IS_WARM, "jobs on a warm worker", _JOB, least_z=_STRICT_Z, is_needed=pl.lit(True)),
+    comparison=Comparison(
+        _IS_WARM, "on a warm worker", _JOB, least_z=_STRICT_Z, is_needed=pl.lit(True), noun="job"
+    ),
     least_saving_s=SLOW_FIRST_JOB_S,
     recency=LATELY,
     adds_cost=True,

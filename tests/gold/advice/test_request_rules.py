@@ -56,6 +56,14 @@ def test_a_slow_pool_costs_seconds_and_no_dollars():
     assert pick(alone, "basis", "saving_s", "saving_billed_s") == ("upper_bound", 200, 0)
 
 
+def test_a_saving_says_what_it_is_and_what_its_counts_count():
+    [row] = only("slow_pool", *placed(100, gpu_pool="ADA_80_PRO"), *placed(20, n=9))
+    assert row["saving"] == (
+        "The change would save 80 s a boot, or 560 s over 7 boots, none of it billed. "
+        "This was measured by comparing those boots with 9 boots on ADA_24."
+    )
+
+
 def test_a_difference_that_chance_explains_is_not_called_measured():
     waits = {"ADA_24": (5.0, 6.0, 40.0, 500.0, 600.0), "AMPERE_80": (4.0, 7.0, 100.0, 400.0, 700.0)}
     given = [waited(s + 9, placement_s=s, gpu_pool=pool) for pool in waits for s in waits[pool]]
