@@ -1,6 +1,7 @@
 """What `coldstart ui` and `dagster dev` load."""
 
-from pipelines.orchestration.assembly import definitions
+from pipelines.orchestration.assembly import definitions, with_cluster_jobs
 from pipelines.settings import read_settings
 
-defs = definitions(read_settings())
+_settings = read_settings()
+defs = with_cluster_jobs(definitions(_settings), _settings)

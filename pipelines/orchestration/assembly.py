@@ -7,7 +7,6 @@ import dagster as dg
 from bronze.lake import Lake
 from pipelines.orchestration import automation, bronze_assets
 from pipelines.orchestration.campaign_assets import campaign_definitions
-from pipelines.orchestration.report_asset import report
 from pipelines.orchestration.resources import LakeResource, Runpod
 from pipelines.orchestration.table_assets import table_assets
 from pipelines.settings import Settings
@@ -22,9 +21,8 @@ def definitions(settings: Settings, runpod: Runpod | None = None) -> dg.Definiti
             bronze_assets.watch,
             *(campaign.asset for campaign in campaigns),
             table_assets([campaign.asset.key for campaign in campaigns]),
-            report,
         ],
-        jobs=[automation.poll_job, automation.watch_job, automation.refresh_job, *_cluster_jobs(settings)],
+        jobs=[automation.poll_job, automation.watch_job, automation.refresh_job],
         schedules=[automation.poll_every_five_minutes, *(c.schedule for c in campaigns if c.schedule)],
         sensors=[automation.keep_watching, automation.refresh_on_new_data],
         resources={
@@ -36,9 +34,10 @@ def definitions(settings: Settings, runpod: Runpod | None = None) -> dg.Definiti
     )
 
 
-def _cluster_jobs(settings: Settings) -> list[dg.JobDefinition]:
+def with_cluster_jobs(defs: dg.Definitions, settings: Settings) -> dg.Definitions:
+    """Apart, because Dask is an extra and is slow to import."""
     if find_spec("dagster_dask") is None:
-        return []
+        return defs
     from pipelines.orchestration.reparse import reparse_job
 
-    return [reparse_job(settings.dask)]
+    return dg.Definitions.merge(defs, dg.Definitions(jobs=[reparse_job(settings.dask)]))

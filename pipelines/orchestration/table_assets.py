@@ -1,6 +1,7 @@
-"""Every declared table as an asset, with its checks.
+"""Every declared table as an asset, with its checks, and the report.
 
 They are one step, because a build is published whole, and because Dagster spends 0.15 s on each step.
+The report is drawn first, since an asset's page shows only what its materialisation carried.
 """
 
 import json
@@ -18,7 +19,9 @@ from pipelines.lake.manifest import folder_of
 from pipelines.lake.reader import Snapshot, read_consistently
 from pipelines.lake.refresh import refresh, warnings
 from pipelines.orchestration.bronze_assets import FILES, POLL, POLLED_KINDS, WATCH
+from pipelines.orchestration.report_asset import REPORT, chart_metadata, report_result, report_spec
 from pipelines.orchestration.resources import LakeResource, plain_failures
+from pipelines.report import GOLD_TABLES, WrittenReport, write_report
 from silver.contract import Extract, Sql, Table
 from silver.export import to_json
 
@@ -39,7 +42,10 @@ def table_assets(campaigns: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
 
     @dg.multi_asset(
         name="build",
-        specs=[_spec(table, campaigns) for table in tables],
+        specs=[
+            *(_spec(table, campaigns) for table in tables),
+            report_spec([*map(key_of, GOLD_TABLES)], FRESHNESS),
+        ],
         check_specs=[
             dg.AssetCheckSpec(check.name, asset=key_of(table.name), description=check.promise)
             for table in tables
@@ -51,7 +57,12 @@ def table_assets(campaigns: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
         """Brings every table up to date, and reports on those selected."""
         with plain_failures():
             refresh(lake.open(), lake.settings())
-            yield from read_consistently(lake.open(), lambda snapshot: list(_results(context, snapshot)))
+            written = write_report(lake.open()) if REPORT in context.selected_asset_keys else None
+            yield from read_consistently(
+                lake.open(), lambda snapshot: list(_results(context, snapshot, written))
+            )
+            if written:
+                yield report_result(written)
 
     return build
 
@@ -87,7 +98,9 @@ def _spec(table: Table, campaigns: Sequence[dg.AssetKey]) -> dg.AssetSpec:
     )
 
 
-def _results(context: dg.AssetExecutionContext, snapshot: Snapshot) -> Iterator[Result]:
+def _results(
+    context: dg.AssetExecutionContext, snapshot: Snapshot, written: WrittenReport | None
+) -> Iterator[Result]:
     for warning in warnings(snapshot):
         context.log.warning(warning)
     checked = {key.asset_key for key in context.selected_asset_check_keys}
@@ -95,9 +108,8 @@ def _results(context: dg.AssetExecutionContext, snapshot: Snapshot) -> Iterator[
         key = key_of(table.name)
         if key in context.selected_asset_keys:
             version = dg.DataVersion(catalog.digest(snapshot.manifest.tables[table.name]))
-            yield dg.MaterializeResult(
-                asset_key=key, metadata=_metadata(snapshot, table), data_version=version
-            )
+            metadata = chart_metadata(written, table.name) | _metadata(snapshot, table)
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
         for result in run_checks(snapshot, table) if key in checked else ():
             if dg.AssetCheckKey(key, result.check.name) in context.selected_asset_check_keys:
                 yield _check_result(result)

@@ -63,12 +63,13 @@ def deployment(file, lake):
         yield Deployment(lake, emulator, instance)
 
 
-def test_each_slot_is_a_run_in_its_own_hours_and_refreshes_gold(deployment, lake, tmp_path):
+def test_each_slot_is_a_run_in_its_own_hours_and_refreshes_gold(deployment, lake):
     assert deployment.schedule.default_status == dg.DefaultScheduleStatus.STOPPED
     assert deployment.tick(0).partition_key == "slot-0001"
-    deployment.run(deployment.tick(0))
+    selected = deployment.defs.resolve_job_def("campaign_two_slots").asset_layer.executable_asset_keys
+    assert dg.AssetKey(["dashboards", "report"]) in selected
+    deployment.run(deployment.tick(0), asset_selection=[KEY, dg.AssetKey(["silver", "request_records"])])
     assert query(lake, "select n_boots from gold.coldstart_by_pool where scope = 'pool'").item() == 1
-    assert (tmp_path / "lake/report/index.html").exists()
     assert "No probe is due" in deployment.tick(1).skip_message
     with lake.storage.lock(campaign_origin("two-slots").replace("/", "-"), 0):
         assert "is running" in deployment.tick(12).skip_message

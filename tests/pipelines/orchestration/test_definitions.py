@@ -63,11 +63,7 @@ def test_a_refresh_reports_rows_previews_charts_and_checks(coldstart, lake, inst
     metadata = metadata_of(result)
     assert metadata["silver/requests"]["dagster/row_count"] == 3
     assert metadata["silver/requests"]["preview"].records[0].data["job_id"] == "job-1"
-    charts = {
-        seen.asset_key.path[-1]: seen.metadata["chart"].value
-        for seen in result.asset_observations_for_node("dashboards__report")
-    }
-    assert "data:image/png;base64," in charts["coldstart_by_pool"]
+    assert "data:image/png;base64," in metadata["gold/coldstart_by_pool"]["chart"]
     assert metadata["dashboards/report"]["page"] == str(tmp_path / "lake/report/index.html")
     checks = result.get_asset_check_evaluations()
     assert len(checks) == sum(len(table.all_checks) for table in tables().values())

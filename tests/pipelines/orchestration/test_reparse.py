@@ -7,7 +7,7 @@ from bronze.lake import Lake
 from pipelines.lake.build import build
 from pipelines.lake.catalog import tables
 from pipelines.lake.reader import read_tables
-from pipelines.orchestration.assembly import definitions
+from pipelines.orchestration.assembly import definitions, with_cluster_jobs
 from pipelines.settings import read_settings
 from tests.samples import write_samples
 
@@ -15,7 +15,7 @@ distributed = pytest.importorskip("distributed", reason="the dask extra is not i
 
 
 def reparse():
-    return definitions(read_settings()).resolve_job_def("reparse")
+    return with_cluster_jobs(definitions(read_settings()), read_settings()).resolve_job_def("reparse")
 
 
 def test_two_dask_workers_give_the_same_gold_as_one_process(coldstart, lake, tmp_path, monkeypatch):
