@@ -10,7 +10,7 @@ from pipelines.emulator import BAKED_IMAGE, Emulator, Image
 
 SLOW_RELEASE = "example/vllm-baked:v2"
 IMAGES = {SLOW_RELEASE: Image(engine_version="0.32.0", size_gb=28, has_weights=True, boot_factor=1.5)}
-HALF_S = 90 * 60
+HALF_S = 60 * 60
 CRASH_LOOP_S = 20 * 60
 ENV = {"MODEL_NAME": "Qwen/Qwen3-8B"}
 
@@ -19,7 +19,7 @@ def watch_production(lake: Lake, emulator: Emulator) -> list[Watched]:
     chat = emulator.add_endpoint("chat", flashboot=True, max_workers=2, env=ENV)
     summaries = emulator.add_endpoint("summaries", gpu="NVIDIA A40", image=BAKED_IMAGE, env=ENV)
     emulator.add_traffic(chat, per_hour=20, duration_s=2 * HALF_S)
-    emulator.add_traffic(summaries, at_s=range(30, 2 * HALF_S - 600, 480))
+    emulator.add_traffic(summaries, at_s=range(30, 2 * HALF_S - 400, 400))
     with emulated_account(emulator) as account:
         watch_for = partial(watch, lake, Reader(account.transport), waits=account.log_waits)
         watched = [watch_for(duration_s=HALF_S)]

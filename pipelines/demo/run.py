@@ -39,7 +39,7 @@ def run_demo(lake: Lake, say: Callable[[str], object], seed: int = 0) -> Demo:
     with Emulator(seed, images=IMAGES) as emulator:
         say("[1/5] Rehearsing a campaign: 4 GPUs × 3 images × FlashBoot off and on, and an idle ladder")
         rehearse(load_campaign(CAMPAIGN), emulator, lake, tell_some)
-        say("[2/5] Watching two endpoints under traffic for three hours")
+        say("[2/5] Watching two endpoints under traffic for two hours")
         watched = watch_production(lake, emulator)
         say(f"      caught {sum(w.n_caught for w in watched)} of {sum(w.n_starts for w in watched)} boots")
         say("[3/5] Sweeping a queue and a load balancer, and running batches")

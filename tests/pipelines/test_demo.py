@@ -1,18 +1,27 @@
 """The demo, run once as a user runs it, and held against what the emulator knows to have happened."""
 
+import os
+import signal
 import statistics
+import subprocess
+import sys
+import time
 from collections import Counter, defaultdict
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+import requests
 from click.testing import CliRunner
 
 from bronze.lake import Lake
+from dashboards.section import sections
 from pipelines.cli import main
 from pipelines.demo import run
 from pipelines.lake.catalog import tables
 from pipelines.lake.reader import query, read_tables
 from pipelines.lake.verify import verify
+from tests.s3_server import free_ports
 
 
 class Finished:
@@ -106,6 +115,63 @@ def test_the_bill_is_the_true_one_and_the_model_comes_near_it(demo):
     assert billed == pytest.approx(demo.truth.bill_usd(), rel=0.001)
     [(modelled,)] = demo.rows("select sum(billable_cost_usd) from gold.request_costs")
     assert modelled == pytest.approx(demo.truth.bill_usd(demo.probed[0].endpoint_id), rel=0.1)
+
+
+def test_the_report_draws_every_section_in_a_browser(demo, tab):
+    page = demo.folder / "demo-lake/report/index.html"
+    tab.page.goto(page.as_uri())
+    assert [name for name in sections() if not tab.page.locator(f"#{name} svg:visible path").count()] == []
+    assert (tab.errors, tab.requests) == ([], [page.as_uri()])
+
+
+def test_dagsters_ui_lists_the_assets_and_shows_a_tables_chart(demo, tab):
+    [port] = free_ports(1)
+    address = f"http://127.0.0.1:{port}"
+    with running_ui(demo.folder, port):
+        tab.page.set_default_timeout(120_000)
+        tab.page.goto(f"{address}/assets?view=flat")
+        tab.page.get_by_text("poll", exact=False).first.wait_for()
+        tab.page.goto(f"{address}/assets/gold/coldstart_by_pool")
+        tab.page.get_by_text("One row per cell").first.wait_for()
+        tab.page.get_by_text("delay_p50_s", exact=True).first.wait_for()
+        tab.page.get_by_text("Show Markdown").first.click()
+        picture = tab.page.locator("img[src^='data:image/png']").first
+        picture.wait_for()
+        assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
+        nodes = requests.post(f"{address}/graphql", json={"query": "{assetNodes{assetKey{path}}}"}).json()
+        assert tab.errors == []
+        tab.page.close()
+    listed = {".".join(node["assetKey"]["path"]) for node in nodes["data"]["assetNodes"]}
+    assert listed >= {*tables(), "bronze.poll", "dashboards.report"}
+    assert "enabled: false" in (demo.folder / "demo-lake/dagster/dagster.yaml").read_text()
+
+
+@contextmanager
+def running_ui(folder, port):
+    # The lake is up to date, and the refresh that the sensor would start only slows the test.
+    with (folder / "demo-lake/dagster/dagster.yaml").open("a") as settings:
+        settings.write("concurrency:\n  runs:\n    max_concurrent_runs: 0\n")
+    command = [sys.executable, "-m", "pipelines", "ui", "--lake", "demo-lake", "--port", str(port)]
+    with subprocess.Popen(command, cwd=folder, start_new_session=True) as ui:
+        try:
+            deadline = time.monotonic() + 180
+            while not _is_listening(port):
+                assert ui.poll() is None and time.monotonic() < deadline, "the UI did not start"
+                time.sleep(0.2)
+            yield
+            ui.terminate()
+            ui.wait(120)
+            assert not _is_listening(port)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(ui.pid, signal.SIGKILL)
+
+
+def _is_listening(port):
+    try:
+        return requests.get(f"http://127.0.0.1:{port}/server_info", timeout=5).ok
+    except requests.RequestException:
+        return False
 
 
 def test_another_folder_is_never_replaced(coldstart):
