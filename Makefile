@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# Without cached bytecode, every command and test process compiles the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test bench lint format docs
 
 install: $(VENV)/.installed
@@ -11,7 +14,7 @@ demo: $(VENV)/.installed
 	$(BIN)/coldstart demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # For example: make bench CASES="fleet start-up"
 bench: $(VENV)/.installed-dev

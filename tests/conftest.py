@@ -14,8 +14,15 @@ from tests.s3_server import s3_server, s3_url  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 
+# Begun first, so that no worker is left with one of them at the end.
+SLOWEST = ("test_demo.py", "test_faults.py", "test_working_together.py", "test_s3.py", "test_reparse.py")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: SLOWEST.index(item.path.name) if item.path.name in SLOWEST else len(SLOWEST))
 
 
 @pytest.fixture(scope="session", autouse=True)

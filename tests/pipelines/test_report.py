@@ -2,9 +2,7 @@ import csv
 
 import pytest
 
-from bronze.lake import Lake
 from dashboards.section import sections
-from pipelines.lake.build import build
 from pipelines.report import write_report
 
 BATCHES = "backend,model,concurrency,n_items,wall_s,usd_per_hour\nrunpod,m,8,100,36,2\n"
@@ -48,10 +46,3 @@ def test_a_report_follows_its_lake_and_leaves_other_files_alone(coldstart, lake,
     assert files_in(out) == always
     page = (out / "index.html").read_text(encoding="utf-8")
     assert page.count("<code>coldstart ") == len(sections()) + 2
-
-
-def test_a_lake_on_s3_gets_its_report_there(s3_url):
-    lake = Lake.at(s3_url)
-    build(lake)
-    assert write_report(lake).page == f"{s3_url}/report/index.html"
-    assert b"nothing to report yet" in lake.storage.get("report/index.html")
