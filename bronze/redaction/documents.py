@@ -14,18 +14,18 @@ _JSON_START = re.compile(r'^\s*["\[]|\{\s*"')
 _ENVIRONMENT = re.compile(r"(?:^|\.)env(?:$|\.(?P<variable>.+))")
 
 
-def clues() -> str:
-    """A pattern that every line with a secret matches, once its colour codes are gone."""
-    return "|".join([CLUES, *(re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", key) for key in own_keys())])
+def clues() -> tuple[str, ...]:
+    """Every line with a secret matches one of these, once its colour codes are gone."""
+    return (*CLUES, *(re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", key[:100]) for key in own_keys()))
 
 
 @lru_cache(maxsize=4)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.ASCII)
 
 
 def has_clue(text: str) -> bool:
-    return bool(_compiled(clues()).search(_compiled(ANSI).sub("", text) if "[" in text else text))
+    return bool(_any_of(*clues()).search(_any_of(ANSI).sub("", text) if "[" in text else text))
 
 
 def redact_text(text: str) -> str:

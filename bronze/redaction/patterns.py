@@ -22,21 +22,21 @@ _SHAPES = (
 )
 _AWS_KEY_ID = r"A[KS]IA[A-Z0-9]{16}"
 
-# Only lines that match are looked at. None matches a line's end, and Python and Polars read each alike.
-# Each begins with three fixed characters or more: with fewer, the native scan takes thrice as long.
-CLUES = "|".join(
-    (
-        *_SHAPES,
-        _AWS_KEY_ID,
-        r"sk-[A-Za-z0-9_-]{20}|eyJ[A-Za-z0-9_-]{8}",
-        r"oken[^si\n]|OKEN[^SI\n]|key|Key|KEY|ecret|ECRET|assw|assph|PASS|_PWD",
-        r"redential|REDENTIAL|uthoriz|UTHORIZ|earer|EARER|ookie|OOKIE|ignature=|sig=",
-        r"""://[^ \n/"]*@|://[^ \n/":]*:[^ \n"]*@|:\\/|env\\*"|env\.|curl """,
-    )
+# Only lines that match are looked at. None matches a line's end, and Python, Hyperscan and Polars read
+# each alike. Each holds three fixed characters or more: with fewer, the search takes thrice as long.
+CLUES = (
+    # A clue needs only the shortest key, which spares a match at each further character.
+    *(shape.replace(",}", "}") for shape in _SHAPES),
+    _AWS_KEY_ID,
+    *("sk-[A-Za-z0-9_-]{20}", "eyJ[A-Za-z0-9_-]{8}", r"oken[^si\n]", r"OKEN[^SI\n]"),
+    *("key", "Key", "KEY", "ecret", "ECRET", "assw", "assph", "PASS", "_PWD", "redential", "REDENTIAL"),
+    *("uthoriz", "UTHORIZ", "earer", "EARER", "ookie", "OOKIE", "ignature=", "sig=", "curl "),
+    *(r'://[^ \n/"]*@', r'://[^ \n/":]*:[^ \n"]*@', r":\\/", r'env\\*"', r"env\."),
 )
 
 # Colour codes, as they are and as JSON or Python spell them.
 ANSI = r"(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033))\[[0-9;]{0,30}[mK]"
+ANSI_CLUES = (r"\x1b\[", r"\\u001[bB]\[", r"\\x1[bB]\[", r"\\033\[")
 
 # A word's start, also after a written `\n` or `%3D`.
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"

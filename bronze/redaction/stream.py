@@ -3,17 +3,16 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from bronze.redaction.documents import clues, has_clue, redact_line
-from bronze.redaction.patterns import ANSI
+from bronze.redaction.patterns import ANSI, ANSI_CLUES
 from bronze.redaction.private_keys import PrivateKeys
+from bronze.searching import Search
 
-# Below these sizes, Python's scan is done before Polars could be imported, or called.
+# Below these sizes, Python's search is done before Polars could be imported, or called.
 WORTH_IMPORTING_BYTES = 512 << 10
 WORTH_CALLING_BYTES = 16 << 10
-FEW_BACKSLASHES = 100
-
-_SPELLED_COLOUR = re.compile(ANSI.encode())
 
 
 def redact_stream(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -47,44 +46,39 @@ def _redact_lines(chunk: bytes, keys: PrivateKeys) -> bytes:
     return b"".join([*parts, chunk[kept_from:]])
 
 
+@lru_cache(maxsize=4)
+def _search(patterns: tuple[str, ...]) -> Search:
+    return Search(patterns, once=ANSI_CLUES)
+
+
 def _suspect_lines(chunk: bytes) -> list[int]:
     """The offsets of the lines that hold a clue."""
-    if len(chunk) >= (WORTH_CALLING_BYTES if "polars" in sys.modules else WORTH_IMPORTING_BYTES):
-        return _scan_natively(chunk)
-    lines = re.finditer(rb"[^\n]+", chunk)
-    return [line.start() for line in lines if has_clue(line[0].decode(errors="replace"))]
+    match_ends, is_coloured = _search(clues()).run(chunk)
+    return _coloured_suspects(chunk) if is_coloured else list(_line_starts(chunk, match_ends))
 
 
-def _scan_natively(chunk: bytes) -> list[int]:
+def _line_starts(chunk: bytes, match_ends: list[int]) -> Iterator[int]:
+    line_end = -1
+    for end in match_ends:
+        if end > line_end:
+            yield chunk.rfind(b"\n", 0, end) + 1
+            if (line_end := chunk.find(b"\n", end)) < 0:
+                return
+
+
+def _coloured_suspects(chunk: bytes) -> list[int]:
+    """A colour code may split a clue, so each line is searched without them."""
+    if len(chunk) < (WORTH_CALLING_BYTES if "polars" in sys.modules else WORTH_IMPORTING_BYTES):
+        lines = re.finditer(rb"[^\n]+", chunk)
+        return [line.start() for line in lines if has_clue(line[0].decode(errors="replace"))]
     import polars as pl
 
     try:
         text = pl.Series([chunk], dtype=pl.Binary).cast(pl.String)
     except pl.exceptions.PolarsError:
         # One byte for each that is not UTF-8, so that offsets hold.
-        return _scan_natively(chunk.decode(errors="surrogateescape").encode(errors="replace"))
-
-    if b"\x1b" in chunk or (_may_spell_colours(chunk) and text.str.contains(ANSI).item()):
-        size = pl.first().str.len_bytes().cast(pl.Int64) + 1
-        is_suspect = pl.first().str.replace_all(ANSI, "").str.contains(clues())
-        lines = text.str.split("\n").explode().to_frame()
-        return lines.select((size.cum_sum() - size).filter(is_suspect)).to_series().to_list()
-
-    # Without colour codes, one pass over the whole chunk is thrice as fast. It gives text, not offsets.
-    starts, position = [], 0
-    for line_end in text.str.extract_all(rf"(?:{clues()})[^\n]*")[0].cast(pl.Binary):
-        found = chunk.find(line_end, position)
-        starts.append(chunk.rfind(b"\n", 0, found) + 1)
-        position = found + len(line_end)
-    return starts
-
-
-def _may_spell_colours(chunk: bytes) -> bool:
-    """Where backslashes are few, a look at each is quicker than another pass."""
-    position = 0
-    for _ in range(FEW_BACKSLASHES):
-        if not (position := chunk.find(b"\\", position) + 1):
-            return False
-        if _SPELLED_COLOUR.match(chunk, position - 1):
-            break
-    return True
+        return _coloured_suspects(chunk.decode(errors="surrogateescape").encode(errors="replace"))
+    size = pl.first().str.len_bytes().cast(pl.Int64) + 1
+    is_suspect = pl.first().str.replace_all(ANSI, "").str.contains("|".join(clues()))
+    starts = text.str.split("\n").explode().to_frame().select((size.cum_sum() - size).filter(is_suspect))
+    return starts.to_series().to_list()

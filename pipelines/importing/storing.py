@@ -18,6 +18,7 @@ from bronze.lake import Lake
 from bronze.ledger import MixedDataError
 from bronze.observation import Kind, Landed, Observation
 from bronze.redaction import redact_stream, redact_text
+from bronze.searching import Search
 from bronze.simulated import SIMULATED_MARK
 from pipelines.importing.folders import Found
 from pipelines.importing.history import History, succeeding
@@ -27,6 +28,8 @@ from silver.imports.kinds import HEAD_BYTES, DamagedJsonError, UnknownKindError,
 from silver.imports.options import ReadOptions, UnclearTableError
 from silver.imports.privacy import without_private_text
 from silver.imports.reading import read_text, says_simulated
+
+_SIMULATED = Search((), once=[SIMULATED_MARK])
 
 
 class Verdict(StrEnum):
@@ -145,7 +148,7 @@ class Storer:
         """Raises before the last chunk is done with, so that a refused log leaves nothing stored."""
         is_simulated = False
         for chunk in chunks:
-            is_simulated = is_simulated or SIMULATED_MARK.encode() in chunk
+            is_simulated = is_simulated or _SIMULATED.run(chunk)[1]
             yield chunk
         self._admit(is_simulated)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bronze.redaction import REDACTED, redact_json, redact_stream, redact_text, stream
+from bronze.redaction import REDACTED, redact_json, redact_stream, redact_text
 from tests.bronze.redaction.planted import BODY, KEY_LINES, LINES, leaks
 
 HARMLESS = [
@@ -97,20 +97,21 @@ def test_the_users_own_key_goes_whatever_it_looks_like(monkeypatch):
 
 
 @pytest.mark.parametrize("filler", ["ordinary é line\n", "\x1b[32mINFO\x1b[0m coloured line\n"])
-def test_the_native_scan_agrees_with_pythons(monkeypatch, filler):
-    split = f"h\x1b[0mf_{BODY}"
+@pytest.mark.parametrize("colour", ["", "\x1b[0m", r"\u001b[0m", r"\\x1b[0m", r"\033[K"])
+@pytest.mark.parametrize("size", [4096, 1 << 20])
+def test_the_native_scan_agrees_with_pythons(filler, colour, size):
+    split = f"h{colour}f_{BODY}"
     text = (filler * 300).join(
         f"{line}\n" for line in [*LINES, *LINES[:2], split, "\n".join(KEY_LINES), *HARMLESS]
     )
-    monkeypatch.setattr(stream, "WORTH_IMPORTING_BYTES", 0)
-    redacted = streamed(text)
+    redacted = streamed(text, size)
     assert redacted == redact_text(text)
     assert not leaks(redacted)
 
 
-def test_bytes_that_are_not_utf8_do_not_shift_the_native_scan(monkeypatch):
-    monkeypatch.setattr(stream, "WORTH_IMPORTING_BYTES", 0)
-    noise = b"\xff\xfe line\n" * 5000
+@pytest.mark.parametrize("colour", [b"", b"\x1b[0m"])
+def test_bytes_that_are_not_utf8_do_not_shift_the_native_scan(colour):
+    noise = (b"\xff\xfe line\n" + colour) * 70_000 + b"\n"
     assert b"".join(redact_stream([noise + b"hf_" + BODY.encode()])) == noise + REDACTED.encode()
 
 
