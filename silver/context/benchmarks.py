@@ -21,7 +21,7 @@ STARTUP_FACTS = (*_ENGINE, "engine_version")
 
 
 def label_benchmarks(tables: LazyFrames) -> Frames:
-    rules, catalog = tables["silver.label_rules"].collect(), tables["silver.gpu_catalog"].collect()
+    rules, catalog = tables["silver.label_rules"].collect(), tables["silver.catalog_sightings"].collect()
 
     def in_context(source: pl.LazyFrame, table: Table, facts: Sequence[str], at: str) -> pl.DataFrame:
         # Equal content that was landed from two places is one measurement.
@@ -50,7 +50,7 @@ _STEP = Derive(
         STARTUP_BENCHMARKS.name,
         "silver.label_rules",
         "silver.price_rules",
-        "silver.gpu_catalog",
+        "silver.catalog_sightings",
     ),
     label_benchmarks,
 )

@@ -5,7 +5,7 @@ import polars as pl
 from silver.context.gpus import identify
 from silver.contract import INTEGER, NUMBER, TEXT, Column, LazyFrames
 
-INPUTS = ("silver.workers", "silver.endpoint_configs", "silver.gpu_catalog", "silver.price_rules")
+INPUTS = ("silver.workers", "silver.endpoint_configs", "silver.catalog_sightings", "silver.price_rules")
 
 PLACEMENT = (
     Column("endpoint_id", TEXT, "The endpoint."),
@@ -34,7 +34,7 @@ _FROM_CONFIG = ("endpoint_type", "gpu_count", "image", "model", "flashboot", "id
 def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
     """Completes the PLACEMENT columns from what polls saw, and adds RELEASE."""
     columns = [*rows.columns, RELEASE.name]
-    catalog = tables["silver.gpu_catalog"].select("observed_at", "gpu", "gpu_pool", "usd_per_hour").collect()
+    catalog = tables["silver.catalog_sightings"].collect()
     rows = _on_real_workers(with_gpu_names(rows, catalog), tables["silver.workers"], catalog)
     rows = _as_configured(rows, tables["silver.endpoint_configs"], at)
     return priced(rows, tables["silver.price_rules"].collect(), catalog, at).select(columns)

@@ -6,7 +6,7 @@ from pathlib import Path
 from silver.contract import BOOLEAN, INSTANT, INTEGER, SOURCE_COLUMNS, TEXT, Check, Column, Sql, Table
 from silver.fleet import columns
 from silver.fleet.columns import ENDPOINT_ID, HOUR, OBSERVED_AT, WORKER_ID
-from silver.fleet.readings import ENDPOINT_SNAPSHOTS
+from silver.fleet.readings import ENDPOINT_SNAPSHOTS, GPU_CATALOG, HEALTH_SNAPSHOTS
 
 
 def _history(
@@ -23,13 +23,34 @@ def _history(
 
 _LAST_READ_AT = OBSERVED_AT.described("When it was last read.")
 
-# These three sum up each day's readings, so that no build has to read those of past days again.
+# These five sum up each day's readings, so that no build has to read those of past days again.
 CONFIG_SIGHTINGS = _history(
     "config_sightings",
     "reading of an endpoint's configuration that is its UTC day's first, or differs from the one before",
     (),
     *(column for column in ENDPOINT_SNAPSHOTS.columns if column not in SOURCE_COLUMNS),
     by_day={"silver.endpoint_snapshots": "observed_at", "silver.config_sightings": "observed_at"},
+)
+
+COUNTER_SIGHTINGS = _history(
+    "counter_sightings",
+    "reading of an endpoint's job counters that opens a UTC day, closes an hour or borders on a reset",
+    ("endpoint_id", "observed_at"),
+    *map(HEALTH_SNAPSHOTS.column, ("endpoint_id", "observed_at", "n_completed", "n_failed", "n_retried")),
+    by_day={"silver.health_snapshots": "observed_at", "silver.counter_sightings": "observed_at"},
+)
+
+_PRICED = ("observed_at", "gpu", "gpu_pool", "usd_per_hour")
+
+CATALOG_SIGHTINGS = Table(
+    "silver.catalog_sightings",
+    "GPU type and reading of the catalog that is its UTC day's first, or changes a pool or a price",
+    _PRICED,
+    Sql(
+        Path(__file__).with_name("catalog_sightings.sql"),
+        by_day={"silver.gpu_catalog": "observed_at", "silver.catalog_sightings": "observed_at"},
+    ),
+    tuple(map(GPU_CATALOG.column, _PRICED)),
 )
 
 LISTING_DAYS = Table(
@@ -121,7 +142,7 @@ WORKER_APPEARANCES = _history(
 
 JOB_COUNTS = _history(
     "job_counts",
-    "endpoint and pair of consecutive readings of its job counters",
+    "endpoint and pair of consecutive rows of `silver.counter_sightings`, so about one an hour",
     ("endpoint_id", "observed_at"),
     ENDPOINT_ID,
     Column("previous_at", INSTANT, "The earlier reading."),

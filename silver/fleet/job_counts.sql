@@ -1,18 +1,8 @@
 -- How many jobs finished between two readings? After a reset, the counters hold what came since.
-with readings as (
-    select
-        *,
-        coalesce(n_completed, 0) + coalesce(n_failed, 0) + coalesce(n_retried, 0) as n_counted
-    from silver.health_snapshots
-    qualify row_number() over (
-        partition by endpoint_id, observed_at
-        order by n_counted desc, sequence desc, source_sha256, source_line, source_file
-    ) = 1
-),
-in_order as (
-    -- Two writers' clocks can differ by a few seconds, and a reading that is merely late is no reset.
-    select *
-    from readings
+with in_order as (
+    -- Only just after midnight can a sighting still be another writer's late reading.
+    select *, coalesce(n_completed, 0) + coalesce(n_failed, 0) + coalesce(n_retried, 0) as n_counted
+    from silver.counter_sightings
     qualify n_counted = max(n_counted) over (
         partition by endpoint_id order by observed_at range between interval 5 seconds preceding and current row
     )

@@ -12,7 +12,7 @@ with workers as (
 ),
 pools as (
     select gpu, arg_max(gpu_pool, (observed_at, gpu_pool)) as gpu_pool
-    from silver.gpu_catalog
+    from silver.catalog_sightings
     group by gpu
 )
 select workers.*, pools.gpu_pool

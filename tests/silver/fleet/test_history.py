@@ -1,3 +1,6 @@
+import random
+from collections import Counter
+
 from tests.tables import at, frames_of
 
 HOUR = 3600
@@ -123,6 +126,39 @@ def test_job_counts_survive_a_reset():
         (at(0), 30, 0, None, False),
         (at(300), 4, 3, None, True),
         (at(600), 5, 0, None, False),
+    ]
+
+
+def test_job_counts_add_up_in_each_hour_over_days_of_resets_and_late_readings():
+    chance, readings, expected = random.Random(7), [], Counter()
+    for endpoint_id in "abcdefgh":
+        counter = 0
+        for second in range(-1, 4 * 24 * HOUR, 1200):
+            is_reset = counter > 5 and chance.random() < 0.2
+            n_new = chance.randint(0 if is_reset else 1, 5)
+            counter = n_new if is_reset else counter + n_new
+            readings.append(seen(second, endpoint_id=endpoint_id, n_completed=counter))
+            if second > 0:
+                expected[endpoint_id, at(second).replace(minute=0, second=0)] += n_new
+            if counter and chance.random() < 0.5:
+                readings.append(seen(second + 2, endpoint_id=endpoint_id, n_completed=counter - 1))
+    counted = Counter()
+    found = rows("job_counts", "endpoint_id observed_at n_completed", health_snapshots=readings)
+    for endpoint_id, observed_at, n_completed in found:
+        counted[endpoint_id, observed_at.replace(minute=0, second=0)] += n_completed
+    assert counted == expected
+    assert len(found) < len(readings) / 2
+
+
+def test_the_catalog_is_kept_whole_when_a_day_opens_or_any_price_moves():
+    prices = {0: (1.0, 2.0), 300: (1.0, 2.0), 600: (1.0, 3.0), 900: (1.0, 3.0), 24 * HOUR: (1.0, 3.0)}
+    catalog = [
+        {"observed_at": at(second), "gpu": gpu, "usd_per_hour": price}
+        for second, both in prices.items()
+        for gpu, price in zip("AB", both, strict=True)
+    ]
+    assert rows("catalog_sightings", "observed_at usd_per_hour", gpu_catalog=catalog) == [
+        (at(second), price) for second in (0, 600, 24 * HOUR) for price in prices[second]
     ]
 
 
