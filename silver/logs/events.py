@@ -1,12 +1,12 @@
 """A line that matters: as it is stored, and as boots are assembled from it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from silver.logs.engines import NAMED, first_match
+from silver.logs.engines import N_REMEMBERED_MESSAGES, NAMED, first_match
 from silver.logs.markers import Marker, Vocabulary
 
 # An engine's dated line with no known wording, and any line kept only for its stamp.
@@ -44,7 +44,7 @@ class Event:
     marker: Marker
     vocabulary: Vocabulary
     # The pattern's named groups.
-    groups: dict[str, str]
+    groups: Mapping[str, str]
     # Seconds since 1970. A line with no time takes that of the line before it, and is not `is_dated`.
     at: float | None = None
     is_dated: bool = False
@@ -95,6 +95,12 @@ def events_of(rows: Iterable[EventRow]) -> list[Event]:
         seen.add(line)
         if row.marker in _UNMARKED:
             events.append(Event(row, _UNMARKED[row.marker], _NO_VOCABULARY, {}))
-        elif found := first_match(NAMED[row.marker], row.message):
-            events.append(Event(row, found[0].marker, found[0].vocabulary, found[1].groupdict()))
+        elif meaning := _meaning_of(row.message, row.marker):
+            events.append(Event(row, *meaning))
     return events
+
+
+@lru_cache(maxsize=N_REMEMBERED_MESSAGES)
+def _meaning_of(message: str, marker: str) -> tuple[Marker, Vocabulary, Mapping[str, str]] | None:
+    found = first_match(NAMED[marker], message)
+    return (found[0].marker, found[0].vocabulary, found[1].groupdict()) if found else None

@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from silver.logs.clocks import offset_between
-from silver.logs.engines import Wording, cued_by, first_match
+from silver.logs.engines import N_REMEMBERED_MESSAGES, Wording, cued_by, first_match
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.envelopes import RUNPOD_ENVELOPES, Line, rejoin_parts, unwrap
 from silver.logs.events import CONTEXT, EDGE, EventRow
@@ -17,7 +18,7 @@ from silver.logs.prefixes import DATED, Message, messages_in
 from silver.logs.sift import sift
 
 # Chunks are sifted together until they reach this size.
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 16 << 20
 
 _IS_DATED = re.compile(DATED)
 _FULL_DATE = re.compile(r"(20\d\d-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
@@ -78,12 +79,11 @@ def _batches(files: Iterable[Iterable[bytes]]) -> Iterator[list[tuple[int, bytes
 
 def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Iterator[_Found]:
     line = unwrap(text)
-    wordings = cued_by(cues) if cues else ()
     is_kept = False
     for message in messages_in(line):
-        found = first_match(wordings, message.text)
-        if found and _is_meant(found[0], line, message):
-            yield _Found(number, line, message, found[0].name)
+        wording = _wording_of(message.text, cues) if cues else None
+        if wording and _is_meant(wording, line, message):
+            yield _Found(number, line, message, wording.name)
         elif (message.clock or (line.stamp and "text_generation_" in message.text)) and _IS_DATED.search(
             text
         ):
@@ -97,6 +97,12 @@ def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Itera
             yield _Found(
                 number, line, Message("", f"{date[1]}T{date[2]}" if date else None, None, None), EDGE
             )
+
+
+@lru_cache(maxsize=N_REMEMBERED_MESSAGES)
+def _wording_of(message: str, cues: tuple[str, ...]) -> Wording | None:
+    found = first_match(cued_by(cues), message)
+    return found[0] if found else None
 
 
 def _is_meant(wording: Wording, line: Line, message: Message) -> bool:

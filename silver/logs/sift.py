@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, groupby, islice, pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -22,6 +22,8 @@ N_CONTEXT_LINES = 64
 N_RECURRING_LINES = 64
 # The lines at each end of a chunk among which a stamp is looked for.
 _N_END_LINES = 20
+# From this size, copying a chunk and counting its lines costs more than a call to Polars.
+_LARGE_BYTES = 256 << 10
 
 
 def _any_of(literals: Iterable[str]) -> str:
@@ -64,7 +66,7 @@ class _Sender(NamedTuple):
 
 
 def sift(texts: Sequence[bytes]) -> list[tuple[int, list[Sifted]]]:
-    """Each chunk's number of lines, and those that matter. Small chunks share the cost of calling Polars."""
+    """Each chunk's number of lines, and those that matter. The chunks share the cost of calling Polars."""
     lines, bounds = _split(texts)
     chunks = _chunks(lines, bounds)
     quiet = _without_traffic(lines, has_returns=any(b"\r" in text for text in texts))
@@ -85,8 +87,21 @@ def sift(texts: Sequence[bytes]) -> list[tuple[int, list[Sifted]]]:
 def _split(texts: Sequence[bytes]) -> tuple[pl.Series, list[int]]:
     """All the lines, and the places at which chunks begin and end."""
     ended = [text if text.endswith(b"\n") else text + b"\n" for text in texts]
-    lines = pl.scan_lines(b"".join(ended)).collect(engine="in-memory").to_series()
-    return lines, [*accumulate((text.count(b"\n") for text in ended[:-1]), initial=0), len(lines)]
+    parts, n_lines = [], []
+    for is_large, run in groupby(ended, key=lambda text: len(text) >= _LARGE_BYTES):
+        if is_large:
+            own = [_lines_in(text) for text in run]
+            parts += own
+            n_lines += map(len, own)
+        else:
+            small = list(run)
+            parts.append(_lines_in(b"".join(small)))
+            n_lines += (text.count(b"\n") for text in small)
+    return pl.concat(parts, rechunk=False), list(accumulate(n_lines, initial=0))
+
+
+def _lines_in(text: bytes) -> pl.Series:
+    return pl.scan_lines(text).collect(engine="in-memory").to_series()
 
 
 def _at(lines: pl.Series, places: list[int]) -> list[str]:
