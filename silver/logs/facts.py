@@ -36,7 +36,7 @@ def _stated(events: Sequence[Event]) -> dict[str, Any]:
         groups = event.groups
         for regex in event.marker.fact_regexes:
             if match := regex.search(event.row.message):
-                groups = match.groupdict() | groups
+                groups = {**match.groupdict(), **groups}
         for name, text in groups.items():
             if name in _TYPES and text and (value := _typed(name, text)) is not None:
                 stated[name][event] = value

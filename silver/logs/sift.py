@@ -87,7 +87,8 @@ def sift(texts: Sequence[bytes]) -> list[tuple[int, list[Sifted]]]:
 def _split(texts: Sequence[bytes]) -> tuple[pl.Series, list[int]]:
     """All the lines, and the places at which chunks begin and end."""
     ended = [text if text.endswith(b"\n") else text + b"\n" for text in texts]
-    parts, n_lines = [], []
+    parts: list[pl.Series] = []
+    n_lines: list[int] = []
     for is_large, run in groupby(ended, key=lambda text: len(text) >= _LARGE_BYTES):
         if is_large:
             own = [_lines_in(text) for text in run]
