@@ -27,6 +27,7 @@ def poll(lake, hour, replaces=()):
         "endpoint": {"id": "ep", "image": dice.choice("aab")},
         "workers": {"workers": workers, "endpointVersion": 1},
         "health": {"jobs": {"completed": hour % 50}},
+        "catalog": {"gpus": [{"id": "A40", "price": {"serverless": dice.choice([1.2, 1.2, 1.4])}}]},
         "metrics/requests": {"interval": "1h", "records": [{"time": t, "requests": hour} for t in past]},
         "billing": {"records": [{"serverlessId": "ep", "startTime": t, "totalAmount": hour} for t in past]},
     }
