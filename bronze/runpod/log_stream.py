@@ -89,6 +89,16 @@ def event_data(chunks: Iterable[bytes]) -> Iterator[bytes]:
                 data = []
 
 
+def line_in(data: bytes, source: LogSource) -> LogLine | None:
+    """None for an event that is no dated line of that source."""
+    try:
+        event = json.loads(data.decode(errors="replace"))
+        line = LogLine(*source, event["ts"], str(event["line"]), 0)
+        return line if line.at and event.get("source", source.source) == source.source else None
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        return None
+
+
 class LogStream:
     """Every line of one source from `start` on, gathered in `lines` until `close`."""
 
@@ -192,20 +202,13 @@ class LogStream:
         repeats: Counter[tuple[str, str]] = Counter()
         newest, n_lines = self._start, 0
         for data in events:
-            try:
-                event = json.loads(data.decode(errors="replace"))
-                ts, text = event["ts"], str(event["line"])
-                line = LogLine(*self._source, ts, text, repeats[ts, text])
-                at = line.at
-            except (ValueError, KeyError, TypeError):
-                continue
-            if event.get("source", line.source) != line.source:
+            if not (line := line_in(data, self._source)):
                 continue
             n_lines += 1
-            if at >= self._start:
-                repeats[ts, text] += 1
+            if (at := line.at) >= self._start:
+                self.lines.append(line._replace(n=repeats[line.ts, line.line]))
+                repeats[line.ts, line.line] += 1
                 newest = max(newest, at)
-                self.lines.append(line)
             # Only where the next connection would start later than this one did.
             if n_lines >= BACKLOG_LINES and newest.replace(microsecond=0) - OVERLAP > self._start:
                 return

@@ -1,8 +1,9 @@
 """Fuzz a reader with atheris.
 
-    python tests/fuzz/fuzz.py opening|tables|cells|redaction|logs SEED_DIR -max_total_time=60
+    python tests/fuzz/fuzz.py READER SEED_DIR -max_total_time=60
 
-Any exception other than a reader's own refusal is a finding, as is a broken promise below.
+READER is one of the functions below. Any exception other than a reader's own refusal is a finding,
+as is a broken promise.
 """
 
 import contextlib
@@ -10,14 +11,18 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import atheris
 import polars as pl
 
-with atheris.instrument_imports(include=["bronze", "silver", "dateutil"]):
+with atheris.instrument_imports(include=["bronze", "silver", "pipelines.sweep", "dateutil"]):
     from bronze.files.limits import UnreadableFileError
     from bronze.files.opening import open_texts
     from bronze.redaction import redact_stream, redact_text, stream
+    from bronze.runpod.log_stream import LogSource, event_data, line_in
+    from pipelines.sweep.reply import Record, Reply
+    from silver.fleet.readings import read_polls
     from silver.imports.arrivals import read_arrivals
     from silver.imports.cells import conversion
     from silver.imports.cells.instants import Times
@@ -93,9 +98,47 @@ def logs(data):
         assert boot["observed_s"] is None or abs(sum(boot.phases.values()) - boot["observed_s"]) < 0.01
 
 
+def log_stream(data):
+    """Where the network cuts a stream makes no difference."""
+    events = list(event_data([data]))
+    assert events == list(event_data(_pieces(data)))
+    for event in events:
+        if line := line_in(event, LogSource("endpoint", "worker", "container")):
+            assert line.at.tzinfo
+
+
+def sweep_reply(data):
+    """Where the network cuts a reply makes no difference, and it always ends."""
+    whole, cut = Reply(Record(0, 0, 0)), Reply(Record(0, 0, 0))
+    for reply, pieces in ((whole, [data]), (cut, _pieces(data))):
+        for piece in pieces:
+            reply.feed(piece, 1)
+        reply.close(1)
+    assert whole.is_over
+    assert whole.record == cut.record
+
+
+def poll_replies(data):
+    """Whatever JSON a route answers with fits the tables."""
+    try:
+        route, body = json.loads(data)
+    except (ValueError, TypeError, RecursionError):
+        return
+    if isinstance(route, str):
+        reply = {"route": route, "body": body, "observed_at": "2026-01-01T00:00:00+00:00", "sequence": 0}
+        text = json.dumps({**reply, "endpoint_id": "endpoint"})
+        read_polls(
+            [SimpleNamespace(observation=SimpleNamespace(origin="poll", sha256=""), text=lambda: text)]
+        )
+
+
+def _pieces(data):
+    size = len(data) % 7 + 1
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
 if __name__ == "__main__":
-    target = {reader.__name__: reader for reader in (opening, tables, cells, redaction, logs)}[
-        sys.argv.pop(1)
-    ]
+    readers = (opening, tables, cells, redaction, logs, log_stream, sweep_reply, poll_replies)
+    target = {reader.__name__: reader for reader in readers}[sys.argv.pop(1)]
     atheris.Setup(sys.argv, target)
     atheris.Fuzz()
