@@ -16,7 +16,7 @@ appearances as (
     group by endpoint_id, day
 ),
 
-jobs as (
+counters as (
     select
         endpoint_id,
         day_of(observed_at) as day,
@@ -28,17 +28,17 @@ jobs as (
     group by endpoint_id, day
 ),
 
-bills as (
-    select endpoint_id, day_of(hour) as day, exact_sum(billed_usd) as billed_usd
-    from silver.billing
+hours as (
+    select endpoint_id, day_of(hour) as day, sum(n_jobs) as n_jobs, exact_sum(billed_usd) as billed_usd
+    from gold.endpoint_hourly
     group by endpoint_id, day
 ),
 
 days as (
     select *
     from polls
-    full join jobs using (endpoint_id, day)
-    full join bills using (endpoint_id, day)
+    full join counters using (endpoint_id, day)
+    full join hours using (endpoint_id, day)
     left join workers using (endpoint_id, day)
     left join appearances using (endpoint_id, day)
 )

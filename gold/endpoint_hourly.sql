@@ -88,7 +88,7 @@ paid as (
 ),
 
 counters as (
-    select endpoint_id, hour_of(observed_at) as hour, sum(n_completed + n_failed) as n_counted
+    select endpoint_id, hour_of(observed_at) as hour, sum(n_completed + coalesce(n_failed, 0)) as n_counted
     from silver.job_counts
     group by endpoint_id, hour
     having n_counted > 0

@@ -11,12 +11,14 @@ import polars as pl
 from dashboards.drawing.lanes import Lane, Lanes, tip_of
 from dashboards.drawing.marks import TIP, chart_of, faint, pixel, text
 from dashboards.drawing.scales import Measure, Ruler, ruler
-from dashboards.theme import INK, RULE, Layout
+from dashboards.theme import RULE, Layout
 
 TILE_PX, WIDEST_TILE_PX = 32, 170
 # A tile's text is smaller than a label's.
 _CHARACTER_PX = 5.9
 _PALE_TO_DARK = ["#ffffd9", "#c7e9b4", "#41b6c4", "#225ea8", "#081d58"]
+# The place on that scale where white and black both have a contrast of 4.5.
+_WHITE_TEXT_FROM = 0.665
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def heatmap(
         points.append(
             {"x": x + 1, "x2": x + width - 1, "y": y - TILE_PX / 2 + 1, "value": tile.value, "tip": tip}
         )
-        ink = "white" if _darkness(rule, tile.value) > 0.63 else INK
+        ink = "white" if _darkness(rule, tile.value) > _WHITE_TEXT_FROM else "black"
         for wordings, dy, size in ((tile.first_line, -6, 11), (tile.second_line, 7, 10)):
             fitting = (words for words in wordings if len(words) * _CHARACTER_PX * size / 11 <= width - 2)
             if words := next(fitting, None):

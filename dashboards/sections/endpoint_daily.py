@@ -21,14 +21,13 @@ def draw(data: Data, layout: Layout) -> Drawing:
         for row in endpoint
     ]
     names = [(f"{day:%Y}", f"{day:%m-%d}") for day in days]
-    notes = ["Under each bill: the jobs completed. Grey: no bill was read.", fewer_days, cut]
+    notes = ["Under each bill: the jobs that ended. Grey: no bill was read.", fewer_days, cut]
     return Drawing(heatmap(lanes, names, tiles, layout, Measure("Billed in the day (USD)", DOLLARS)), notes)
 
 
 def _tile(row: Row, lane: int, column: int) -> Tile:
-    billed, n_jobs = row["billed_usd"], row["n_completed"]
-    at_least = "≥" if row["has_counter_reset"] else ""
-    jobs = [] if n_jobs is None else [at_least + say.counted(n_jobs, "job"), f"{at_least}{n_jobs:,}"]
+    billed, n_jobs = row["billed_usd"], row["n_jobs"]
+    jobs = [] if n_jobs is None else [say.counted(n_jobs, "job"), f"{n_jobs:,}"]
     workers = f"{say.counted(row['n_workers_seen'] or 0, 'worker')} seen"
     tip = say.lines(
         say.joined(row["day"], f"billed {say.usd(billed)}", *jobs[:1], row["n_failed"] and say.failures(row)),
@@ -48,13 +47,13 @@ SECTION = Section(
         "and the day's last configuration."
     ),
     cannot_show=(
-        "What happened between polls. Jobs are how far Runpod's counter moved from one poll to the next, so "
-        "a day with few polls can lend its jobs to the next."
+        "What happened between polls. Where Runpod's metrics were not read, jobs are those that were sent from "
+        "here, or how far its counter moved between polls, and may be too few."
     ),
     query="from gold.endpoint_daily order by day desc, endpoint_id",
     columns=(
         "day endpoint_id endpoint_name version image flashboot n_polls n_workers_seen max_active_workers "
-        "n_appearances n_completed n_failed billed_usd"
+        "n_appearances n_jobs n_failed billed_usd"
     ),
     needs="polls of an account",
     command="coldstart poll --watch",

@@ -186,12 +186,15 @@ def test_a_day_has_its_last_configuration_its_workers_its_jobs_and_its_bill():
             on_e1(observed_at=300, n_completed=2, is_reset=True),
         ],
         billing=[on_e1(hour=at, billed_usd=usd) for at, usd in ((-3600, 1.0), (0, 0.1), (3600, 0.2))],
+        # The metrics know of jobs from before the first poll, which no counter saw move.
+        endpoint_metrics=[on_e1(hour=-3600, n_completed=3, n_failed=1)],
     )
     assert values(rows, "day", "image", "billed_usd", "n_completed", "has_counter_reset") == [
         (date(2026, 3, 1), None, 1, None, None),
         (date(2026, 3, 2), "app:1", 0.3, 7, True),
         (date(2026, 3, 3), "app:2", None, None, None),
     ]
+    assert values(rows, "n_jobs") == [4, 7, None]
     assert values(rows, "n_polls", "n_workers_seen", "max_active_workers", "n_appearances") == [
         (None, None, None, None),
         (4, 3, 3, 3),
