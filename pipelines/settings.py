@@ -93,6 +93,15 @@ class Thresholds(Section):
     warm_s: PositiveFloat | None = None
     idle_timeout_s: NonNegativeFloat | None = None
 
+    @model_validator(mode="after")
+    def _refuse_crossed(self) -> Self:
+        from silver.context.settings import DEFAULT_THRESHOLDS
+
+        limits = DEFAULT_THRESHOLDS | self.model_dump(exclude_none=True)
+        if limits["cold_s"] < limits["warm_s"]:
+            raise ValueError(f"cold_s ({limits['cold_s']:g}) must not be below warm_s ({limits['warm_s']:g})")
+        return self
+
 
 class DaskSettings(Section):
     address: str | None = None
@@ -104,7 +113,7 @@ class Settings(Section):
     campaigns: tuple[str, ...] | None = None
     runpod: RunpodSettings = RunpodSettings()
     dask: DaskSettings = DaskSettings()
-    thresholds: Thresholds = Thresholds()
+    thresholds: Thresholds = Thresholds.model_construct()
     labels: tuple[LabelRule, ...] = ()
     prices: tuple[Price, ...] = ()
 

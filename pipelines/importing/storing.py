@@ -23,6 +23,7 @@ from bronze.simulated import SIMULATED_MARK
 from pipelines.importing.folders import Found
 from pipelines.importing.history import History, succeeding
 from pipelines.importing.instructions import Instructions
+from pipelines.importing.overruling import overruled
 from silver.imports.cells.grid import Rejection
 from silver.imports.kinds import HEAD_BYTES, DamagedJsonError, UnknownKindError, is_log, table_kind
 from silver.imports.options import ReadOptions, UnclearTableError
@@ -135,8 +136,10 @@ class Storer:
             raise UnknownKindError("it has no rows")
         self._admit(is_simulated)
         stored = succeeding(self._put(kind, name, content), earlier)
-        n_rows = reading.rows.height
-        return Outcome(name, Verdict.TAKEN, "", stored, earlier, n_rows, reading.rejections, reading.notes)
+        notes = [*reading.notes, *overruled(stored.labels, reading.rows)]
+        return Outcome(
+            name, Verdict.TAKEN, "", stored, earlier, reading.rows.height, reading.rejections, notes
+        )
 
     def _put(self, kind: Kind, name: str, content: bytes | Iterable[bytes]) -> Observation:
         labels, options = self.instructions.labels, self.instructions.options

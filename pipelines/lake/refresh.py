@@ -12,6 +12,7 @@ from pipelines.lake.build import Progress, build, silently
 from pipelines.lake.manifest import Manifest, read_manifest
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.settings import Settings
+from silver.context.gpus import CARDS
 
 
 def refresh(lake: Lake, settings: Settings, progress: Progress = silently) -> Manifest:
@@ -55,4 +56,10 @@ def warnings(snapshot: Snapshot) -> list[str]:
     if snapshot.manifest.n_rows("silver.rule_matches"):
         unmatched = snapshot.table("silver.rule_matches").filter(n_rows=0)["rule"]
         found += [f"Rule {rule} of [[labels]] in coldstart.toml matches nothing." for rule in unmatched]
+    if snapshot.manifest.n_rows("silver.price_rules"):
+        found += [
+            f"Price {rule} of [[prices]] in coldstart.toml is for '{gpu}', which is no known card or pool."
+            for rule, gpu in snapshot.table("silver.price_rules").select("rule", "gpu").iter_rows()
+            if gpu and gpu not in (name for name, _, _ in CARDS)
+        ]
     return found

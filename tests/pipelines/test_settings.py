@@ -22,6 +22,14 @@ set = { gpu = "A40", flashboot = true }
 [[labels]]
 file = "mistyped.csv"
 set = { variant = "never" }
+
+[[prices]]
+gpu = "A40"
+usd_per_hour = 1.22
+
+[[prices]]
+gpu = "ADA_42"
+usd_per_hour = 1.10
 """
 
 
@@ -52,6 +60,7 @@ def test_the_file_may_be_saved_as_editors_save_it(file, encoding):
     [
         ("[treshold]", "did you mean 'thresholds'"),
         ("[thresholds]\ncold_s = -1", "thresholds.cold_s"),
+        ("[thresholds]\ncold_s = 0.1", r"cold_s \(0.1\) must not be below warm_s \(0.3\)"),
         ('[[labels]]\nset = { gpuu = "A40" }', r"labels\[1\].set: gpuu.*did you mean gpu"),
         ('[[labels]]\nsince = 2026-03-02\nuntil = 2026-03-02\nset = { gpu = "A40" }', "later than since"),
         ('[[prices]]\ngpu = "A40"', r"prices\[1\].usd_per_hour"),
@@ -68,7 +77,10 @@ def test_a_mistake_is_named(file, text, message):
 def test_rules_are_landed_so_that_bronze_alone_gives_the_same_tables(coldstart, file, lake, tmp_path):
     coldstart("import", write_samples(tmp_path / "in"))
     file.write_text(RULES)
-    assert "Rule 2 of [[labels]] in coldstart.toml matches nothing" in coldstart("build").stderr
+    warnings = coldstart("build").stderr
+    assert "Rule 2 of [[labels]] in coldstart.toml matches nothing" in warnings
+    assert "Price 2 of [[prices]] in coldstart.toml is for 'ADA_42'" in warnings
+    assert "Price 1" not in warnings
     coldstart("build")
     assert len(lake.observations([Kind.SETTINGS])) == 1
     file.unlink()

@@ -4,12 +4,17 @@ import click
 
 from pipelines.bulk_work import bulk_work
 from pipelines.cli.options import lake_option, open_lake
+from pipelines.cli.terminal import say
 
 
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option(
-    "--set", "labels", multiple=True, metavar="FACT=VALUE", help="A fact that the files lack: gpu=4090."
+    "--set",
+    "labels",
+    multiple=True,
+    metavar="FACT=VALUE",
+    help="A fact that the files lack or have wrong: gpu=4090.",
 )
 @click.option(
     "--map", "mapping", multiple=True, metavar="FIELD=COLUMN", help="A column's name: delay_ms=wait."
@@ -37,9 +42,12 @@ def command(paths: tuple[str, ...], lake: str | None, **given: Any) -> None:
     from pipelines.importing.folders import files_under
     from pipelines.importing.instructions import checked_instructions
     from pipelines.importing.landing import import_files
+    from pipelines.importing.overruling import unknown_gpus
     from pipelines.importing.report import Report
 
     instructions = checked_instructions(**given)
+    for doubt in unknown_gpus(instructions.labels):
+        say(doubt)
     target, files = open_lake(lake), files_under(paths)
     with Report(sum(file.n_bytes for file in files)) as report:
         for outcome in import_files(target, files, instructions, report.advance):

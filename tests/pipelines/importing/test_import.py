@@ -234,3 +234,13 @@ def test_the_real_corpus_is_told_apart_and_read_whole(coldstart, shared, lake):
     requests = records(lake)
     assert requests.height == 246 + 45 + 12 + 24
     assert requests.filter(wall_s=314.612)["submitted_at"].item() == utc("2026-09-23T18:00:19.388")
+
+
+def test_a_fact_that_overrules_rows_or_names_no_known_gpu_is_pointed_out(coldstart, save):
+    rows = "delay_ms,gpu,usd_per_hour\n1,RTX 4090,1.1\n2,A100,1.1\n3,A100,1.1\n4,,1.1\n"
+    said = coldstart("import", save("a.csv", rows), "--set", "gpu=4090", "--set", "usd_per_hour=1.10")
+    assert "--set gpu=4090 overrules the file in 2 of its rows" in said.stdout
+    assert "usd_per_hour" not in said.stdout
+    assert "no known card" not in said.stderr
+    assert "gpu=4900 names no known card" in coldstart("import", "a.csv", "--set", "gpu=4900").stderr
+    assert "overrules" not in coldstart("import", "a.csv", "--set", "gpu=").stdout
