@@ -70,9 +70,10 @@ def change(a: Seconds, b: Seconds, risk_below: float, risk_above: float) -> Chan
         cut(len(a), len(b), risk)[0] * len(pairs) // (len(a) * len(b)) for risk in (risk_below, risk_above)
     )
     # The pairs centre near the change in median but not on it, so the interval may have to reach out.
+    # Differences can pass the median itself, which cannot fall below zero.
     return Change(
         seconds,
-        min(seconds, float(pairs[below - 1])) if below else None,
+        min(seconds, max(0 - median_a, float(pairs[below - 1]))) if below else None,
         max(seconds, float(pairs[-above])) if above else None,
         float(np.median(pairs)),
     )

@@ -5,19 +5,22 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
 from bronze.errors import ColdstartError, MisuseError
+from bronze.files.decoding import peek
 from bronze.files.limits import NotTextError
-from bronze.files.opening import STANDARD_INPUT, open_texts
+from bronze.files.opening import STANDARD_INPUT, Member, open_texts
 from bronze.lake import Lake
 from gold.comparison import samples, selection
 from gold.comparison.samples import BOOT, DELAY
 from pipelines.cli.reading import say_lake_state
 from pipelines.cli.terminal import say
+from pipelines.importing.folders import Found, files_under
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
+from silver.imports.kinds import HEAD_BYTES, is_log
+from silver.imports.options import ReadOptions
 from silver.logs.parse import boots_in_files
 
 # A side's starts, for each measure that its source has.
@@ -69,10 +72,10 @@ def read_sides(
     return Sides(measure, sides[0][measure], sides[1][measure], is_simulated, all(smaller.values()))
 
 
-def _files_named(text: str) -> list[str]:
+def _files_named(text: str) -> list[Found]:
     """Empty where the text is not a file, a folder, a pattern, or a list of those with commas."""
     if text == STANDARD_INPUT:
-        return [text]
+        return files_under([text])
     if not text.strip():
         raise MisuseError("a side is empty: name logs, or starts in the lake, such as image=app:2")
     if found := _expanded(text):
@@ -85,31 +88,32 @@ def _files_named(text: str) -> list[str]:
     return [file for found in parts.values() for file in found]
 
 
-def _expanded(text: str) -> list[str]:
+def _expanded(text: str) -> list[Found]:
     # `Path.glob` takes no absolute pattern.
-    paths = [text] if os.path.lexists(text) else sorted(glob.glob(text, recursive=True))  # noqa: PTH207
-    files = []
-    for path in map(Path, paths):
-        inside = (file for file in sorted(path.rglob("*")) if file.is_file())
-        shown = [file for file in inside if not any(p.startswith(".") for p in file.relative_to(path).parts)]
-        if path.is_dir() and not shown and len(paths) == 1:
-            raise ColdstartError(f"{path}: the folder has no files")
-        files += shown if path.is_dir() else [path]
-    return list(dict.fromkeys(map(str, files)))
+    if not (os.path.lexists(text) or glob.glob(text, recursive=True)):  # noqa: PTH207
+        return []
+    if not (files := files_under([text])):
+        raise ColdstartError(f"{text}: the folder has no files")
+    return files
 
 
-def _read_logs(files: list[str]) -> Starts:
-    def chunks_of(chunks: Callable[[], Iterator[bytes]]) -> Iterator[bytes]:
+def _read_logs(files: list[Found]) -> Starts:
+    def chunks_of(member: Member, file: Found) -> Iterator[bytes]:
         try:
-            yield from chunks()
+            head, chunks = peek(member.chunks(), HEAD_BYTES)
+            # A folder's README may quote a boot's lines.
+            if file.is_named or is_log(head.decode(errors="ignore"), member.name, ReadOptions()):
+                yield from chunks
+            else:
+                say(f"Skipped {member.name}: it is not a log")
         except NotTextError as error:
             say(f"Skipped {error}")
 
     def texts() -> Iterator[tuple[str, Iterator[bytes]]]:
         for file in files:
             try:
-                for member in open_texts(file):
-                    yield member.name.encode(errors="replace").decode(), chunks_of(member.chunks)
+                for member in open_texts(file.path):
+                    yield member.name.encode(errors="replace").decode(), chunks_of(member, file)
             except NotTextError as error:
                 say(f"Skipped {error}")
 

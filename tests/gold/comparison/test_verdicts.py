@@ -34,6 +34,11 @@ def test_the_change_is_that_of_the_medians():
     assert (row["verdict"], row["change_s"], row["change_percent"]) == ("slower", 30, 30)
 
 
+def test_no_time_falls_by_more_than_all_of_it():
+    row = overall([0, 1, 2, 3, 400, 500, 600], [1, 2, 3, 4, 5, 6, 7])
+    assert (row["change_low_s"], row["change_low_percent"]) == (-3, -100)
+
+
 def test_three_a_side_are_too_few_however_far_apart():
     row = overall([10, 10.1, 10.2], [50, 51, 52])
     assert (row["verdict"], row["change_low_s"], row["n_more_needed"]) == ("too_few_samples", None, 1)

@@ -19,7 +19,10 @@ def logs(tmp_path):
 
 def test_logs_are_compared_with_no_lake_and_the_slow_phase_is_named(coldstart, logs, tmp_path):
     (tmp_path / "old/plot.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(64))
-    found = json.loads(coldstart("compare", "old", "new/*.log", "--json").stdout)
+    (tmp_path / "old/README.md").write_text("# Logs\n\nThey end in `Application startup complete.`\n")
+    result = coldstart("compare", "old", "new/*.log", "--json")
+    assert "README.md: it is not a log" in result.stderr
+    found = json.loads(result.stdout)
     assert (found["verdict"], found["a_p50_s"], found["change_s"]) == ("slower", 102.5, 30)
     assert [row["phase"] for row in found["phases"] if row["verdict"] != "unchanged"] == ["api_server"]
     assert not (tmp_path / "lake").exists()
