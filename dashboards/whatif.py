@@ -91,7 +91,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, **TIP),
         base.mark_text(aria=False, align="left", dx=_LABEL_GAP_PX, dy=-7, fontSize=11).encode(text="label:N"),
     )
-    return layers.properties(width=width, height=HEIGHT, title=_heading(policies.row(0, named=True), width))
+    return layers.properties(width=width, height=HEIGHT, title=_heading(policies, width))
 
 
 def _ticks(most: float) -> list[float]:
@@ -129,10 +129,13 @@ def _place_labels(points: list[dict[str, Any]], most_wait: float, most_cost: flo
             taken.append((left, right, level))
 
 
-def _heading(row: dict[str, Any], width: int) -> alt.Title:
+def _heading(policies: pl.DataFrame, width: int) -> alt.Title:
+    row = policies.row(0, named=True)
     what = "test probes, not real traffic," if row["is_probe_traffic"] else "requests"
     in_all = row["n_requests_in_lake"] or 0
     count = f"The latest {row['n_requests']:,} of {in_all:,}" if in_all > row["n_requests"] else None
     traffic = f"{count or format(row['n_requests'], ',')} {what} over {row['period_s'] / 3600:,.1f} h"
     text = f"Endpoint {row['endpoint_id']}: {traffic}" if row["endpoint_id"] else traffic
-    return alt.Title(wrapped(text, width), frame="group")
+    caution = "Costs are upper bounds: where no log shows the container's start, placement counts as billed."
+    subtitle = wrapped(caution, width) if policies["is_cost_upper_bound"].any() else alt.Undefined
+    return alt.Title(wrapped(text, width), subtitle=subtitle, frame="group")

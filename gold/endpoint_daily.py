@@ -24,7 +24,9 @@ ENDPOINT_DAILY = Table(
         Column("n_completed", INTEGER, "How far the counter of completed jobs moved between two polls."),
         Column("n_failed", INTEGER, "The same for failed jobs."),
         Column("n_retried", INTEGER, "The same for retried jobs."),
-        Column("has_counter_reset", BOOLEAN, "True if the counters began again, so those three are lower bounds."),
+        Column(
+            "has_counter_reset", BOOLEAN, "True if the counters began again, so those three are lower bounds."
+        ),
         Column("billed_usd", NUMBER, "The day's hourly bills so far, summed."),
     ),
     lineage=(

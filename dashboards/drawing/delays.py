@@ -24,9 +24,11 @@ def delay_tile(row: Row, lane: int, column: int, column_name: str) -> Tile:
         say.failures(row),
         mark and _censored(row),
     )
-    in_full = say.median(row, "delay", n).rpartition(", ")[0]
-    first_line = [words + mark for words in (in_full, say.seconds(median), f"{median:.0f}")]
-    return Tile(lane, column, median, tip, [*first_line, mark], [f"n={n:,}"])
+    first_line = [words + mark for words in (say.seconds(median), f"{median:.0f}", "")]
+    low, high = row["delay_p50_low_s"], row["delay_p50_high_s"]
+    intervals = [] if low is None else [f"{say.number(low)}–{say.number(high)}", f"{low:.0f}–{high:.0f}"]
+    second_line = [*(f"{interval}, n={n:,}" for interval in intervals), f"n={n:,}"]
+    return Tile(lane, column, median, tip, first_line, second_line)
 
 
 def _censored(row: Row) -> str | None:

@@ -41,15 +41,17 @@ def entries(data: Data) -> Iterator[tuple[str, dict[str, str]]]:
 
 def finding(data: Data) -> str:
     row = data.rows.row(0, named=True)
-    return say.joined(f"The first thing to change on {_subject(row)}: {row['title']}.", row["saving"], by=" ")
+    lead = "The largest measured saving is" if row["basis"] == "measured" else "The first thing to change"
+    return say.joined(f"{lead} on {_subject(row)}: {row['title']}.", row["saving"], by=" ")
 
 
 SECTION = Section(
     position=0,
     question="What should you change first?",
     how_to_read=(
-        "Remedies, by the waiting that each would have saved. A measured saving is against like starts that "
-        "had the remedy; the others are upper bounds. The leading remedies are spelt out under the chart."
+        "Remedies, by the waiting that each would have saved. Measured savings come first, whatever their "
+        "rank: they are against like starts that had the remedy, and the others are upper bounds. The "
+        "leading remedies are spelt out under the chart."
     ),
     cannot_show=(
         "A total: two remedies can save the same seconds, so do not add them. Measure again after each "

@@ -150,7 +150,8 @@ SECTION = Section(
     ),
     cannot_show=(
         "Why lanes differ: each pools whatever GPUs and days it was measured on. A request that failed, or "
-        "was abandoned with no recorded wait, is counted beside its lane and has no dot."
+        "was abandoned with no recorded wait, is counted beside its lane and has no dot. One that was meant "
+        "warm and then abandoned counts only in the medians by pool."
     ),
     query=f"{_REQUESTS} order by submitted_at desc, request_id",
     more_queries={"lanes": _LANES},

@@ -61,8 +61,9 @@ SECTION = Section(
     position=50,
     question="Which GPU pool and image start soonest?",
     how_to_read=(
-        "Each tile is a cell's median delay over its completed full boots, with its interval and n. Darker "
-        "is slower. A tile's tooltip has its spread, and the median with abandoned waits counted."
+        "Each tile is a cell's median delay over its completed full boots, above its n and, where there "
+        "is room, its interval. Darker is slower. The tooltip has the interval, the spread, and the median "
+        "with abandoned waits counted."
     ),
     cannot_show=(
         "Fast starts, which are left out, and other days: a pool's free capacity changes by the hour."

@@ -47,8 +47,8 @@ SECTION = Section(
         "and the day's last configuration."
     ),
     cannot_show=(
-        "What happened between polls. Where Runpod's metrics were not read, jobs are those that were sent from "
-        "here, or how far its counter moved between polls, and may be too few."
+        "What happened between polls. Where Runpod's metrics were not read, jobs are those in the lake, "
+        "or how far its counter moved between polls, and may be too few."
     ),
     query="from gold.endpoint_daily order by day desc, endpoint_id",
     columns=(

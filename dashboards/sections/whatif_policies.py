@@ -22,7 +22,7 @@ SECTION = Section(
     query="from gold.whatif_policies order by endpoint_id, gpu_pool, kind desc, idle_timeout_s",
     columns=(
         "endpoint_id gpu_pool policy is_current is_probe_traffic n_requests cold_start_share wait_p50_s "
-        "wait_p95_s cost_per_job_usd cost_per_month_usd"
+        "wait_p95_s cost_per_job_usd cost_per_month_usd is_cost_upper_bound"
     ),
     needs="an endpoint's requests and several of its boots",
     command="coldstart campaign run FILE",

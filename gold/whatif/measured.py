@@ -74,7 +74,7 @@ class Measurements:
                 *_SHARED,
                 *("submitted_at", "status", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
                 *("intent", "cold_method", "idle_gap_s", "idle_timeout_s", "abandoned_after_s"),
-                *("container_started_at", "before_container_s"),
+                *("container_started_at", "before_container_s", "engine"),
                 is_probe=pl.col("intent").is_not_null() | pl.col("probe_id").is_not_null(),
             )
             .sort("submitted_at", maintain_order=True)
@@ -91,6 +91,9 @@ class Measurements:
             for rows in (self._requests, self._boots)
         )
         return counts["endpoint_id"].unique(maintain_order=True).to_list()
+
+    def name_of(self, endpoint_id: str | None) -> str | None:
+        return self._configs.get(endpoint_id, {}).get("endpoint_name")
 
     def values_of(self, name: str) -> list[str]:
         return self._boots[name].drop_nulls().unique().sort().to_list()
@@ -125,7 +128,8 @@ class Measurements:
             min_workers=config.get("min_workers"),
             max_workers=config.get("max_workers") or None,
             scales_at_once=config.get("scaling") == "request_count",
-            concurrency=_set_concurrency(config, workload["image"]) or _peak_overlap(dated),
+            concurrency=_set_concurrency(config, workload["image"], _last(served["engine"]))
+            or _peak_overlap(dated),
         )
 
     def _pool(self, gpu_pool: str | None, boots: pl.DataFrame, requests: pl.DataFrame) -> Pool:
@@ -220,12 +224,12 @@ def _latest_measured(boots: pl.DataFrame) -> dict[str, Any]:
     return boots.filter(n_alike == n_alike.max()).row(-1, named=True) if boots.height else {}
 
 
-def _set_concurrency(config: dict[str, Any], image: str | None) -> int | None:
+def _set_concurrency(config: dict[str, Any], image: str | None, engine: str | None) -> int | None:
     env = json.loads(config.get("env") or "{}")
     setting = str(env.get("MAX_CONCURRENCY")) if isinstance(env, dict) else ""
     if setting.isdecimal() and 0 < int(setting) <= 10_000:
         return int(setting)
-    return _WORKER_VLLM_CONCURRENCY if "worker-v1-vllm" in (image or "") else None
+    return _WORKER_VLLM_CONCURRENCY if engine == "worker-vllm" or "worker-v1-vllm" in (image or "") else None
 
 
 def _peak_overlap(requests: pl.DataFrame) -> int:

@@ -75,6 +75,7 @@ def answer(
     rows = evaluate(scenario, compared)
     scaled = baseline(compared)
     for row, policy in zip(rows, compared, strict=True):
+        row["is_cost_upper_bound"] = bool(scenario.n_boots_measured and pool and pool.n_unsplit)
         if scaled and policy.min_workers:
             row["break_even_requests_per_hour"] = break_even.for_lone_requests(scenario, policy, scaled)
         if endpoint and pool:

@@ -66,6 +66,11 @@ WHATIF_POLICIES = Table(
         Column("is_probe_traffic", BOOLEAN, "True where the arrivals are test probes, not real traffic."),
         Column("period_s", NUMBER, "From the first arrival replayed to one mean gap after the last."),
         Column("n_boots_measured", INTEGER, "Measured boots to draw from. Under 10, the figures are rough."),
+        Column(
+            "is_cost_upper_bound",
+            BOOLEAN,
+            "True where some of those show no container start, so that their placement counts as billed.",
+        ),
         Column("n_boots", INTEGER, "Full boots in the replay."),
         Column("n_resumes", INTEGER, "FlashBoot resumes in the replay."),
         Column("cold_start_share", NUMBER, "The share of requests that waited on their worker's full boot."),

@@ -48,9 +48,14 @@ def read_endpoint(
         ) from None
     say_lake_state(lake)
     ids = measurements.endpoint_ids()
-    named = ", ".join(filter(None, ids)) or "none"
+    names = {id_: measurements.name_of(id_) for id_ in ids if id_}
+    named = ", ".join(f"{id_} ({name})" if name else id_ for id_, name in names.items()) or "none"
     if endpoint_id and endpoint_id not in ids:
-        raise MisuseError(f"the lake has no requests or boots of endpoint '{endpoint_id}'; it has {named}")
+        meant = [id_ for id_, name in names.items() if name == endpoint_id]
+        if len(meant) != 1:
+            fault = "several endpoints named" if meant else "no requests or boots of endpoint"
+            raise MisuseError(f"the lake has {fault} '{endpoint_id}'; it has {named}")
+        [endpoint_id] = meant
     for name, value in workload.items():
         if value not in (values := measurements.values_of(name)):
             raise MisuseError(f"no boot has {name} '{value}'; the lake has {', '.join(values) or 'none'}")

@@ -1,5 +1,6 @@
 """The demo, run once as a user runs it, and held against what the emulator knows to have happened."""
 
+import json
 import os
 import signal
 import statistics
@@ -67,6 +68,13 @@ def test_it_prints_the_headline_and_the_page_and_marks_all_as_simulated(demo):
 def test_its_lake_is_whole_and_only_the_slow_release_is_flagged(demo):
     assert verify(demo.lake).damage == []
     assert demo.demo.failed_checks == ["gold.regressions: no_current_slowdown"]
+
+
+def test_whatif_takes_an_endpoint_by_its_name(demo, coldstart):
+    [(chat,)] = demo.rows("select distinct endpoint_id from gold.endpoint_daily where endpoint_name = 'chat'")
+    asked = ("--rate", "1/h", "--exec-seconds", 1, "--idle-timeout", 5, "--json")
+    answer = coldstart("whatif", "--lake", demo.lake.storage.location, "--endpoint", "chat", *asked)
+    assert {row["endpoint_id"] for row in json.loads(answer.stdout)} == {chat}
 
 
 def test_every_job_has_its_true_kind_of_start(demo):

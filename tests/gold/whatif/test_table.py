@@ -40,6 +40,12 @@ def test_an_endpoint_without_enough_to_go_on_has_no_rows(requests):
     assert table.whatif_policies(inputs(requests))["gold.whatif_policies"].is_empty()
 
 
+@pytest.mark.parametrize(("before_container_s", "is_upper_bound"), [(40.0, False), (None, True)])
+def test_a_cost_that_includes_placement_is_marked(before_container_s, is_upper_bound):
+    rows = table.whatif_policies(inputs(hourly(10, before_container_s=before_container_s)))
+    assert set(rows["gold.whatif_policies"]["is_cost_upper_bound"]) == {is_upper_bound}
+
+
 def test_long_traffic_is_sampled_and_says_so(monkeypatch):
     monkeypatch.setattr(table, "ARRIVALS_IN_ALL", 250)
     rows = table.whatif_policies(inputs(hourly(300)))["gold.whatif_policies"]
@@ -85,5 +91,6 @@ def test_forced_starts_and_warm_workers_stay_out_of_the_hit_rate():
 def test_concurrency_is_the_setting_or_else_what_a_worker_was_seen_to_do():
     together = [request(second, execution_s=10.0, worker_id="w") for second in (0, 1, 2, 11.9)]
     assert endpoint(together).concurrency == 3
+    assert endpoint(hourly(3, engine="worker-vllm")).concurrency == 30
     config = {"endpoint_id": "e1", "env": '{"MAX_CONCURRENCY": "8"}'}
     assert endpoint(together, configs=[config]).concurrency == 8
