@@ -5,6 +5,7 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 # Rows are made by the million and freed by their counts, so a search for cycles finds next to nothing.
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -15,8 +16,7 @@ def bulk_work() -> Iterator[None]:
     """A command that is decorated with it also imports its libraries faster."""
     # Nothing here multiplies matrices, and NumPy's threads for that spin when it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Once it has freed a block this large, glibc reuses smaller ones instead of mapping each afresh.
-    bytes(31 << 20)
+    _reuse_large_blocks()
     # Or the interpreter searches every loaded library for cycles on its way out.
     atexit.unregister(gc.freeze)
     atexit.register(gc.freeze)
@@ -26,3 +26,9 @@ def bulk_work() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+@cache
+def _reuse_large_blocks() -> None:
+    """Once it has freed a block this large, glibc reuses smaller ones instead of mapping each afresh."""
+    bytes(31 << 20)

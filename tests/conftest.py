@@ -44,6 +44,8 @@ def isolated_environment():
         patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
         patch.setattr(socket, "getaddrinfo", loopback_only)
+        # It guards against a power cut, which no test makes, and it is slow.
+        patch.setattr(os, "fsync", lambda descriptor: None)
         yield
 
 

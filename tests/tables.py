@@ -2,12 +2,14 @@
 
 import tempfile
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from bronze.storage import LocalStorage
 from pipelines.lake import catalog
 from pipelines.lake.derive import Deriver
 from pipelines.lake.parquet import conform, file_key, scan, write_frame
+from silver import sql
 from silver.contract import Extract
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -17,11 +19,18 @@ def at(seconds):
     return START + timedelta(seconds=seconds)
 
 
+@cache
+def _shared_connection():
+    """Connecting takes longer than most queries. Each build replaces the views that it reads."""
+    return sql.connect(catalog.macro_files())
+
+
 def frames_of(names, given):
     """Builds tables from the rows in `given`, by way of any tables between. Other sources are empty."""
     with tempfile.TemporaryDirectory() as folder:
         storage, built = LocalStorage(Path(folder)), {}
         deriver = Deriver(storage, is_simulated=False, previous=None)
+        deriver._connection = _shared_connection()
 
         def ensure(name):
             table = catalog.tables()[name]
