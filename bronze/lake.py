@@ -1,7 +1,7 @@
 """A lake: its format version, and the one way to land something in it."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -31,6 +31,10 @@ class Lake:
         if Path(location).is_file():
             raise ColdstartError(f"{location} is a file, and a lake is a folder: name another with --lake")
         return cls(LocalStorage(Path(location)))
+
+    def __reduce__(self) -> tuple[Callable[[str], Self], tuple[str]]:
+        """Another process opens it for itself."""
+        return self.at, (self.storage.location,)
 
     def exists(self) -> bool:
         return self.storage.exists(FORMAT_KEY)

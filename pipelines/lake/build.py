@@ -1,9 +1,8 @@
 """Bringing silver and gold up to date with bronze."""
 
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -13,6 +12,7 @@ from bronze.ledger import SEGMENT_ENTRIES
 from bronze.storage import Storage
 from pipelines.bulk_work import bulk_work
 from pipelines.lake import catalog
+from pipelines.lake.crew import Crew
 from pipelines.lake.derive import Deriver
 from pipelines.lake.manifest import Files, Manifest, read_manifest, write_manifest
 from pipelines.lake.pieces import Extracted, extract, plan_pieces, segment_of
@@ -20,8 +20,8 @@ from silver.contract import Extract
 
 BUILD_LOCK = "build"
 LOCK_WAIT_S = 3600
-# Each thread holds a piece in memory.
-MAX_THREADS = 4
+# Less is read sooner than another process could start.
+LARGE_BYTES = 128 << 20
 
 # Told the stage ("reading", counted in bytes, then "tables"), how much is done and of how much.
 Progress = Callable[[str, int, int], None]
@@ -40,9 +40,10 @@ def build(lake: Lake, progress: Progress = silently) -> Manifest:
         stored = _stored_files(lake.storage)
         manifest = _reusable_build(lake, length, is_simulated, stored)
         if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
-            extracted = _extract_all(lake, length, manifest, progress)
-            deriver = Deriver(lake.storage, is_simulated, manifest)
-            tables = _derive_all(deriver, extracted.tables, progress)
+            with Crew() as crew:
+                extracted = _extract_all(lake, length, manifest, crew, progress)
+                deriver = Deriver(lake.storage, is_simulated, manifest, crew)
+                tables = _derive_all(deriver, extracted.tables, progress)
             manifest = Manifest(
                 tables=tables,
                 digests=dict(sorted(deriver.digests.items())),
@@ -98,7 +99,9 @@ def _first_open_segment(lake: Lake, length: int, previous: Manifest | None) -> i
     return previous.ledger_length // SEGMENT_ENTRIES
 
 
-def _extract_all(lake: Lake, length: int, previous: Manifest | None, progress: Progress) -> Extracted:
+def _extract_all(
+    lake: Lake, length: int, previous: Manifest | None, crew: Crew, progress: Progress
+) -> Extracted:
     first_segment = _first_open_segment(lake, length, previous)
     known = previous.tables if previous else {}
     tables = {
@@ -117,8 +120,9 @@ def _extract_all(lake: Lake, length: int, previous: Manifest | None, progress: P
     unreadable: list[str] = []
     done, total = 0, sum(piece.n_bytes for piece in pending)
     progress("reading", done, total)
-    with _threads() as threads:
-        for piece, extracted in zip(pending, threads.map(partial(extract, lake), pending), strict=True):
+    read = partial(extract, lake)
+    with closing(crew.map(read, pending, is_large=total >= LARGE_BYTES)) as results:
+        for piece, extracted in zip(pending, results, strict=True):
             for name, files in extracted.tables.items():
                 tables[name] |= files
             unreadable += extracted.unreadable
@@ -132,7 +136,7 @@ def _derive_all(deriver: Deriver, extracted: dict[str, Files], progress: Progres
     built = dict(extracted)
     waiting = [step for step in catalog.steps() if not isinstance(step, Extract)]
     running: set[Future[dict[str, Files]]] = set()
-    with _threads() as threads:
+    with deriver.crew.threads() as threads:
         while waiting or running:
             for step in [step for step in waiting if built.keys() >= set(step.inputs)]:
                 waiting.remove(step)
@@ -142,12 +146,3 @@ def _derive_all(deriver: Deriver, extracted: dict[str, Files], progress: Progres
                 built |= future.result()
             progress("tables", len(built), len(catalog.tables()))
     return {name: built[name] for name in catalog.tables()}
-
-
-@contextmanager
-def _threads() -> Iterator[ThreadPoolExecutor]:
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
-    try:
-        yield threads
-    finally:
-        threads.shutdown(cancel_futures=True)

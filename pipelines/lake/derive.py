@@ -4,6 +4,7 @@ A step's files are named by its code and by its inputs' content. So where a step
 last time, the steps after it have nothing to do.
 """
 
+import math
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,7 @@ from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake import catalog
 from pipelines.lake.changes import Changes
+from pipelines.lake.crew import Crew
 from pipelines.lake.manifest import Files, Manifest, with_rows
 from pipelines.lake.parquet import conform, content_digest, count_rows, file_key, scan, write_frame
 from silver import sql
@@ -26,6 +28,8 @@ from silver.contract import Derive, Frames, LazyFrames, Sql, Table
 
 # A step with `by` is given whole groups, up to about this many rows at a time.
 BATCH_ROWS = 100_000
+# Fewer are done sooner than another process could start.
+LARGE_ROWS = 40_000
 
 
 @dataclass
@@ -36,6 +40,7 @@ class Deriver:
     is_simulated: bool
     # The last build, with those of its tables whose files are all there.
     previous: Manifest | None
+    crew: Crew = field(default_factory=lambda: Crew(1))
     # Of the content of each table that has been run.
     digests: dict[str, str] = field(default_factory=dict, init=False)
     _attached: set[str] = field(default_factory=set, init=False)
@@ -120,8 +125,7 @@ class Deriver:
             inputs = {name: frame.filter(is_changed) for name, frame in inputs.items()}
             for name, own in parts.items():
                 own.append(scan(self.storage, changes.last_files(name)).filter(~is_changed).collect())
-        for batch in _batches(inputs, step.by) if step.by else [inputs]:
-            computed = step.compute(batch)
+        for computed in _in_batches(step, inputs, step.by, self.crew) if step.by else [step.compute(inputs)]:
             for table in tables:
                 parts[table.name].append(
                     conform(table, computed.get(table.name), is_simulated=self.is_simulated)
@@ -133,12 +137,20 @@ class Deriver:
         return frames
 
 
-def _batches(inputs: LazyFrames, by: str) -> Iterator[LazyFrames]:
+def _in_batches(step: Derive, inputs: LazyFrames, by: str, crew: Crew) -> Iterator[Frames]:
     sizes = pl.concat(frame.select(by) for frame in inputs.values()).group_by(by).len().sort(by).collect()
-    batches = sizes.with_columns(batch=pl.col("len").cum_sum() // BATCH_ROWS).partition_by("batch")
-    for batch in batches:
-        is_own = _is_among(by, batch[by])
-        yield {name: frame.filter(is_own) for name, frame in inputs.items()} if len(batches) > 1 else inputs
+    n_rows = int(sizes["len"].sum())
+    is_large = n_rows >= LARGE_ROWS
+    n_members = crew.size if is_large else 1
+    n_batches = n_members * math.ceil(n_rows / BATCH_ROWS / n_members)
+    if n_batches <= 1:
+        return map(step.compute, [inputs] if n_rows else [])
+    numbered = sizes.with_columns(batch=(pl.col("len").cast(pl.Int64).cum_sum() - 1) * n_batches // n_rows)
+    batches = (
+        {name: frame.filter(_is_among(by, batch[by])) for name, frame in inputs.items()}
+        for batch in numbered.partition_by("batch")
+    )
+    return crew.map(step.compute, batches, is_large=is_large)
 
 
 def _is_among(by: str, groups: pl.Series) -> pl.Expr:

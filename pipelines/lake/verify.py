@@ -12,8 +12,9 @@ from bronze.ledger import SEGMENT_ENTRIES, DamagedLedgerError, Entry, checkpoint
 from bronze.objects import OBJECTS, DamagedObjectError, object_key, read_object
 from bronze.observation import Kind, Observation
 from pipelines.lake import catalog
-from pipelines.lake.build import BUILD_LOCK, LOCK_WAIT_S, MAX_THREADS, Progress, silently
+from pipelines.lake.build import BUILD_LOCK, LOCK_WAIT_S, Progress, silently
 from pipelines.lake.checks import run_checks
+from pipelines.lake.crew import MAX_MEMBERS
 from pipelines.lake.manifest import read_manifest
 from pipelines.lake.reader import Snapshot
 
@@ -87,7 +88,7 @@ def _verify_objects(lake: Lake, landed: list[Observation], found: Verification, 
 
     files = list({seen.sha256: seen for seen in landed}.values())
     found.n_files, done, total = len(files), 0, sum(seen.n_bytes for seen in files)
-    with ThreadPoolExecutor(MAX_THREADS) as threads:
+    with ThreadPoolExecutor(MAX_MEMBERS) as threads:
         for seen, fault in zip(files, threads.map(fault_of, files), strict=True):
             if fault:
                 remedy = (

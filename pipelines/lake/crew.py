@@ -1,0 +1,115 @@
+"""More processes for a large build, since most of its work holds Python's lock.
+
+The standard pools would import the caller's script again, cannot start from a Dask worker, and outlive a
+parent that is killed. A helper here ends when its pipe closes, and what it fails to do is done in the parent.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Self, TypeVar
+
+from pipelines.bulk_work import bulk_work
+from pipelines.lake import catalog
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each member holds a piece in memory.
+MAX_MEMBERS = 4
+
+
+class Helper:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, catalog.code_version()],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"},
+        )
+
+    def call(self, function: Callable[[Item], Result], item: Item) -> Result:
+        """Raises OSError or EOFError once the process has ended, which any error in it makes it do."""
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write(pickle.dumps((function, item)))
+        self._process.stdin.flush()
+        result: Result = pickle.load(self._process.stdout)
+        return result
+
+    def stop(self) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:
+            pass
+
+
+class Crew:
+    """This process, and helpers that start when there is first enough work for them."""
+
+    def __init__(self, size: int | None = None) -> None:
+        self.size = size or min(os.cpu_count() or 1, MAX_MEMBERS)
+        self._helpers: list[Helper] = []
+        # None stands for this process.
+        self._idle: SimpleQueue[Helper | None] = SimpleQueue()
+        self._idle.put(None)
+        self._hiring = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for helper in self._helpers:
+            helper.stop()
+
+    @contextmanager
+    def threads(self) -> Iterator[ThreadPoolExecutor]:
+        threads = ThreadPoolExecutor(self.size)
+        try:
+            yield threads
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], *, is_large: bool
+    ) -> Generator[Result]:
+        """The results in order. The function and the items of large work must be picklable."""
+        if is_large:
+            self._hire()
+        with self.threads() as threads:
+            yield from threads.map((lambda item: self._call(function, item)) if is_large else function, items)
+
+    def _hire(self) -> None:
+        with self._hiring, suppress(OSError):
+            while len(self._helpers) < self.size - 1:
+                self._helpers.append(Helper())
+                self._idle.put(self._helpers[-1])
+
+    def _call(self, function: Callable[[Item], Result], item: Item) -> Result:
+        member = self._idle.get()
+        try:
+            if member:
+                with suppress(OSError, EOFError, pickle.UnpicklingError):
+                    return member.call(function, item)
+            return function(item)
+        finally:
+            self._idle.put(member)
+
+
+def _serve(code_version: str) -> None:
+    """After an upgrade, a parent that has run for long may have older code than the files do."""
+    results, sys.stdout = sys.stdout.buffer, sys.stderr
+    with bulk_work(), suppress(EOFError):
+        while code_version == catalog.code_version():
+            function, item = pickle.load(sys.stdin.buffer)
+            results.write(pickle.dumps(function(item)))
+            results.flush()
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
