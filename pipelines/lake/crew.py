@@ -9,9 +9,10 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Self, TypeVar
 
@@ -76,13 +77,14 @@ class Crew:
             threads.shutdown(cancel_futures=True)
 
     def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], *, is_large: bool
+        self, function: Callable[[Item], Result], items: Sequence[Item], *, is_large: bool
     ) -> Generator[Result]:
         """The results in order. The function and the items of large work must be picklable."""
-        if is_large:
+        if is_large and len(items) > 1:
             self._hire()
+            function = partial(self._call, function)
         with self.threads() as threads:
-            yield from threads.map((lambda item: self._call(function, item)) if is_large else function, items)
+            yield from threads.map(function, items)
 
     def _hire(self) -> None:
         with self._hiring, suppress(OSError):

@@ -146,10 +146,10 @@ def _in_batches(step: Derive, inputs: LazyFrames, by: str, crew: Crew) -> Iterat
     if n_batches <= 1:
         return map(step.compute, [inputs] if n_rows else [])
     numbered = sizes.with_columns(batch=(pl.col("len").cast(pl.Int64).cum_sum() - 1) * n_batches // n_rows)
-    batches = (
+    batches = [
         {name: frame.filter(_is_among(by, batch[by])) for name, frame in inputs.items()}
         for batch in numbered.partition_by("batch")
-    )
+    ]
     return crew.map(step.compute, batches, is_large=is_large)
 
 
