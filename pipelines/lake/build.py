@@ -118,10 +118,12 @@ def _extract_all(
         else:
             pending.append(piece)
     unreadable: list[str] = []
-    done, total = 0, sum(piece.n_bytes for piece in pending)
+    sizes = [piece.n_bytes for piece in pending]
+    done, total = 0, sum(sizes)
     progress("reading", done, total)
-    read = partial(extract, lake)
-    with closing(crew.map(read, pending, is_large=total >= LARGE_BYTES)) as results:
+    # One huge file is one piece, and no help shortens it.
+    is_large = total - max(sizes, default=0) >= LARGE_BYTES
+    with closing(crew.map(partial(extract, lake), pending, is_large=is_large)) as results:
         for piece, extracted in zip(pending, results, strict=True):
             for name, files in extracted.tables.items():
                 tables[name] |= files
