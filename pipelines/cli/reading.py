@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bronze.errors import MisuseError
 from bronze.lake import Lake
 from pipelines.cli.terminal import say
-from pipelines.lake.catalog import tables
+from pipelines.lake.catalog import code_version, tables
 from pipelines.lake.manifest import read_manifest
 from pipelines.toml_file import suggestion
 from silver.contract import Table
@@ -17,6 +17,8 @@ def say_lake_state(lake: Lake) -> None:
             say("SIMULATED: this lake holds the emulator's data, not measurements of Runpod.")
         if manifest.ledger_length != len(lake.ledger):
             say("More has been landed since these tables were built: run `coldstart build`.")
+        elif manifest.code_version != code_version():
+            say("Another version of coldstart built these tables: run `coldstart build`.")
 
 
 def find_table(name: str) -> Table:

@@ -6,16 +6,18 @@ import pkgutil
 from collections.abc import Iterable
 from functools import cache
 from graphlib import TopologicalSorter
+from importlib import metadata
 from pathlib import Path
-
-import polars as pl
 
 import bronze
 import gold
 import silver
-from silver.contract import Sql, Step, Table, code_file
+from pipelines.lake.source_code import ROOT, files_imported_by, own_files
+from silver.contract import Extract, Sql, Step, Table, code_file
 
 BRONZE, SILVER, GOLD = (Path(package.__path__[0]) for package in (bronze, silver, gold))
+# A new version of one of these can change a row.
+LIBRARIES = ("duckdb", "numpy", "polars", "python-dateutil", "tzdata")
 
 
 @cache
@@ -49,22 +51,25 @@ def macro_files() -> tuple[Path, ...]:
 
 
 @cache
+def step_files(step: Step) -> frozenset[Path]:
+    """The step's own code with all that it imports, and the part of the build that runs it."""
+    runner = Path(__file__).with_name("pieces.py" if isinstance(step, Extract) else "derive.py")
+    own = {step.path, *macro_files()} if isinstance(step, Sql) else files_imported_by(code_file(step))
+    return files_imported_by(runner) | own
+
+
+@cache
 def step_version(step: Step) -> str:
     """Changes with any code that could change the step's rows, so nobody has to remember to bump it."""
-    schemas = repr([(table.name, table.key, table.schema) for table in steps()[step]])
-    path = code_file(step)
-    if isinstance(step, Sql):
-        return digest([schemas, _files_digest((path, *macro_files()))])
-    folder = GOLD if path.is_relative_to(GOLD) else SILVER / path.relative_to(SILVER).parts[0]
-    return digest([schemas, pl.__version__, _python_digest(folder)])
+    schemas = [(table.name, table.key, table.schema) for table in steps()[step]]
+    options = {name: getattr(step, name, None) for name in ("kinds", "inputs", "by", "by_day")}
+    return digest([repr(schemas), repr(options), _library_versions(), _files_digest(step_files(step))])
 
 
 @cache
 def code_version() -> str:
     """Changes whenever a step's version does. It imports no table, so a build with nothing new is quick."""
-    folders = (SILVER, GOLD, BRONZE / "files")
-    paths = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".sql"))
-    return digest([pl.__version__, _files_digest(tuple(paths))])
+    return digest([_library_versions(), _files_digest(own_files())])
 
 
 def digest(parts: Iterable[str]) -> str:
@@ -72,11 +77,14 @@ def digest(parts: Iterable[str]) -> str:
 
 
 @cache
-def _python_digest(folder: Path) -> str:
-    shared = (*SILVER.glob("*.py"), *(BRONZE / "files").rglob("*.py"))
-    return _files_digest(tuple(sorted({*shared, *folder.rglob("*.py")})))
+def _library_versions() -> str:
+    return " ".join(map(metadata.version, LIBRARIES))
+
+
+def _files_digest(paths: Iterable[Path]) -> str:
+    return digest(sorted(map(_file_digest, paths)))
 
 
 @cache
-def _files_digest(paths: tuple[Path, ...]) -> str:
-    return digest(path.read_text(encoding="utf-8") for path in paths)
+def _file_digest(path: Path) -> str:
+    return digest([path.relative_to(ROOT).as_posix(), path.read_text(encoding="utf-8")])
