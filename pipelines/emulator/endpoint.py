@@ -145,6 +145,10 @@ class Endpoint:
                 if worker.is_active and is_waiting and self.n_active > limits["min"]:
                     worker.is_active = False
 
+    def remove_worker(self, worker: object) -> None:
+        assert isinstance(worker, Worker)
+        self.workers.remove(worker)
+
     def note_worker_states(self) -> None:
         counts = Counter(worker.status for worker in self.workers)
         if self.worker_states and self.worker_states[-1][0] == self.timeline.now:

@@ -4,15 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import TYPE_CHECKING
 
 from pipelines.emulator.hardware import CPU, Host, pick_host, wait_for_capacity, wait_when_full
 from pipelines.emulator.images import profile_of
 from pipelines.emulator.timeline import Action
 from pipelines.emulator.worker_log import WorkerLog
-
-if TYPE_CHECKING:
-    from pipelines.emulator.endpoint import Endpoint
+from pipelines.emulator.worker_owner import WorkerOwner
 
 _HUB_REGISTRY = "registry.runpod.net/"
 _PULL_GB_PER_S = 0.22
@@ -33,7 +30,7 @@ class Phase(Enum):
 
 
 class Slot(ABC):
-    def __init__(self, endpoint: "Endpoint", *, is_spare: bool, not_before: float) -> None:
+    def __init__(self, endpoint: WorkerOwner, *, is_spare: bool, not_before: float) -> None:
         self.endpoint = endpoint
         self.world = endpoint.world
         self.timeline = self.world.timeline
@@ -131,5 +128,5 @@ class Slot(ABC):
         self._at(until, self._stand_by)
 
     def _retire(self) -> None:
-        self.endpoint.workers.remove(self)  # type: ignore[arg-type]
+        self.endpoint.remove_worker(self)
         self._enter(Phase.GONE)

@@ -1,7 +1,6 @@
 """A worker's containers: booted, serving, held for FlashBoot, stopped, and billed meanwhile."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from pipelines.emulator.boot import Boot, Setup, sdk_line
 from pipelines.emulator.engine import Engine
@@ -11,9 +10,7 @@ from pipelines.emulator.lean_boot import plan_lean_boot
 from pipelines.emulator.slot import Phase, Slot
 from pipelines.emulator.truth import BilledInterval, Container, Job, StartKind
 from pipelines.emulator.vllm_boot import plan_vllm_boot, wrapper_line
-
-if TYPE_CHECKING:
-    from pipelines.emulator.endpoint import Endpoint
+from pipelines.emulator.worker_owner import WorkerOwner
 
 _DISK_USD_PER_GB_HOUR = 0.10 / 730
 _LOAD_BALANCER_CONCURRENCY = 256
@@ -25,7 +22,7 @@ _LONGEST_HOLD_S = 900
 class Worker(Slot):
     engine: Engine
 
-    def __init__(self, endpoint: "Endpoint", *, is_spare: bool, not_before: float) -> None:
+    def __init__(self, endpoint: WorkerOwner, *, is_spare: bool, not_before: float) -> None:
         super().__init__(endpoint, is_spare=is_spare, not_before=not_before)
         self.gpu_count: int = self.config["gpu"]["count"] if self.config["gpu"] else 0
         volumes = self.config["networkVolumes"]
