@@ -40,8 +40,9 @@ def real_account(settings: "Settings") -> Iterator["Account"]:
     from pipelines.account import connect
     from pipelines.campaign.connection import Account
 
-    # `nohup` ignores SIGHUP, and means it.
-    endings = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) is not signal.SIG_IGN]
+    # Windows has no SIGHUP. `nohup` ignores it, and means it.
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    endings = [s for s in known if signal.getsignal(s) is not signal.SIG_IGN]
     with closing(connect(settings)) as transport:
         previous = {number: signal.signal(number, signal.default_int_handler) for number in endings}
         try:
