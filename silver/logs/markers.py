@@ -155,3 +155,5 @@ class Vocabulary:
     starts_by: Stage = Stage.ARGUMENTS
     # An engine that this one runs inside itself, after it is ready.
     embeds: str | None = None
+    # A wrapper gives up on a boot after this long, unless it is told otherwise.
+    start_limit_s: float | None = None

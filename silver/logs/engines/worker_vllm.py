@@ -19,4 +19,4 @@ MARKERS = (
 )
 # fmt: on
 
-WORKER_VLLM = Vocabulary("worker-vllm", MARKERS, "vllm")
+WORKER_VLLM = Vocabulary("worker-vllm", MARKERS, "vllm", start_limit_s=1200)
