@@ -13,11 +13,16 @@ class RunpodError(ColdstartError):
 
 
 class UnauthorizedError(RunpodError):
-    """401: the key is wrong or revoked."""
+    """401: the key is wrong, revoked or expired."""
 
 
 class ForbiddenError(RunpodError):
     """403: the key's scope does not cover this."""
+
+    def __init__(self, message: str, status: int | None = None, grant: str | None = None) -> None:
+        super().__init__(message, status)
+        # The one that the key lacks, as in `grants.Grant`. None where the refusal does not tell.
+        self.grant = grant
 
 
 class NotFoundError(RunpodError):

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from bronze.runpod.funds import Limits, balance_usd_in, limits_in
 from bronze.runpod.log_stream import LogSource, LogStream, rfc3339
 from bronze.runpod.paging import all_pages
 from bronze.runpod.transport import Json, Transport, path_of
@@ -10,7 +11,7 @@ METRICS = ("requests", "cold-starts", "workers")
 
 
 class Reader:
-    """Each method returns Runpod's own JSON, unredacted, with the items of all its pages."""
+    """A `Json` result is Runpod's own, unredacted, with the items of all its pages."""
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
@@ -46,6 +47,20 @@ class Reader:
 
     def catalog(self) -> Json:
         return self._paged(path_of("catalog", "gpus"), "gpus", include="AVAILABILITY", product="SERVERLESS")
+
+    def balance(self) -> Json:
+        return self.transport.get(self.transport.api, path_of("billing", "balance"))
+
+    def limits(self) -> Json:
+        return self.transport.get(self.transport.api, path_of("account", "limits"))
+
+    def balance_usd(self) -> float:
+        """Needs Billing Read."""
+        return balance_usd_in(self.balance())
+
+    def spending(self) -> Limits:
+        """What is billing now, and the account's limits. Needs Account Read, which a scoped key may lack."""
+        return limits_in(self.limits())
 
     def logs(self, source: LogSource, start: datetime) -> LogStream:
         return LogStream(self.transport, source, start)

@@ -19,6 +19,7 @@ from bronze.errors import MisuseError
 from bronze.ledger import MixedDataError
 from bronze.redaction import REDACTED, redact_text
 from bronze.runpod import errors
+from bronze.runpod.grants import KEY_EXPIRY, missing_grant
 from bronze.runpod.quota import DEFAULT_RETRY_AFTER_S, MANAGEMENT_POLICY, Quota
 from bronze.runpod.server_clock import ServerClock
 from bronze.simulated import SIMULATED_HEADER
@@ -137,7 +138,7 @@ class Transport:
         """Learn from a reply's headers, and raise unless it is a success."""
         host.quota.observe(response.status_code, response.headers)
         if response.status_code >= 300:
-            raise self._refusal(response, f"{call} at {host.name}")
+            raise self._refusal(response, host, call)
         is_simulated = SIMULATED_HEADER in response.headers
         if self.is_simulated not in (None, is_simulated):
             raise MixedDataError(
@@ -211,15 +212,25 @@ class Transport:
                 date = parsedate_to_datetime(response.headers.get("Date", ""))
                 self.clock.follow(date, sent_at, is_simulated=is_simulated)
 
-    def _refusal(self, response: requests.Response, call: str) -> errors.RunpodError:
+    def _refusal(self, response: requests.Response, host: Host, call: str) -> errors.RunpodError:
         status, problem = response.status_code, _json_object(response) or {}
         parts = (problem.get("detail") or problem.get("error") or problem.get("title"), problem.get("errors"))
         detail = redact_text(self.without_key(" ".join(str(part) for part in parts if part)))
-        message = f"{call} answered {status}" + (f" ({detail[:LONGEST_DETAIL]})" if detail else "")
+        message = f"{call} at {host.name} answered {status}" + (
+            f" ({detail[:LONGEST_DETAIL]})" if detail else ""
+        )
         if status == 401:
-            return errors.UnauthorizedError(f"{message}: check the key in RUNPOD_API_KEY", status)
+            return errors.UnauthorizedError(
+                f"{message}: check the key in RUNPOD_API_KEY; {KEY_EXPIRY}", status
+            )
         if status == 403:
-            return errors.ForbiddenError(f"{message}: check the key's permissions", status)
+            method, _, path = call.partition(" ")
+            grant = missing_grant(method, path, detail, is_job_host=host is self.jobs)
+            # A web page is a firewall's refusal, and says nothing of the key.
+            if grant is None or response.text.lstrip().startswith("<"):
+                return errors.ForbiddenError(f"{message}: check the key's permissions", status)
+            advice = f"the key lacks {grant}. Add that to its permissions in Runpod's console"
+            return errors.ForbiddenError(f"{message}: {advice}", status, grant)
         if status == 404:
             return errors.NotFoundError(message, status)
         if status == 409 and (problem.get("code") == "ENDPOINT_PAUSED" or "paused" in detail):

@@ -1,28 +1,22 @@
 """The account: its endpoints, its worker quota and its keys."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 from pipelines.emulator import endpoint_config
 from pipelines.emulator.endpoint import Endpoint
+from pipelines.emulator.keys import API_KEY, KEY_KINDS, Key, key_of
 from pipelines.emulator.problem import Json, Problem
 from pipelines.emulator.world import World
 
-API_KEY = "emulated"
-
-
-@dataclass(frozen=True)
-class Key:
-    is_read_only: bool = False
-    denied_endpoints: frozenset[str] = frozenset()
+__all__ = ["API_KEY", "Account", "Key"]
 
 
 class Account:
     def __init__(self, world: World) -> None:
         self.world = world
         self.endpoints: dict[str, Endpoint] = {}
-        self.keys = {API_KEY: Key()}
+        self.keys = {key_of(kind): key for kind, key in KEY_KINDS.items()}
 
     def listed(self) -> list[Endpoint]:
         return [endpoint for endpoint in self.endpoints.values() if not endpoint.is_deleted]

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from pipelines.emulator.account import API_KEY, Account, Key
+from pipelines.emulator.account import Account
 from pipelines.emulator.hardware import CARDS
 from pipelines.emulator.images import DOWNLOADING_IMAGE, Image
+from pipelines.emulator.keys import API_KEY, GRANTS, Key, key_of
 from pipelines.emulator.problem import Json
 from pipelines.emulator.rules import Rules
 from pipelines.emulator.timeline import SimulatedClock
@@ -152,10 +153,30 @@ class Emulator:
                 raise ValueError("give either a positive per_hour or at_s")
             send_traffic(self._account.find(endpoint_id), offsets_s, given)
 
-    def add_key(self, *, read_only: bool = False, denied_endpoints: Iterable[str] = ()) -> str:
-        """A restricted key. It still sees denied endpoints in the list, and gets 403 on their routes."""
+    def key(self, kind: str) -> str:
+        """A key that every account has: `full`, `scoped` (it cannot read logs), `read-only` or `expired`."""
+        return key_of(kind)
+
+    def add_key(
+        self,
+        *,
+        read_only: bool = False,
+        denied_endpoints: Iterable[str] = (),
+        lacks: Iterable[str] = (),
+        job_endpoints: Iterable[str] | None = None,
+        expires_in_s: float = math.inf,
+    ) -> str:
+        """A restricted key. It still sees denied endpoints in the list, and gets 403 on their routes.
+
+        `lacks` takes grants away, such as `graphql:read`. `job_endpoints` limits it on the job host alone.
+        """
+        lacked, reached = frozenset(lacks), None if job_endpoints is None else frozenset(job_endpoints)
+        if unknown := lacked - GRANTS:
+            raise ValueError(f"{min(unknown)!r} is not one of {', '.join(sorted(GRANTS))}")
         key = f"{API_KEY}-{len(self._account.keys)}"
-        self._account.keys[key] = Key(read_only, frozenset(denied_endpoints))
+        with self.clock.held() as now:
+            expires_at = now + expires_in_s
+            self._account.keys[key] = Key(read_only, frozenset(denied_endpoints), lacked, reached, expires_at)
         return key
 
     def endpoints(self) -> dict[str, Json]:

@@ -33,3 +33,8 @@ class Rules:
     priority_flashboot_price_factor: float = 1
     sdk_version: str = "1.12.0"
     sdk_logs_json: bool = True
+
+    # The balance at the start, which falls as workers are billed.
+    balance_usd: float = 100
+    # What Pods and storage add to the spend rate.
+    other_usd_per_hour: float = 0

@@ -15,7 +15,15 @@ from pipelines.cli.terminal import say
 @click.option("--seed", type=int, default=0, show_default=True, help="Chooses the simulated history.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8642, show_default=True, help="0 picks one.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-def command(speed: float, seed: int, port: int, host: str) -> None:
+@click.option(
+    "--key",
+    "key_kind",
+    type=click.Choice(["full", "scoped", "read-only", "expired"]),
+    default="full",
+    show_default=True,
+    help="The kind of API key to print. A scoped key cannot read logs or the spend rate.",
+)
+def command(speed: float, seed: int, port: int, host: str, key_kind: str) -> None:
     """Serve a simulated Runpod account, with a few endpoints under traffic.
 
     Prints the settings that point the other commands at it, and runs until interrupted.
@@ -40,6 +48,6 @@ def command(speed: float, seed: int, port: int, host: str) -> None:
         for endpoint_id, config in emulator.endpoints().items():
             say(f"{endpoint_id}  {config['name']}")
         say(f"Serving a simulated account at {speed:g}× real time. Ctrl-C stops it. In another shell:")
-        for name, value in emulator.environment.items():
+        for name, value in (emulator.environment | {"RUNPOD_API_KEY": emulator.key(key_kind)}).items():
             click.echo(f"export {name}={shlex.quote(value)}")
         threading.Event().wait()

@@ -15,7 +15,7 @@ from bronze.simulated import SIMULATED_HEADER
 from pipelines.emulator.faults import Strike
 from pipelines.emulator.problem import Problem
 from pipelines.emulator.truth import Call
-from pipelines.emulator.web import billing, catalog, control, jobs, logs, management, metrics, proxy
+from pipelines.emulator.web import account, billing, catalog, control, jobs, logs, management, metrics, proxy
 from pipelines.emulator.web.quota import Window, quota_headers, spend
 from pipelines.emulator.web.site import Site, problem_response
 
@@ -28,7 +28,7 @@ _JOB_CALLS_PER_10_S = {
     "cancel": 100,
     "purge-queue": 2,
 }
-_MODULES = [jobs, management, logs, metrics, billing, catalog, proxy, control]
+_MODULES = [jobs, management, logs, metrics, billing, account, catalog, proxy, control]
 
 
 class Gateway:
@@ -94,7 +94,7 @@ class Gateway:
     def _admit(self, call: Call, authorization: str) -> None:
         scheme, _, token = authorization.partition(" ")
         key = self._site.account.keys.get(token) if scheme.lower() == "bearer" else None
-        if key is None:
+        if key is None or call.at >= key.expires_at:
             raise Problem(401, "missing or invalid API key")
         parts = call.path.split("/")[1:]
         if call.service == "api":
@@ -103,11 +103,7 @@ class Gateway:
         elif call.service == "jobs" and len(parts) > 2 and parts[2] in _JOB_CALLS_PER_10_S:
             window = Window("10 s", _JOB_CALLS_PER_10_S[parts[2]], 10)
             spend([self._job_quotas.setdefault((parts[1], parts[2]), window)], call.at)
-        if key.denied_endpoints.intersection(parts):
-            raise Problem(403, "This API key has no access to the endpoint.")
-        wakes_worker = call.service == "lb" or "openai" in parts
-        if key.is_read_only and (call.method != "GET" or wakes_worker):
-            raise Problem(403, "This API key is read only.")
+        key.authorize(call)
 
     def _add_headers(self, headers: MutableHeaders, service: str) -> None:
         now = self._site.timeline.now

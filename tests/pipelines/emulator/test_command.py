@@ -7,7 +7,18 @@ import requests
 
 
 def test_emulate_prints_working_settings_and_stops_on_ctrl_c():
-    command = [sys.executable, "-m", "pipelines", "emulate", "--port", "0", "--speed", "60"]
+    command = [
+        sys.executable,
+        "-m",
+        "pipelines",
+        "emulate",
+        "--port",
+        "0",
+        "--speed",
+        "60",
+        "--key",
+        "scoped",
+    ]
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
@@ -21,9 +32,11 @@ def test_emulate_prints_working_settings_and_stops_on_ctrl_c():
             bills = requests.get(
                 f"{env['COLDSTART_API_URL']}/billing/serverless", headers=headers, timeout=30
             )
+            limits = requests.get(f"{env['COLDSTART_API_URL']}/account/limits", headers=headers, timeout=30)
         finally:
             process.send_signal(signal.SIGINT)
     assert bills.json()["metadata"]["uniqueServerlessCount"] == 3
+    assert limits.status_code == 403
     assert process.returncode == 0
 
 
