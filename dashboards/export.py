@@ -1,6 +1,7 @@
 """A drawing as SVG and PNG, made with no browser and no network."""
 
 import re
+from copy import deepcopy
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -8,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 import vl_convert
 
 from dashboards.drawing.marks import PLACED_TEXT
-from dashboards.section import Drawing
+from dashboards.section import Chart, Drawing
 from dashboards.theme import CONFIG, FAINT, FONT, INK, VERMILION, Layout
 from dashboards.wording import wrapped
 
@@ -23,13 +24,26 @@ _LONG_FRACTION = re.compile(r"(\.\d\d)\d+(?![\de])")
 
 def specification(drawing: Drawing, layout: Layout, *, is_simulated: bool) -> dict[str, Any]:
     """Vega-Lite, in the theme, under the drawing's notes."""
-    spec: dict[str, Any] = drawing.chart.to_dict(validate=False) | {"config": CONFIG}
+    spec: dict[str, Any] = drawing.chart.to_dict(validate=False)
+    return spec | _styling(drawing, layout, is_simulated)
+
+
+def themed(drawing: Drawing, layout: Layout, *, is_simulated: bool) -> Chart:
+    """The same as an Altair chart."""
+    chart: Chart = drawing.chart.copy(deep=False)
+    for name, value in deepcopy(_styling(drawing, layout, is_simulated)).items():
+        chart[name] = value
+    return chart
+
+
+def _styling(drawing: Drawing, layout: Layout, is_simulated: bool) -> dict[str, Any]:
+    styling: dict[str, Any] = {"config": CONFIG}
     notes = [line for note in drawing.notes if note for line in wrapped(note, 1.1 * layout.width, 8)]
     if is_simulated:
-        spec["title"] = {"text": SIMULATED, "color": VERMILION, "subtitle": notes or "", "offset": 10}
+        styling["title"] = {"text": SIMULATED, "color": VERMILION, "subtitle": notes or "", "offset": 10}
     elif notes:
-        spec["title"] = {"text": notes, "color": FAINT, "fontWeight": "normal", "offset": 10}
-    return spec
+        styling["title"] = {"text": notes, "color": FAINT, "fontWeight": "normal", "offset": 10}
+    return styling
 
 
 def to_svg(drawing: Drawing, layout: Layout, *, name: str, is_simulated: bool) -> str:

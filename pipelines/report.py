@@ -1,4 +1,4 @@
-"""Writing the report of a lake's last build, into the lake or into a folder."""
+"""Writes the report of a lake's last build, into the lake or into a folder."""
 
 import os
 import re
@@ -13,11 +13,11 @@ from dashboards.report.content import Answer, Content, answers_to, gold_tables, 
 from dashboards.report.markdown import markdown_of
 from dashboards.report.page import page_of
 from dashboards.section import Data
-from pipelines.cli.terminal import safe_text
 from pipelines.lake.manifest import Manifest
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.lake.refresh import warnings
 from pipelines.rasteriser import rasterise
+from pipelines.safe_text import safe_text
 from silver.export import to_csv
 
 GOLD_TABLES = gold_tables()

@@ -37,8 +37,9 @@ class Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except (ColdstartError, OSError) as error:
-            from pipelines.cli.terminal import say
+            from pipelines.cli.terminal import say, say_all
 
+            say_all(getattr(error, "__notes__", ()))
             say(f"Error: {_describe(error)}")
             ctx.exit(2 if isinstance(error, MisuseError) else 1)
 

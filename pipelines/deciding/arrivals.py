@@ -8,7 +8,7 @@ from bronze.files import limits
 from bronze.files.opening import Member, open_texts
 from gold.whatif.measured import seconds_from_first
 from gold.whatif.timings import Seconds
-from pipelines.cli.terminal import say
+from pipelines.notes import OnNote, ignore
 from silver.imports.arrivals import read_arrivals
 from silver.imports.options import ReadOptions, UnclearTableError
 from silver.logs.clocks import zone_named
@@ -18,16 +18,16 @@ _FEWEST, _MOST = 2, 5_000_000
 _REJECTIONS_SHOWN = 3
 
 
-def from_file(path: str, options: ReadOptions, column: str | None) -> Seconds:
+def from_file(path: str, options: ReadOptions, column: str | None, note: OnNote = ignore) -> Seconds:
     if options.timezone:
         zone_named(options.timezone)
-    columns = [_instants(member, options, column) for member in open_texts(path)]
+    columns = [_instants(member, options, column, note) for member in open_texts(path)]
     if not sum(instants.count() for instants in columns):
         raise ColdstartError(f"{path}: it has no timestamps, such as 2026-10-08T14:00:00Z or 1791468000")
     return seconds_from_first(pl.concat(columns))
 
 
-def _instants(member: Member, options: ReadOptions, column: str | None) -> pl.Series:
+def _instants(member: Member, options: ReadOptions, column: str | None, note: OnNote) -> pl.Series:
     content = bytearray()
     for chunk in member.chunks():
         content += chunk
@@ -38,15 +38,15 @@ def _instants(member: Member, options: ReadOptions, column: str | None) -> pl.Se
     except UnclearTableError as error:
         way_out = "; --column names another" if "no column" in str(error) else ""
         raise ColdstartError(f"{member.name}, line {error.line}: {error}{way_out}") from None
-    for note in (*member.notes, *reading.notes):
-        say(f"{member.name}: {note}")
+    for text in (*member.notes, *reading.notes):
+        note(f"{member.name}: {text}")
     for line, reason in reading.rejections[:_REJECTIONS_SHOWN]:
-        say(f"{member.name}, line {line}: left out: {reason}")
+        note(f"{member.name}, line {line}: left out: {reason}")
     if len(reading.rejections) > _REJECTIONS_SHOWN:
-        say(f"{member.name}: {len(reading.rejections):,} rows were left out in all.")
+        note(f"{member.name}: {len(reading.rejections):,} rows were left out in all.")
     instants = reading.rows.get_column("arrived_at", default=pl.Series([], dtype=pl.Datetime("us", "UTC")))
     if n_blank := instants.null_count():
-        say(f"{member.name}: rows left out for having no time: {n_blank:,}.")
+        note(f"{member.name}: rows left out for having no time: {n_blank:,}.")
     return instants
 
 

@@ -1,10 +1,14 @@
 """The cost-against-wait chart as a file."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from bronze.errors import ColdstartError, MisuseError
+
+if TYPE_CHECKING:
+    from dashboards.section import Drawing
 
 SUFFIXES = (".svg", ".png", ".html")
 
@@ -16,16 +20,21 @@ def check_path(path: Path, arrivals: str | None) -> None:
         raise MisuseError(f"--chart {path} would overwrite the arrivals: name another file")
 
 
-def write(policies: pl.DataFrame, path: Path) -> None:
-    from dashboards.export import to_png, to_svg, with_heading
+def drawing_of(policies: pl.DataFrame) -> "Drawing":
     from dashboards.report.content import printable
     from dashboards.theme import WIDE
     from dashboards.whatif import cost_against_wait
 
     if not policies["cost_per_month_usd"].count():
         raise ColdstartError("the arrivals span no time, so there is no cost per month to chart")
-    drawing = cost_against_wait(printable(policies), WIDE)
-    svg = to_svg(drawing, WIDE, name="whatif", is_simulated=policies["is_simulated"].any())
+    return cost_against_wait(printable(policies), WIDE)
+
+
+def write(policies: pl.DataFrame, path: Path) -> None:
+    from dashboards.export import to_png, to_svg, with_heading
+    from dashboards.theme import WIDE
+
+    svg = to_svg(drawing_of(policies), WIDE, name="whatif", is_simulated=policies["is_simulated"].any())
     svg = with_heading(svg, "Cost against wait, by scaling policy")
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix.lower() == ".png":

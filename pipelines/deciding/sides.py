@@ -1,4 +1,4 @@
-"""The starts that each side of a comparison names: in files, or in the lake."""
+"""Reads the starts that each side of a comparison names: in files, or in the lake."""
 
 import glob
 import os
@@ -15,10 +15,10 @@ from bronze.files.opening import STANDARD_INPUT, Member, open_texts
 from bronze.lake import Lake
 from gold.comparison import samples, selection
 from gold.comparison.samples import BOOT, DELAY
-from pipelines.cli.reading import say_lake_state
-from pipelines.cli.terminal import say
 from pipelines.importing.folders import Found, files_under
+from pipelines.lake.browsing import state_notes
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
+from pipelines.notes import OnNote, ignore
 from silver.imports.kinds import HEAD_BYTES, is_log
 from silver.imports.options import ReadOptions
 from silver.logs.parse import boots_in_files
@@ -40,14 +40,18 @@ class Sides:
 
 
 def read_sides(
-    texts: Sequence[str], where: Sequence[str], measure: str | None, open_lake: Callable[[], Lake]
+    texts: Sequence[str],
+    where: Sequence[str],
+    measure: str | None,
+    open_lake: Callable[[], Lake],
+    note: OnNote = ignore,
 ) -> Sides:
     files = [_files_named(text) for text in texts]
     in_lake: Starts = {}
     is_simulated = False
     if selectors := [text for text, found in zip(texts, files, strict=True) if not found]:
-        in_lake, is_simulated = _read_lake(open_lake(), selectors[0])
-    sides = [_read_logs(found) if found else in_lake for found in files]
+        in_lake, is_simulated = _read_lake(open_lake(), selectors[0], note)
+    sides = [_read_logs(found, note) if found else in_lake for found in files]
     known = pl.concat(rows.select(samples.FACTS) for side in sides for rows in side.values())
     for place, text in enumerate(texts):
         for selector in [*where] if files[place] else [*where, text]:
@@ -97,7 +101,7 @@ def _expanded(text: str) -> list[Found]:
     return files
 
 
-def _read_logs(files: list[Found]) -> Starts:
+def _read_logs(files: list[Found], note: OnNote) -> Starts:
     def chunks_of(member: Member, file: Found) -> Iterator[bytes]:
         try:
             head, chunks = peek(member.chunks(), HEAD_BYTES)
@@ -105,9 +109,9 @@ def _read_logs(files: list[Found]) -> Starts:
             if file.is_named or is_log(head.decode(errors="ignore"), member.name, ReadOptions()):
                 yield from chunks
             else:
-                say(f"Skipped {member.name}: it is not a log")
+                note(f"Skipped {member.name}: it is not a log")
         except NotTextError as error:
-            say(f"Skipped {error}")
+            note(f"Skipped {error}")
 
     def texts() -> Iterator[tuple[str, Iterator[bytes]]]:
         for file in files:
@@ -115,12 +119,12 @@ def _read_logs(files: list[Found]) -> Starts:
                 for member in open_texts(file.path):
                     yield member.name.encode(errors="replace").decode(), chunks_of(member, file)
             except NotTextError as error:
-                say(f"Skipped {error}")
+                note(f"Skipped {error}")
 
     return {BOOT: samples.from_boots(boots_in_files(texts()))}
 
 
-def _read_lake(lake: Lake, side: str) -> tuple[Starts, bool]:
+def _read_lake(lake: Lake, side: str, note: OnNote) -> tuple[Starts, bool]:
     def read(snapshot: Snapshot) -> tuple[Starts, bool]:
         tables = {name: snapshot.scan(name) for name in samples.INPUTS}
         return {
@@ -133,5 +137,6 @@ def _read_lake(lake: Lake, side: str) -> tuple[Starts, bool]:
         if selection.is_selector(side):
             raise
         raise ColdstartError(f"'{side}' is no file or folder, and {error}") from None
-    say_lake_state(lake)
+    for text in state_notes(lake):
+        note(text)
     return found

@@ -12,9 +12,9 @@ from gold.whatif.measured import INPUTS, Endpoint, Measurements, Pool
 from gold.whatif.study import Question, answer, baseline, cheapest
 from gold.whatif.table import WHATIF_POLICIES
 from gold.whatif.timings import Seconds
-from pipelines.cli.reading import say_lake_state
-from pipelines.cli.terminal import say
+from pipelines.lake.browsing import state_notes
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
+from pipelines.notes import OnNote, ignore
 
 FLAGS = {"boot_s": "--boot-seconds", "execution_s": "--exec-seconds", "usd_per_hour": "--usd-per-hour"}
 _NOT_MEASURED = {"boot_s": "no boot", "execution_s": "no execution time", "usd_per_hour": "no price"}
@@ -33,7 +33,7 @@ class Findings:
 
 
 def read_endpoint(
-    lake: Lake, endpoint_id: str | None, workload: dict[str, str], needed: list[str]
+    lake: Lake, endpoint_id: str | None, workload: dict[str, str], needed: list[str], note: OnNote = ignore
 ) -> tuple[Endpoint, bool]:
     """With whether the lake is simulated. `needed` are the options that would do without a lake."""
 
@@ -46,7 +46,8 @@ def read_endpoint(
         raise MisuseError(
             f"{error}. With no lake, give {', '.join(needed)}" if needed else str(error)
         ) from None
-    say_lake_state(lake)
+    for text in state_notes(lake):
+        note(text)
     ids = measurements.endpoint_ids()
     names = {id_: measurements.name_of(id_) for id_ in ids if id_}
     named = ", ".join(f"{id_} ({name})" if name else id_ for id_, name in names.items()) or "none"
@@ -60,17 +61,19 @@ def read_endpoint(
         if value not in (values := measurements.values_of(name)):
             raise MisuseError(f"no boot has {name} '{value}'; the lake has {', '.join(values) or 'none'}")
     if not endpoint_id and len(ids) > 1:
-        say(f"Taking the busiest endpoint. --endpoint picks one of {named}.")
+        note(f"Taking the busiest endpoint. --endpoint picks one of {named}.")
     return measurements.endpoint(endpoint_id or next(iter(ids), None), **workload), is_simulated
 
 
-def usable_pools(question: Question, endpoint: Endpoint, wanted: str | None) -> list[Pool]:
+def usable_pools(
+    question: Question, endpoint: Endpoint, wanted: str | None, note: OnNote = ignore
+) -> list[Pool]:
     pools = [pool for pool in endpoint.pools if not wanted or pool.gpu_pool == wanted.upper()]
     if not pools:
         named = ", ".join(pool.gpu_pool for pool in endpoint.pools if pool.gpu_pool) or "none"
         raise MisuseError(f"this workload has no boots on pool '{wanted}'; it has some on {named}")
     if question.usd_per_hour and len(pools) > 1:
-        say(f"One price fits one pool, so only {pools[0].gpu_pool} is replayed. --gpu-pool picks another.")
+        note(f"One price fits one pool, so only {pools[0].gpu_pool} is replayed. --gpu-pool picks another.")
         pools = pools[:1]
     gaps = {pool: missing for pool in pools if (missing := question.missing(pool))}
     for pool, missing in gaps.items():
@@ -78,7 +81,7 @@ def usable_pools(question: Question, endpoint: Endpoint, wanted: str | None) -> 
         lack += f" for {pool.gpu_pool or 'this endpoint'}: give {', '.join(FLAGS[name] for name in missing)}"
         if len(gaps) == len(pools):
             raise ColdstartError(lack)
-        say(f"A pool is left out, because {lack}.")
+        note(f"A pool is left out, because {lack}.")
     return [pool for pool in pools if pool not in gaps]
 
 

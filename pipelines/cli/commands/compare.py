@@ -3,10 +3,9 @@ from collections.abc import Sequence
 
 import click
 
-from bronze.errors import ColdstartError, MisuseError
 from pipelines.cli.number_types import Amount
 from pipelines.cli.options import lake_option, open_lake
-from pipelines.cli.terminal import safe_text, say
+from pipelines.cli.terminal import say, say_all
 
 
 @click.command("compare")
@@ -43,44 +42,24 @@ def command(
       image=app:2   release=7   version=0.30.0   variant=eager
       2026-10-01..2026-10-07   2026-10-08..   image=app:2,gpu=4090
     """
-    from gold.comparison import samples, verdicts
-    from gold.comparison.cautions import cautions
+    from gold.comparison.samples import MEANINGS
     from pipelines.cli.rows import print_rows
     from pipelines.deciding import compare_text
-    from pipelines.deciding.sides import read_sides
+    from pipelines.deciding.compare import compare
 
-    if phase:
-        measure = measure or next((name for name, its in samples.PHASES_OF.items() if phase in its), None)
-        if not measure or phase not in samples.PHASES_OF[measure]:
-            known = "; ".join(f"{name} has {', '.join(its)}" for name, its in samples.PHASES_OF.items())
-            raise MisuseError(f"there is no such phase as '{phase}': {known}")
-    sides = read_sides((a, b), where, measure, lambda: open_lake(lake))
-    before, after = (samples.timings(side, sides.measure) for side in (sides.a, sides.b))
-    if phase:
-        if not (len(before[phase]) and len(after[phase])):
-            raise ColdstartError(f"{phase} was not timed on both sides")
-        before, after = {phase: before[phase]}, {phase: after[phase]}
-    margin_percent = fail_over or verdicts.MARGIN_PERCENT
-    whole, *phases = verdicts.compare(before, after, margin_percent)
-    warnings = [safe_text(warning) for warning in cautions(sides.a, sides.b)]
-    has_failed = fail_over is not None and verdicts.is_slower_by(whole, fail_over)
-
+    found = compare(
+        a, b, lambda: open_lake(lake), where=where, measure=measure, phase=phase, fail_over=fail_over
+    )
     if as_json:
-        about = {"a": safe_text(a), "b": safe_text(b), "measure": sides.measure}
-        outcome = {"warnings": warnings, "has_failed": has_failed, "is_simulated": sides.is_simulated}
-        click.echo(json.dumps(about | whole | {"phases": phases} | outcome, indent=2))
+        click.echo(json.dumps(found.to_json(), indent=2))
     else:
-        click.echo(safe_text(f"A: {a} (n = {whole['n_a']:,})\nB: {b} (n = {whole['n_b']:,})"))
-        click.echo(f"Measure: {samples.MEANINGS[sides.measure]}\n")
-        print_rows(compare_text.table([whole, *phases]))
-        click.echo(f"\n{compare_text.headline(whole, phases, margin_percent)}")
-    for warning in warnings:
-        say(f"Warning: {warning}")
-    if sides.has_other_measure and not measure:
-        [other] = samples.MEANINGS.keys() - {sides.measure}
-        say(f"--measure {other} compares {samples.MEANINGS[other]}.")
-    if has_failed:
+        click.echo(f"A: {found.a} (n = {found.overall['n_a']:,})")
+        click.echo(f"B: {found.b} (n = {found.overall['n_b']:,})")
+        click.echo(f"Measure: {MEANINGS[found.measure]}\n")
+        print_rows(compare_text.table([found.overall, *found.phases]))
+        click.echo(f"\n{found.headline}")
+    say_all(f"Warning: {warning}" for warning in found.warnings)
+    say_all(found.notes)
+    if found.has_failed:
         say(f"Failed: B is slower by more than {fail_over:g} %.")
         click.get_current_context().exit(1)
-    if fail_over is not None and whole["verdict"] == verdicts.TOO_FEW:
-        say("Warning: the gate passes for want of evidence, not because B was shown to be as quick.")

@@ -1,7 +1,7 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,46 +49,23 @@ def command(
     Reads logs of vLLM, SGLang, Ollama, llama.cpp, TGI and Runpod, however they were exported, and needs no
     lake. A FILE may be compressed or an archive; - is standard input.
     """
-    from dashboards.explain.account import account_of
-    from gold.advice.ranking import advice_for
-    from pipelines.cli.terminal import say
-    from silver.logs.parse import boots_in_files
+    from pipelines.cli.terminal import say, say_all
+    from pipelines.explaining import explain
 
     if as_json and annotate:
         raise MisuseError("--annotate is for reading and --json is for programs: give one of them")
     if html and html.exists() and any(Path(file).exists() and html.samefile(file) for file in files):
         raise MisuseError(f"--html {html} would overwrite the log itself: name another file")
-    boots = boots_in_files(_texts(files), timezone=timezone, year=year)
-    if not boots:
-        where = ", ".join("standard input" if file == "-" else file for file in files)
-        say(f"No boot found in {where}: no start-up line of vLLM, SGLang, Ollama, llama.cpp or TGI is there.")
-    advised = list(zip(boots, advice_for(boots), strict=True))
-    accounts = [account_of(boot, advice) for boot, advice in advised] if html or not as_json else []
+    boots = explain(files, timezone=timezone, year=year)
+    say_all(boots.notes)
     if as_json:
-        click.echo(json.dumps([boot.to_json() | {"advice": advice} for boot, advice in advised], indent=2))
+        click.echo(json.dumps(boots.to_json(), indent=2))
     else:
-        _show(accounts, is_annotated=annotate)
+        _show([boot.account() for boot in boots], is_annotated=annotate)
     if html:
-        from dashboards.explain.page import page_of
-
         html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(page_of(accounts), encoding="utf-8", errors="replace")
+        html.write_text(boots.to_html(), encoding="utf-8", errors="replace")
         say(f"Wrote {html}")
-
-
-def _texts(files: Sequence[str]) -> Iterator[tuple[str, Iterator[bytes]]]:
-    from bronze.files.opening import open_texts
-    from bronze.redaction import redact_stream, redact_text
-    from pipelines.cli.terminal import say
-
-    for file in files:
-        if Path(file).is_dir():
-            raise MisuseError(f"{file} is a folder: name the logs in it, as in {Path(file) / '*.log'}")
-        for member in open_texts(file):
-            name = redact_text(member.name.encode(errors="replace").decode())
-            yield name, redact_stream(member.chunks())
-            for note in member.notes:
-                say(f"{name}: {note}")
 
 
 def _show(accounts: Sequence["Account"], *, is_annotated: bool) -> None:

@@ -39,11 +39,11 @@ def command(paths: tuple[str, ...], lake: str | None, **given: Any) -> None:
     Each file's kind is told by its content. Secrets are removed first, and so are the prompts and generated
     text in tables. Importing a file again changes nothing, unless new facts or options correct it.
     """
+    from pipelines.cli.import_progress import Report
     from pipelines.importing.folders import files_under
     from pipelines.importing.instructions import checked_instructions
     from pipelines.importing.landing import import_files
     from pipelines.importing.overruling import unknown_gpus
-    from pipelines.importing.report import Report
 
     instructions = checked_instructions(**given)
     for doubt in unknown_gpus(instructions.labels):

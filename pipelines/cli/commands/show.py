@@ -18,33 +18,22 @@ def command(
     table: str | None, limit: int | None, is_describing: bool, output_format: str, lake: str | None
 ) -> None:
     """Print a table, or with no name, list the tables."""
-    import polars as pl
-
-    from pipelines.cli.reading import find_table, say_lake_state
+    from pipelines.cli.reading import say_lake_state
     from pipelines.cli.rows import print_rows
-    from pipelines.lake.catalog import tables
-    from pipelines.lake.reader import read_consistently
+    from pipelines.lake.browsing import list_columns, list_tables, read_table
 
     if table and is_describing:
-        columns = [(c.name, c.type.value, c.unit, c.meaning) for c in find_table(table).stored_columns]
-        schema = dict.fromkeys(["column", "type", "unit", "meaning"], pl.String)
-        print_rows(pl.DataFrame(columns, schema, orient="row"), output_format)
+        print_rows(list_columns(table), output_format)
         return
     opened = open_lake(lake)
     if table is None:
-        manifest = read_consistently(opened, lambda snapshot: snapshot.manifest)
-        built = sorted(tables().keys() & manifest.tables.keys())
-        listing = [(name, manifest.n_rows(name), tables()[name].grain) for name in built]
+        listing = list_tables(opened)
         say_lake_state(opened)
-        print_rows(pl.DataFrame(listing, ["table", "n_rows", "one_row_per"], orient="row"), output_format)
+        print_rows(listing, output_format)
         return
-    name = find_table(table).name
     if limit is None and output_format == "table":
         limit = TABLE_ROWS
-    rows, n_rows = read_consistently(
-        opened,
-        lambda snapshot: (snapshot.scan(name).slice(0, limit).collect(), snapshot.manifest.n_rows(name)),
-    )
+    rows, n_rows = read_table(opened, table, limit)
     say_lake_state(opened)
     print_rows(rows, output_format)
     if rows.height < n_rows:

@@ -3,10 +3,9 @@ from typing import Any
 
 import click
 
-from bronze.errors import ColdstartError, MisuseError
 from pipelines.cli.number_types import Amount, listed, per_second
 from pipelines.cli.options import lake_option, open_lake
-from pipelines.cli.terminal import safe_text, say
+from pipelines.cli.terminal import say, say_all
 
 SECONDS = Amount("seconds", 10_000_000)
 PRICE = Amount("usd", 1_000_000, is_zero_allowed=False)
@@ -76,71 +75,40 @@ def command(
     Boots, executions and prices come from the lake. With --arrivals or --rate, and --boot-seconds,
     --exec-seconds and --usd-per-hour, it needs none. Options that list policies take repeats or commas.
     """
-    import polars as pl
-
     from gold.whatif.study import Question
     from pipelines.cli.rows import print_rows
-    from pipelines.deciding import chart_file, whatif, whatif_text
-    from pipelines.deciding.arrivals import from_file, from_rate
+    from pipelines.deciding import chart_file, whatif_text
+    from pipelines.deciding.replay import Traffic, replay
     from silver.imports.options import ReadOptions
 
-    question = Question(**asked)
-    if arrivals and rate:
-        raise MisuseError("--arrivals and --rate both give the traffic: keep one")
-    if days and not rate:
-        raise MisuseError("--days says how long --rate lasts: give --rate too")
-    if question.max_workers and max(question.min_workers, default=0) > max(question.max_workers):
-        raise MisuseError("--min-workers is above every --max-workers")
+    traffic = Traffic(arrivals, column, ReadOptions(timezone=timezone, date_order=date_order), rate, days)
     if chart:
         chart_file.check_path(chart, arrivals)
-
-    arrivals_s, source = None, "from the lake"
-    if arrivals:
-        arrivals_s = from_file(arrivals, ReadOptions(timezone=timezone, date_order=date_order), column)
-        source = f"from {arrivals}"
-    elif rate:
-        arrivals_s, source = from_rate(rate, days, question.seed), "at random"
-
-    needed = ["--arrivals or --rate"] * (arrivals_s is None) + [
-        whatif.FLAGS[n] for n in question.missing(None)
-    ]
-    workload = {name: value for name, value in (("image", image), ("variant", variant)) if value}
-    measured, pools, is_simulated = None, [], False
-    if needed or endpoint or workload or gpu_pool or question.has_flashboot:
-        measured, is_simulated = whatif.read_endpoint(open_lake(lake), endpoint, workload, needed)
-        pools = whatif.usable_pools(question, measured, gpu_pool)
-    are_probes = bool(arrivals_s is None and measured and measured.is_probe_traffic)
-    if arrivals_s is None:
-        if not measured or not len(measured.arrivals_s):
-            raise ColdstartError("the lake has no dated requests of this endpoint: give --arrivals or --rate")
-        arrivals_s = measured.arrivals_s
-
-    findings = whatif.study(question, arrivals_s, measured, pools, p95_under)
-    policies = findings.policies.with_columns(
-        is_probe_traffic=are_probes,
-        is_simulated=is_simulated,
-        n_requests_in_lake=pl.lit(len(measured.arrivals_s) if measured else None, pl.Int64),
+    found = replay(
+        Question(**asked),
+        traffic,
+        lambda: open_lake(lake),
+        endpoint=endpoint,
+        image=image,
+        variant=variant,
+        gpu_pool=gpu_pool,
+        p95_under_s=p95_under,
     )
 
     def tell(text: str) -> None:
-        click.echo(safe_text(text), err=as_json)
+        click.echo(text, err=as_json)
 
-    subject = [measured.endpoint_id, *measured.workload.values()] if measured else []
-    tell(f"{len(arrivals_s):,} requests over {policies['period_s'][0] / 3600:,.1f} h, {source}.")
-    if any(subject):
-        tell(f"Measured on {', '.join(filter(None, subject))}.")
+    say_all(found.notes)
+    tell("\n".join(found.summary))
     if as_json:
-        print_rows(policies, "json")
+        print_rows(found.policies, "json")
     else:
         tell("")
-        print_rows(whatif_text.table(policies))
-    if conclusions := whatif_text.conclusions(policies, p95_under):
-        tell("\n".join(["", *conclusions]))
-    tell("\n  ".join(["\nAssumptions", *findings.assumptions]))
-    if are_probes:
-        say("Warning: the lake's arrivals are test probes, not real traffic. Give --arrivals or --rate.")
-    for doubt in findings.doubts:
-        say(f"Warning: {doubt}")
+        print_rows(whatif_text.table(found.policies))
+    if found.conclusions:
+        tell("\n".join(["", *found.conclusions]))
+    tell("\n  ".join(["\nAssumptions", *found.assumptions]))
+    say_all(f"Warning: {warning}" for warning in found.warnings)
     if chart:
-        chart_file.write(policies, chart)
+        chart_file.write(found.policies, chart)
         say(f"Wrote {chart}")

@@ -1,0 +1,82 @@
+"""Explains log files with no lake: their boots, each with its phases and advice."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bronze.errors import MisuseError
+from bronze.files.opening import STANDARD_INPUT, open_texts
+from bronze.redaction import redact_stream, redact_text
+from dashboards.explain.account import Account, account_of
+from gold.advice.ranking import advice_for
+from pipelines.notes import OnNote, collected_notes
+from silver.logs.boot import Boot
+from silver.logs.parse import boots_in_files
+
+
+@dataclass(frozen=True, repr=False)
+class ExplainedBoot:
+    """`boot["outcome"]` gives any column of silver.boots."""
+
+    _boot: Boot
+    advice: Sequence[Mapping[str, Any]]
+
+    def __getitem__(self, column: str) -> Any:
+        return self._boot[column]
+
+    def __repr__(self) -> str:
+        account = self.account()
+        return f"<{account.title} ({account.origin}): {account.verdict}>"
+
+    @property
+    def phases(self) -> dict[str, float]:
+        """Seconds by phase, in order."""
+        return self._boot.phases
+
+    def account(self) -> Account:
+        """The boot in words and rows, as the terminal and the page show it."""
+        return account_of(self._boot, self.advice)
+
+    def to_json(self) -> dict[str, Any]:
+        return self._boot.to_json() | {"advice": self.advice}
+
+
+class Explanation(list[ExplainedBoot]):
+    """A list of boots, with notes on how the files were read."""
+
+    def __init__(self, boots: Iterable[ExplainedBoot], notes: Sequence[str]) -> None:
+        super().__init__(boots)
+        self.notes = list(notes)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [boot.to_json() for boot in self]
+
+    def to_html(self) -> str:
+        """The annotated boots as a whole page."""
+        from dashboards.explain.page import page_of
+
+        return page_of([boot.account() for boot in self])
+
+
+def explain(files: Sequence[str], *, timezone: str | None = None, year: int | None = None) -> Explanation:
+    with collected_notes() as (notes, note):
+        boots = boots_in_files(_texts(files, note), timezone=timezone, year=year)
+        if not boots:
+            where = ", ".join("standard input" if file == STANDARD_INPUT else file for file in files)
+            note(
+                f"No boot found in {where}: "
+                "no start-up line of vLLM, SGLang, Ollama, llama.cpp or TGI is there."
+            )
+    return Explanation(map(ExplainedBoot, boots, advice_for(boots)), notes)
+
+
+def _texts(files: Sequence[str], note: OnNote) -> Iterator[tuple[str, Iterator[bytes]]]:
+    for file in files:
+        if Path(file).is_dir():
+            raise MisuseError(f"{file} is a folder: name the logs in it, as in {Path(file) / '*.log'}")
+        for member in open_texts(file):
+            name = redact_text(member.name.encode(errors="replace").decode())
+            yield name, redact_stream(member.chunks())
+            for text in member.notes:
+                note(f"{name}: {text}")

@@ -1,0 +1,56 @@
+"""Looks up a lake's tables by name, lists them, and says whether they are current."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from bronze.errors import MisuseError
+from bronze.lake import Lake
+from pipelines.lake.catalog import code_version, tables
+from pipelines.lake.manifest import read_manifest
+from pipelines.lake.reader import read_consistently
+from pipelines.toml_file import suggestion
+from silver.contract import Table
+
+
+def state_notes(lake: Lake) -> list[str]:
+    """What a reader of the tables must know: that they are simulated, or out of date."""
+    notes = []
+    if manifest := read_manifest(lake.storage):
+        if manifest.is_simulated:
+            notes.append("SIMULATED: this lake holds the emulator's data, not measurements of Runpod.")
+        if manifest.ledger_length != len(lake.ledger):
+            notes.append("More has been landed since these tables were built: run `coldstart build`.")
+        elif manifest.code_version != code_version():
+            notes.append("Another version of coldstart built these tables: run `coldstart build`.")
+    return notes
+
+
+def find_table(name: str) -> Table:
+    """With or without its layer. Gold wins a name that both layers have."""
+    for candidate in (name.lower(), f"gold.{name.lower()}", f"silver.{name.lower()}"):
+        if candidate in tables():
+            return tables()[candidate]
+    names: Iterable[str] = tables() if "." in name else (table.short_name for table in tables().values())
+    raise MisuseError(f"there is no table '{name}'; {suggestion(name, sorted(names))}")
+
+
+def list_tables(lake: Lake) -> pl.DataFrame:
+    manifest = read_consistently(lake, lambda snapshot: snapshot.manifest)
+    built = sorted(tables().keys() & manifest.tables.keys())
+    listing = [(name, manifest.n_rows(name), tables()[name].grain) for name in built]
+    return pl.DataFrame(listing, ["table", "n_rows", "one_row_per"], orient="row")
+
+
+def list_columns(table: str) -> pl.DataFrame:
+    columns = [(c.name, c.type.value, c.unit, c.meaning) for c in find_table(table).stored_columns]
+    schema = dict.fromkeys(["column", "type", "unit", "meaning"], pl.String)
+    return pl.DataFrame(columns, schema, orient="row")
+
+
+def read_table(lake: Lake, table: str, limit: int | None = None) -> tuple[pl.DataFrame, int]:
+    """The first rows, and how many there are in all."""
+    name = find_table(table).name
+    return read_consistently(
+        lake, lambda snapshot: (snapshot.scan(name).slice(0, limit).collect(), snapshot.manifest.n_rows(name))
+    )
