@@ -7,10 +7,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from gold.advice.stated import MARKERS, STATED, first_stated, stated_in_lake
 from silver.contract import POLARS_TYPES, LazyFrames
 from silver.logs.boot import Boot
-from silver.logs.columns import BOOT
+from silver.logs.columns import BOOT, GIVEN
 
 INPUTS = (
     "gold.failed_starts",
@@ -18,7 +17,6 @@ INPUTS = (
     "silver.boot_steps",
     "silver.boots",
     "silver.endpoint_configs",
-    "silver.log_events",
     "silver.request_phases",
     "silver.requests",
     "silver.starts",
@@ -40,6 +38,7 @@ _OF_BOOT = (
     *("boot_id", "engine", "wrapper", "outcome", "failure_cause", "observed_s", "compile_cache_state"),
     *("compile_cache_dir", "graph_passes", "graph_mode", "is_eager", "load_format", "weights_filesystem"),
     *("weights_gib", "checkpoint_gib", "tensor_parallel_size", "kv_cache_gib", "warnings"),
+    *(column.name for column in GIVEN),
 )
 _PLACE = (
     *("endpoint_id", "worker_id", "gpu", "gpu_pool", "gpu_count", "image", "variant", "engine_version"),
@@ -71,7 +70,6 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
         .select("start_id", "boot_id", "has_failed", "is_crash_loop", *_PLACE, named="engine", at="began_at")
         .join(boots.select(_OF_BOOT), on="boot_id", how="left")
         .join(_step_seconds(tables["silver.boot_steps"]), on="boot_id", how="left")
-        .join(stated_in_lake(boots, tables["silver.log_events"]).lazy(), on="boot_id", how="left")
         .join(failures, on="start_id", how="left")
         .join(costs, on="start_id", how="left")
         .collect()
@@ -119,21 +117,8 @@ def starts_of_boots(boots: Sequence[Boot]) -> pl.DataFrame:
         schema={"boot_id": pl.String, "step": pl.String, "seconds": pl.Float64},
         orient="row",
     )
-    lines = pl.DataFrame(
-        [
-            (str(place), event.row.message)
-            for marker in MARKERS
-            for place, boot in enumerate(boots)
-            for event in boot.events
-            if event.row.marker == marker
-        ],
-        schema={"boot_id": pl.String, "message": pl.String},
-        orient="row",
-    )
     return _in_order(
-        rows.join(_step_seconds(steps).collect(), on="boot_id", how="left")
-        .join(first_stated(lines.with_columns(**STATED)), on="boot_id", how="left")
-        .with_columns(
+        rows.join(_step_seconds(steps).collect(), on="boot_id", how="left").with_columns(
             *(pl.lit(None, kind).alias(name) for name, kind in _UNKNOWN_TO_A_LOG.items()),
             at="started_at",
             has_failed=pl.col("outcome") == "failed",

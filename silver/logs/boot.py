@@ -1,4 +1,4 @@
-"""One boot: how it ended, its facts and its steps."""
+"""Assembles one boot: how it ended, its facts and its steps."""
 
 import hashlib
 import json
@@ -10,9 +10,8 @@ from typing import Any
 from silver.logs.boundaries import Run
 from silver.logs.clocks import Calendar, utc_second
 from silver.logs.columns import BOOT
-from silver.logs.engines import ENGINES
+from silver.logs.engines import ENGINES, WRAPPERS
 from silver.logs.engines.runpod import SDK, SYSTEM
-from silver.logs.engines.worker_vllm import WORKER_VLLM
 from silver.logs.events import CONTEXT, Event
 from silver.logs.facts import facts_of
 from silver.logs.markers import Failure, Opening, Stage, Timer
@@ -64,10 +63,10 @@ class Boot:
 
 
 def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
-    """`is_wrapped` says that worker-vllm ran the stream's earlier boots."""
+    """`is_wrapped` says that the engine's wrapper ran the stream's earlier boots."""
     engine = ENGINES[run.engine]
-    is_wrapped = run.engine == WORKER_VLLM.engine and (
-        is_wrapped or any(e.vocabulary is WORKER_VLLM for e in run.events)
+    is_wrapped = run.engine in WRAPPERS and (
+        is_wrapped or any(e.vocabulary is WRAPPERS[run.engine] for e in run.events)
     )
     is_server = (
         is_wrapped or run.has_api_tag or any(e.marker.name in ("banner", "server") for e in run.events)
@@ -84,8 +83,8 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
         Stage.WRAPPER
         if is_wrapped
         else engine.starts_by
-        if is_server or run.engine != "vllm"
-        else Stage.ENGINE
+        if is_server
+        else engine.library_starts_by or engine.starts_by
     )
     is_start_missing = not any(isinstance(e.marker, Opening) and e.marker.stage <= starts_by for e in events)
     own = [event for event in events if last or event.vocabulary not in (SYSTEM, SDK)]
@@ -112,7 +111,7 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
         boot.steps = steps_of_timers(facts)
     boot.fields |= _provenance(boot, events, run.engine) | {
         "engine": run.engine,
-        "wrapper": WORKER_VLLM.name if is_wrapped else None,
+        "wrapper": WRAPPERS[run.engine].name if is_wrapped else None,
         "outcome": "ready" if ready else "failed" if failure else "incomplete",
         "is_start_missing": is_start_missing,
     }
@@ -157,7 +156,8 @@ def cause_in(events: Sequence[Event]) -> Event | None:
 
 
 def _ready_line(run: Run, *, is_server: bool) -> Event | None:
-    if run.engine == "vllm" and not is_server and (not run.ready or run.ready.marker.name == "offline_ready"):
+    is_library = ENGINES[run.engine].library_starts_by is not None and not is_server
+    if is_library and (not run.ready or run.ready.marker.name == "offline_ready"):
         initialised = [event for event in run.events if event.marker.stage == Stage.INITIALISED]
         return initialised[-1] if initialised else run.ready
     return run.ready or next((event for event in run.events if event.marker.name == "runner_ready"), None)
@@ -237,7 +237,7 @@ def _fingerprints(events: Sequence[Event]) -> list[str]:
 def _fingerprint(event: Event) -> str:
     row = event.row
     if row.clock and row.clock[0] != "+":
-        # TGI's clock passes for a stamp where no envelope adds one.
+        # A clock in UTC passes for a stamp where no envelope adds one.
         when: object = utc_second(row.clock) or row.clock
     else:
         when = int(event.at) if row.stamp and event.at else (row.source_file, row.source_line)

@@ -1,4 +1,4 @@
-"""Where one boot's lines end and the next one's begin."""
+"""Splits a stream's lines into boots: where one ends and the next begins."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from silver.logs.engines import ENGINES
 from silver.logs.engines.runpod import SDK, SYSTEM
-from silver.logs.engines.worker_vllm import WORKER_VLLM
 from silver.logs.events import CONTEXT, EDGE, Event
 from silver.logs.markers import Failure, Opening, Prelude, Ready, Shutdown, Stage
 
@@ -14,10 +13,6 @@ from silver.logs.markers import Failure, Opening, Prelude, Ready, Shutdown, Stag
 IMPORT_SILENCE_S = 120
 # No engine imports faster, so a line this close to a start is not the last process's.
 QUICKEST_IMPORT_S = 4
-
-_SIBLING = re.compile(r"(?:_DP|ApiServer_|EngineCore_|task)\d+")
-_SEVERAL = re.compile(r"data_parallel_size'?[=:] ?(?:[2-9]|\d\d)|nnodes=(?:[2-9]|\d\d)")
-_API_SERVER = re.compile(r"(?i)APIServer")
 
 
 @dataclass(eq=False)
@@ -33,7 +28,7 @@ class Run:
 
     @property
     def has_api_tag(self) -> bool:
-        return any(event.row.process and _API_SERVER.search(event.row.process) for event in self.events)
+        return any(_is_from_server(event, self.engine) for event in self.events)
 
     def add(self, event: Event) -> None:
         marker = event.marker
@@ -47,14 +42,18 @@ class Run:
 
     def _is_ready_at(self, event: Event) -> bool:
         """Any web application prints uvicorn's line, so it counts only when the engine's is due."""
-        if event.is_progress or self.stage >= Stage.SERVER or _API_SERVER.search(event.row.process or ""):
+        if event.is_progress or self.stage >= Stage.SERVER or _is_from_server(event, self.engine):
             return True
-        if self.engine != "vllm":
+        if ENGINES[self.engine].library_starts_by is None:
             return self.stage >= Stage.LOADING
         is_warm = self.stage >= Stage.INITIALISED or any(e.marker.name == "captured" for e in self.events)
         return not self.has_api_tag and (
             is_warm or (event.marker.name == "offline_ready" and self.stage >= Stage.WARMING)
         )
+
+
+def _is_from_server(event: Event, engine: str) -> bool:
+    return bool(event.row.process and re.search(ENGINES[engine].processes.server, event.row.process))
 
 
 def runs_in(events: Iterable[Event]) -> list[Run]:
@@ -84,9 +83,7 @@ def _engine_begun_by(event: Event, run: Run | None) -> str | None:
     if not engine:
         return None
     if run is None:
-        is_telling = (
-            event.is_progress or isinstance(marker, Failure) or _API_SERVER.search(event.row.process or "")
-        )
+        is_telling = event.is_progress or isinstance(marker, Failure) or _is_from_server(event, engine)
         return engine if is_telling else None
     if not event.is_progress or engine == ENGINES[run.engine].embeds:
         return None
@@ -101,7 +98,9 @@ def _engine_begun_by(event: Event, run: Run | None) -> str | None:
         is_restart = run.has_ended or (marker.stage <= run.stage and not _is_sibling(event, run))
         return engine if is_restart else None
     if marker.is_boot_only and marker.stage < run.stage:
-        return engine if is_over or (engine == "vllm" and _is_repeated(event, run)) else None
+        return (
+            engine if is_over or (ENGINES[engine].loads_before_warming and _is_repeated(event, run)) else None
+        )
     return None
 
 
@@ -110,16 +109,17 @@ def _is_sibling(event: Event, run: Run) -> bool:
     if run.ready:
         return False
     same = [other for other in run.events if other.marker.name == event.marker.name]
-    if numbers := _SIBLING.findall(event.row.process or ""):
-        is_new = all(_SIBLING.findall(other.row.process or "") != numbers for other in same)
-        return is_new and (numbers != ["_DP0"] or run.stage < Stage.LOADING)
-    if re.search(r"node_rank=[1-9]", event.row.message):
+    processes = ENGINES[run.engine].processes
+    if numbers := re.findall(processes.sibling, event.row.process or ""):
+        is_new = all(re.findall(processes.sibling, other.row.process or "") != numbers for other in same)
+        return is_new and (numbers != [processes.first_sibling] or run.stage < Stage.LOADING)
+    if re.search(processes.later_node, event.row.message):
         return all(other.row.message != event.row.message for other in same)
     if not same:
         # Out of order, as when two pipes are merged, and not a second start.
         return event.marker.stage > Stage.WRAPPER and run.stage <= Stage.CONFIG
     return (
-        bool(_SEVERAL.search(event.row.message))
+        bool(re.search(processes.several, event.row.message))
         and run.stage < Stage.LOADING
         and event.marker.name != "banner"
         and all(other.row.message != event.row.message or other.rank != event.rank for other in same)
@@ -141,7 +141,7 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
         not previous
         or previous.has_ended
         or previous.engine != first.vocabulary.engine
-        or any(_API_SERVER.search(e.row.process or "") or isinstance(e.marker, Shutdown) for e in earlier)
+        or any(_is_from_server(e, previous.engine) or isinstance(e.marker, Shutdown) for e in earlier)
     )
     start = len(earlier)
     later = first
@@ -162,9 +162,12 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
             start = i
         elif event.marker.name == CONTEXT:
             # In a container, the new server often has the old one's pid.
-            tag = event.row.process
             is_close = (first.at or 0) - (event.at or 0) <= QUICKEST_IMPORT_S
-            if previous and tag and (event.rank != first.rank or (_API_SERVER.search(tag) and not is_close)):
+            if (
+                previous
+                and event.row.process
+                and (event.rank != first.rank or (_is_from_server(event, previous.engine) and not is_close))
+            ):
                 break
             if (is_clear or is_close) and _is_in_style(event, first):
                 start = i
@@ -193,23 +196,20 @@ def _is_stray_loading(event: Event, previous: Run | None, first: Event) -> bool:
 
 
 def _is_in_style(event: Event, first: Event) -> bool:
-    """A script's own `[2026-01-01 12:00:00]` lines are not vLLM's."""
-    if first.vocabulary.engine != "vllm":
+    """A script's own `[2026-01-01 12:00:00]` lines are not the engine's."""
+    if not ENGINES[first.vocabulary.engine or ""].has_one_clock:
         return True
     return bool(event.row.process) or (event.row.clock or "-")[0] == (first.row.clock or "-")[0]
 
 
 def _is_a_boot(run: Run) -> bool:
-    """A benchmark client imports vLLM and resolves a model too, and a server in service logs errors."""
+    """A benchmark client imports the engine and resolves a model too, and a server in service logs errors."""
     return bool(run.ready) or any(
         event.vocabulary.engine == run.engine
         and (
             isinstance(event.marker, Opening)
             or event.marker.stage > Stage.CONFIG
-            or (
-                isinstance(event.marker, Failure)
-                and (event.marker.is_specific or run.engine == "vllm" or event.vocabulary is WORKER_VLLM)
-            )
+            or (isinstance(event.marker, Failure) and (event.marker.is_specific or event.marker.is_boot_only))
         )
         for event in run.events
     )

@@ -12,6 +12,18 @@ WORKER = (
 IMAGE = Column("image", TEXT, "The container image that the platform's lines name.")
 LABELS = Column("labels", TEXT, 'The labels of the landed file, as a JSON object: {"gpu": "4090"}.')
 
+# What a boot was given, as its own lines print it.
+GIVEN = (
+    Column("capture_size", INTEGER, "The largest batch for which the engine was told to capture a graph."),
+    Column("splits_graph_flags", BOOLEAN, "True where prefill and decode graphs have flags of their own."),
+    Column("load_strategy", TEXT, "eager or prefetch, where safetensors files are not read lazily."),
+    Column("download_dir", TEXT, "The folder for downloads, where one was given."),
+    Column("kv_cache_bytes", INTEGER, "The KV cache's size, where it was given and not measured."),
+    Column("skips_warmup", BOOLEAN, "True where the server was told to send itself no warm-up request."),
+    Column("skips_mm_profiling", BOOLEAN, "True where the multimodal encoder was not to be profiled."),
+    Column("ram_gib", NUMBER, "The RAM that was free as the weights began to be read."),
+)
+
 BOOT = (
     BOOT_ID,
     *WORKER,
@@ -92,6 +104,7 @@ BOOT = (
     Column(
         "warnings", TEXT_LIST, "Warnings that matter, such as default_fp8_scales or unauthenticated_download."
     ),
+    *GIVEN,
     LABELS,
     *SOURCE_COLUMNS,
 )

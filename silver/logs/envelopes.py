@@ -170,7 +170,9 @@ def _unwrap_json(line: Line) -> bool:
             line.process = f"repeat {record['n']}"
     elif level := _text(record, "levelname", "level"):
         line.level = level.upper()
-        name = _text(record, "vllm_process_name", "processName", "process_name")
+        name = _text(
+            record, *(key for key in record if key.endswith("_process_name")), "processName", "process_name"
+        )
         pid = _first(record, ("process", "pid"))
         if "pid=" not in (line.process or ""):
             line.process = (f"{name or ''} pid={pid}" if pid else name) or line.process

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from silver.contract import BOOLEAN, INTEGER, NUMBER
 from silver.logs.columns import BOOT
+from silver.logs.engines import N_REMEMBERED_MESSAGES
 from silver.logs.events import Event
-from silver.logs.markers import Caution, Timer
+from silver.logs.markers import Caution, Marker, Timer
 from silver.logs.timers import by_rank, compile_total_s, slowest
 
 # Faster than a 100 Gbit/s link: the "download" only checked a cache.
@@ -33,12 +35,8 @@ def facts_of(events: Sequence[Event]) -> dict[str, Any]:
 def _stated(events: Sequence[Event]) -> dict[str, Any]:
     stated: dict[str, dict[Event, Any]] = defaultdict(dict)
     for event in events:
-        groups = event.groups
-        for regex in event.marker.fact_regexes:
-            if match := regex.search(event.row.message):
-                groups = {**match.groupdict(), **groups}
-        for name, text in groups.items():
-            if name in _TYPES and text and (value := _typed(name, text)) is not None:
+        if event.groups or event.marker.facts:
+            for name, value in _facts_in(event.marker, event.row.message):
                 stated[name][event] = value
     facts = {name: _settled(name, values) for name, values in stated.items()}
     facts.pop("image", None)
@@ -51,6 +49,16 @@ def _stated(events: Sequence[Event]) -> dict[str, Any]:
     return facts
 
 
+@lru_cache(maxsize=N_REMEMBERED_MESSAGES)
+def _facts_in(marker: Marker, message: str) -> tuple[tuple[str, Any], ...]:
+    groups: dict[str, str] = {}
+    for regex in (marker.regex, *marker.fact_regexes):
+        if match := regex.search(message):
+            groups = match.groupdict() | groups
+    typed = ((name, _typed(name, text)) for name, text in groups.items() if name in _TYPES and text)
+    return tuple((name, value) for name, value in typed if value is not None)
+
+
 def _typed(name: str, text: str) -> Any:
     kind = _TYPES[name]
     if kind is INTEGER:
@@ -59,7 +67,7 @@ def _typed(name: str, text: str) -> Any:
     if kind is NUMBER:
         return float(text)
     if kind is BOOLEAN:
-        return text == "True"
+        return text != "False"
     if text.startswith(_QUALIFIERS) and name != "model":
         return text.partition(".")[2]
     return None if text == "None" else text

@@ -1,13 +1,15 @@
-"""The vocabulary in which an engine's lines are described."""
+"""Log markers: the kinds of pattern in which a workload's lines are described."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 NUMBER = r"-?\d{1,7}(?:\.\d+)?"
 SECONDS = rf"(?P<seconds>{NUMBER})"
+PATH = r"""/[^\s'",]*"""
 # In a `Span`, the boot's first dated line and its ready line.
 FIRST_LINE, READY_LINE = "first_line", "ready"
 
@@ -137,6 +139,19 @@ class Span:
     is_remainder: bool = False
 
 
+class Processes(NamedTuple):
+    """Patterns that tell an engine's processes apart. The defaults match nothing, or only Slurm's tasks."""
+
+    # In the tag of the process that serves HTTP.
+    server: str = "(?!)"
+    # In a tag, the number of one of several like processes of one boot, and the tag of the first.
+    sibling: str = r"task\d+"
+    first_sibling: str = ""
+    # In an opening line: that several processes will print it, and that this is not the first node's.
+    several: str = "(?!)"
+    later_node: str = "(?!)"
+
+
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """The lines of one engine, or of something that runs around any engine."""
@@ -157,3 +172,24 @@ class Vocabulary:
     embeds: str | None = None
     # A wrapper gives up on a boot after this long, unless it is told otherwise.
     start_limit_s: float | None = None
+    # Where a program can run the engine with no server, such a boot starts by this stage instead,
+    # and is ready once the engine has initialised.
+    library_starts_by: Stage | None = None
+    # True where every model is loaded before any warming up, so that a later load is a restart.
+    loads_before_warming: bool = False
+    # True where all its lines have one style of clock, so that another style is another program's.
+    has_one_clock: bool = False
+    # Text that each line of its logger holds, where the logger's clock passes for an envelope's stamp.
+    loggers: tuple[str, ...] = ()
+    processes: Processes = field(default_factory=Processes)
+    # Whether, in a version, each `Placing.TOTAL` timer includes those before it. None if that is unknown.
+    has_running_totals: Callable[[str | None], bool | None] = lambda _: None
+
+    @property
+    def is_wrapper(self) -> bool:
+        return self.engine not in (None, self.name)
+
+
+def setting(name: str, column: str, value: str) -> str:
+    """A pattern for a setting that is printed as a flag, as `name=value` or as a dictionary's entry."""
+    return rf"""{name.replace("_", "[-_]")}['"]?(?:: |=| )[\['"]?(?P<{column}>{value})"""

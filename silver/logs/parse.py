@@ -1,4 +1,4 @@
-"""Boots from text, with no lake. This is the code that fills the lake's tables."""
+"""Parses logs into boots, with no lake. This is the code that fills the lake's tables."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -7,7 +7,7 @@ from silver.logs.boot import Boot
 from silver.logs.clocks import zone_named
 from silver.logs.events import EventRow
 from silver.logs.scan import LogFile, scan
-from silver.logs.sightings import SHARED_FIELDS, Sighting, best_of, completeness
+from silver.logs.sightings import completeness, merge
 from silver.logs.streams import streams_in
 
 _LINES_A_CHUNK = 100_000
@@ -36,16 +36,16 @@ def boots_in_files(
         rows += scan(LogFile(name, None, {}, options), chunks)
     rows.sort(key=lambda row: row.stream_id)
     seen = [(stream.stream_id, boot) for stream in streams_in(rows) for boot in stream.boots]
-    best = best_of(
-        [
-            Sighting(stream_id, completeness(b), b.fingerprints, b["worker_id"], b["started_at"])
-            for stream_id, b in seen
-        ]
-    )
-    for (_, boot), place in zip(seen, best, strict=True):
-        kept = seen[place][1]
-        kept.fields |= {column: boot[column] for column in SHARED_FIELDS if kept[column] is None}
-    boots = [seen[place][1] for place in sorted(set(best))]
+    sightings = [
+        boot.fields
+        | {"stream_id": stream_id, "completeness": completeness(boot), "fingerprints": boot.fingerprints}
+        for stream_id, boot in seen
+    ]
+    boots = []
+    for (_, boot), merged in zip(seen, merge(sightings), strict=True):
+        if merged.pop("is_best"):
+            boot.fields |= merged
+            boots.append(boot)
     # Within a stream, time gives the order; streams take turns by where their boots begin in the file.
     lines: dict[tuple[str, str], list[int]] = {}
     for boot in boots:

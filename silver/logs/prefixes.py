@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from silver.logs.engines import LOGGERS
 from silver.logs.envelopes import TAG, Line
 from silver.logs.quotes import is_quoted
 
@@ -31,7 +32,7 @@ _REPEATED = re.compile(r" ?\[repeated \d+x across cluster\].*")
 # For Polars: the lines that an engine's logger may have dated.
 DATED = (
     r"(?:^|[^-0-9])[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:|\[20[0-9-]{8} [0-9]{2}:"
-    r"|time=20|levelname|text_generation_|[0-9]{3}\.[0-9]{3} [DIWE] "
+    rf"|time=20|levelname|{'|'.join(LOGGERS)}|[0-9]{{3}}\.[0-9]{{3}} [DIWE] "
 )
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from silver.logs.clocks import offset_between
-from silver.logs.engines import N_REMEMBERED_MESSAGES, Wording, cued_by, first_match
+from silver.logs.engines import LOGGERS, N_REMEMBERED_MESSAGES, Wording, cued_by, first_match
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.envelopes import RUNPOD_ENVELOPES, Line, rejoin_parts, unwrap
 from silver.logs.events import CONTEXT, EDGE, EventRow
@@ -84,9 +84,9 @@ def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Itera
         wording = _wording_of(message.text, cues) if cues else None
         if wording and _is_meant(wording, line, message):
             yield _Found(number, line, message, wording.name)
-        elif (message.clock or (line.stamp and "text_generation_" in message.text)) and _IS_DATED.search(
-            text
-        ):
+        elif (
+            message.clock or (line.stamp and any(name in message.text for name in LOGGERS))
+        ) and _IS_DATED.search(text):
             yield _Found(number, line, message._replace(text=message.text[:200]), CONTEXT)
         else:
             continue

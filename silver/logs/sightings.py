@@ -1,9 +1,10 @@
-"""The same boot can be seen in several exports. It is one boot, told by the export that shows most."""
+"""Deduplicates boots. One that several exports show is told by the export that shows most."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from silver.logs.boot import Boot
 
@@ -17,6 +18,7 @@ SHARED_FIELDS = (
     "first_job_at",
     "ready_to_first_job_s",
 )
+MERGED_FIELDS = ("boot_id", "labels", *SHARED_FIELDS)
 
 
 class Sighting(NamedTuple):
@@ -40,6 +42,37 @@ def completeness(boot: Boot) -> int:
     return (
         sum(quality << bit for bit, quality in enumerate(reversed(qualities))) * 10_000 + min(n_known, 9_999)
     ) * 2 + is_exact
+
+
+def merge(sightings: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """For each sighting, `is_best` and the `MERGED_FIELDS` of the boot that it shows.
+
+    A sighting has those fields and a `Sighting`'s. They come by stream, and in each stream's order.
+    """
+    best = best_of([Sighting._make(seen[name] for name in Sighting._fields) for seen in sightings])
+    groups: dict[int, list[int]] = defaultdict(list)
+    for place, kept in enumerate(best):
+        groups[kept].append(place)
+    boots: dict[int, dict[str, Any]] = {}
+    n_named: Counter[str] = Counter()
+    for kept in sorted(groups, key=lambda place: (sightings[place]["fingerprints"], place)):
+        places = sorted(groups[kept], key=lambda place: (place != kept, -sightings[place]["completeness"]))
+        group = [sightings[place] for place in places]
+        boot = {name: next((s[name] for s in group if s[name] is not None), None) for name in SHARED_FIELDS}
+        # Replicas that start in the same second, with no worker to tell them apart, are numbered.
+        name = group[0]["boot_id"]
+        n_named[name] += 1
+        boots[kept] = boot | {
+            "boot_id": name if n_named[name] == 1 else f"{name}-{n_named[name]}",
+            "labels": united_labels(seen["labels"] for seen in group),
+        }
+    return [boots[kept] | {"is_best": place == kept} for place, kept in enumerate(best)]
+
+
+def united_labels(texts: Iterable[str]) -> str:
+    """The labels of all these JSON objects. Where they differ, the earlier one wins."""
+    objects = map(json.loads, reversed(dict.fromkeys(texts)))
+    return json.dumps({name: value for labels in objects for name, value in labels.items()}, sort_keys=True)
 
 
 def best_of(sightings: Sequence[Sighting]) -> list[int]:

@@ -1,13 +1,11 @@
-"""Boots, containers and pulls, each once, however many exports and polls show it."""
-
-import json
+"""The log tables: boots, containers and pulls, each once, however many exports and polls show it."""
 
 import polars as pl
 
 from silver.contract import INTEGER, NUMBER, TEXT, Check, Column, Derive, Frames, LazyFrames, Table
 from silver.logs import columns, stream_tables
 from silver.logs.boot import digest
-from silver.logs.sightings import SHARED_FIELDS, Sighting, best_of
+from silver.logs.sightings import MERGED_FIELDS, Sighting, merge, united_labels
 from silver.logs.steps import PHASES
 
 _SIGHTING = ["stream_id", "boot_index"]
@@ -50,19 +48,11 @@ def _matched(seen: pl.DataFrame) -> pl.DataFrame:
         .unique()
         .sort()
     )
-    best = best_of([Sighting._make(row) for row in seen[places].select(Sighting._fields).iter_rows()])
-    moves = pl.DataFrame({"place": places, "best": places.gather(pl.Series(best, dtype=pl.UInt32))})
-    seen = (
-        seen.join(moves, on="place", how="left")
-        .with_columns(best=pl.coalesce("best", "place"))
-        .with_columns(is_best=pl.col("best") == pl.col("place"))
-        .sort("is_best", "completeness", "place", descending=[True, True, False])
-        .with_columns(pl.col("boot_id", *SHARED_FIELDS).drop_nulls().first().over("best"))
-    )
-    # Replicas that start in the same second, with no worker to tell them apart, are numbered.
-    number = pl.col("best").rank("dense").over("boot_id")
-    boot_id = pl.when(number > 1).then(pl.format("{}-{}", "boot_id", number)).otherwise("boot_id")
-    return _with_all_labels(seen, "best").with_columns(boot_id=boot_id)
+    # The rest match nothing, and stay as they are.
+    shared = seen[places].select(*dict.fromkeys((*Sighting._fields, *MERGED_FIELDS)))
+    schema = {name: seen.schema[name] for name in MERGED_FIELDS} | {"is_best": pl.Boolean}
+    merged = pl.DataFrame(merge(shared.to_dicts()), schema=schema).with_columns(place=places)
+    return seen.with_columns(is_best=True).update(merged, on="place")
 
 
 def _with_all_labels(rows: pl.DataFrame, group: str) -> pl.DataFrame:
@@ -72,13 +62,7 @@ def _with_all_labels(rows: pl.DataFrame, group: str) -> pl.DataFrame:
         .agg(pl.col("labels").unique(maintain_order=True))
         .filter(pl.col("labels").list.len() > 1)
     )
-    united = [
-        json.dumps(
-            {name: value for text in reversed(texts) for name, value in json.loads(text).items()},
-            sort_keys=True,
-        )
-        for texts in mixed["labels"].to_list()
-    ]
+    united = [united_labels(texts) for texts in mixed["labels"].to_list()]
     return rows.update(mixed.with_columns(labels=pl.Series(united, dtype=pl.String)), on=group)
 
 

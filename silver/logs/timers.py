@@ -1,6 +1,5 @@
 """Printed durations: ranks run side by side, and one rank's repeats follow each other."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -49,17 +48,16 @@ def slowest(events: Sequence[Event]) -> list[Event]:
 
 
 def compile_total_s(totals: Sequence[Event], parts: Sequence[Event], version: str | None) -> float:
-    """Through 0.13 each of vLLM's totals includes those before it; from 0.17 each stands alone."""
-    release = re.match(r"0\.(\d+)\.", version or "")
-    minor = int(release[1]) if release and int(release[1]) >= 6 else None
+    """In some versions each total includes those before it, and in others each stands alone."""
+    is_running = totals[0].vocabulary.has_running_totals(version)
     sums = []
     for lane in by_rank(totals):
         added = sum(event.seconds for event in lane)
         last = lane[-1]
         if len(lane) == 1 or not isinstance(last.marker, Timer) or last.marker.placing is not Placing.TOTAL:
             sums.append(added)
-        elif minor is not None and not 13 < minor < 17:
-            sums.append(last.seconds if minor <= 13 else added)
+        elif is_running is not None:
+            sums.append(last.seconds if is_running else added)
         else:
             worked = sum(part.seconds for part in parts if part.rank == last.rank)
             is_rising = last.seconds >= lane[-2].seconds

@@ -19,6 +19,8 @@ from silver.logs.quotes import is_only_mentioned
 
 VOCABULARIES = (SYSTEM, SDK, WORKER_VLLM, VLLM, SGLANG, TGI, OLLAMA, LLAMA_CPP, LIBRARIES)
 ENGINES = {vocabulary.name: vocabulary for vocabulary in VOCABULARIES if vocabulary.name == vocabulary.engine}
+WRAPPERS = {vocabulary.engine: vocabulary for vocabulary in VOCABULARIES if vocabulary.is_wrapper}
+LOGGERS = tuple(logger for vocabulary in VOCABULARIES for logger in vocabulary.loggers)
 # Every boot of an image prints many of the same messages.
 N_REMEMBERED_MESSAGES = 1024
 

@@ -3,18 +3,21 @@
 from silver.logs.markers import (
     FIRST_LINE,
     NUMBER,
+    PATH,
     READY_LINE,
     SECONDS,
     Failure,
     Marker,
     Opening,
     Placing,
+    Processes,
     Ready,
     Shutdown,
     Span,
     Stage,
     Timer,
     Vocabulary,
+    setting,
 )
 
 _ARGUMENTS = (
@@ -30,6 +33,11 @@ _ARGUMENTS = (
     r"[ ']dp_size'?[=:] ?(?P<data_parallel_size>\d+),",
     r"[ ']attention_backend'?[=:] ?'(?P<attention_backend>\w+)'",
     r"[ ']disable_cuda_graph'?[=:] ?(?P<is_eager>True|False)",
+    setting("cuda_graph_max_bs(?:_decode)?", "capture_size", r"\d{1,9}"),
+    # SGLang prints no version, but its arguments show whether its graph flags are the reworked ones.
+    r"(?P<splits_graph_flags>cuda_graph_max_bs_decode)'?[=:]",
+    setting("download_dir", "download_dir", PATH),
+    setting("skip_server_warmup", "skips_warmup", "True"),
 )
 _LOADED = (
     rf"mem usage=(?P<weights_gib>{NUMBER}) GB",
@@ -112,4 +120,12 @@ SETTINGS = {
     "warmup_request": "--skip-server-warmup",
 }
 
-SGLANG = Vocabulary("sglang", MARKERS, "sglang", SPANS, SETTINGS, traffic=("Decode batch", "Prefill batch"))
+SGLANG = Vocabulary(
+    "sglang",
+    MARKERS,
+    "sglang",
+    SPANS,
+    SETTINGS,
+    traffic=("Decode batch", "Prefill batch"),
+    processes=Processes(several=r"nnodes=(?:[2-9]|\d\d)", later_node="node_rank=[1-9]"),
+)

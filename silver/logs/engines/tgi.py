@@ -63,4 +63,6 @@ SETTINGS = {
     "final_warmup": "--max-batch-prefill-tokens, --cuda-graphs",
 }
 
-TGI = Vocabulary("tgi", MARKERS, "tgi", SPANS, SETTINGS, traffic=("time_per_token=",))
+TGI = Vocabulary(
+    "tgi", MARKERS, "tgi", SPANS, SETTINGS, traffic=("time_per_token=",), loggers=("text_generation_",)
+)

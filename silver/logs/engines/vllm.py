@@ -1,8 +1,11 @@
 """vLLM 0.6 to 0.35. Lines are matched by wording, never by version or source file."""
 
+import re
+
 from silver.logs.markers import (
     FIRST_LINE,
     NUMBER,
+    PATH,
     READY_LINE,
     SECONDS,
     Caution,
@@ -11,12 +14,14 @@ from silver.logs.markers import (
     Opening,
     Placing,
     Prelude,
+    Processes,
     Ready,
     Shutdown,
     Span,
     Stage,
     Timer,
     Vocabulary,
+    setting,
 )
 
 # The logo's block characters, however they were decoded.
@@ -28,7 +33,17 @@ _WEIGHTS = rf"(?P<weights_gib>{NUMBER}) ?Gi?B"
 _CONCURRENCY = (
     rf"Maximum concurrency for (?P<context_tokens>[\d,]+) tokens per request: (?P<max_concurrency>{NUMBER})x"
 )
+# Settings that the command line, the arguments and the configuration all spell alike.
+GIVEN = (
+    setting("max_cudagraph_capture_size", "capture_size", r"\d{1,9}"),
+    setting("max_capture_size", "capture_size", r"\d{1,9}"),
+    setting("safetensors_load_strategy", "load_strategy", "eager|prefetch"),
+    setting("download_dir", "download_dir", PATH),
+    setting("kv_cache_memory_bytes", "kv_cache_bytes", r"\d+"),
+    r"(?P<skips_mm_profiling>skip[-_]mm[-_]profiling|language[-_]model[-_]only)(?:'?(?:: |=| )True|$| --)",
+)
 _CONFIG = (
+    *GIVEN,
     r"config: model='(?P<model>[^']+)'",
     r"speculative_config=SpeculativeConfig\([^)]*?model='(?P<draft_model>[^']+)'",
     r" dtype=(?P<dtype>[\w.]+),",
@@ -43,6 +58,7 @@ _CONFIG = (
     r"cudagraph_mode': <CUDAGraphMode\.(?P<graph_mode>\w+):",
 )
 _ARGUMENTS = (
+    *GIVEN,
     r"model_tag'?[:=] ?'(?P<model>[^']+)'",
     r"[ ('{]model'?[:=] ?'(?P<model>[^']+)'",
     r"max_model_len'?[:=] ?(?P<context_tokens>\d+)[,})]",
@@ -114,7 +130,8 @@ MARKERS = (
     Timer("download", rf"Time spent downloading weights for (?P<model>.{{1,300}}): {SECONDS} seconds",
         Stage.LOADING, "download", trust=0, column="weights_download_s"),
     Marker("storage", rf"Filesystem type for checkpoints: (?P<weights_filesystem>\S+?)\. {_CHECKPOINT}",
-        Stage.LOADING, "weights_read", "Where the weights lie, and their size."),
+        Stage.LOADING, "weights_read", "Where the weights lie, and their size.",
+        facts=(rf"Available RAM: (?P<ram_gib>{NUMBER})",)),
     Timer("weights", rf"Loading weights took {SECONDS} seconds", Stage.LOADING, "weights_read",
         column="weights_load_s"),
     Timer("model_load", rf"Model loading took {_WEIGHTS}(?: memory)? and {SECONDS} seconds", Stage.LOADED,
@@ -249,6 +266,7 @@ MARKERS = (
             "engine_died",
             wording,
             says="The engine died, and the log gives no cause.",
+            is_boot_only=True,
             is_specific=False,
             is_final=True,
         )
@@ -329,6 +347,14 @@ SETTINGS = {
     "autotune": "--no-enable-flashinfer-autotune",
 }
 
+
+def _has_running_totals(version: str | None) -> bool | None:
+    """Through 0.13 each compile total includes those before it; from 0.17 each stands alone."""
+    release = re.match(r"0\.(\d+)\.", version or "")
+    minor = int(release[1]) if release else 0
+    return None if minor < 6 or 13 < minor < 17 else minor <= 13
+
+
 VLLM = Vocabulary(
     "vllm",
     MARKERS,
@@ -343,4 +369,15 @@ VLLM = Vocabulary(
         "Aborted request ",
         "Route: /",
     ),
+    library_starts_by=Stage.ENGINE,
+    loads_before_warming=True,
+    has_one_clock=True,
+    processes=Processes(
+        server="(?i)APIServer",
+        sibling=r"(?:_DP|ApiServer_|EngineCore_|task)\d+",
+        first_sibling="_DP0",
+        several=r"data_parallel_size'?[=:] ?(?:[2-9]|\d\d)|nnodes=(?:[2-9]|\d\d)",
+        later_node="node_rank=[1-9]",
+    ),
+    has_running_totals=_has_running_totals,
 )

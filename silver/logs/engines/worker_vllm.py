@@ -1,8 +1,9 @@
 """worker-vllm, Runpod's wrapper around `vllm serve`."""
 
+from silver.logs.engines.vllm import GIVEN
 from silver.logs.markers import Failure, Marker, Opening, Ready, Shutdown, Stage, Vocabulary
 
-_COMMAND = (r"vllm serve (?P<model>[^-\s]\S*)", r"--model[ =](?P<model>\S+)")
+_COMMAND = (r"vllm serve (?P<model>[^-\s]\S*)", r"--model[ =](?P<model>\S+)", *GIVEN)
 
 # fmt: off
 MARKERS = (
@@ -13,7 +14,8 @@ MARKERS = (
     Shutdown("signalled", r"Received signal \d+, shutting down vLLM"),
     Marker("preflight", r"Model pre-flight: \S+ is fetchable"),
     Failure("engine_died", r"vLLM serve exited during startup",
-        says="vLLM exited, and the log gives no cause.", is_specific=False, is_final=True),
+        says="vLLM exited, and the log gives no cause.", is_specific=False, is_final=True,
+        is_boot_only=True),
     Failure("startup_timeout", r"vLLM did not become healthy within",
         says="The boot outlasted VLLM_STARTUP_TIMEOUT.", is_final=True),
 )

@@ -21,8 +21,8 @@ HEALTHY_BOOT = {
 MISS = {"compile_cache_state": "miss", "compile_cache_dir": "/root/.cache/vllm"}
 
 
-def boot(steps=None, *, says=None, lost_s=None, cause=None, **facts):
-    """Each call makes a later one. `says` is its line of arguments."""
+def boot(steps=None, *, lost_s=None, cause=None, **facts):
+    """Each call makes a later one."""
     number = next(_numbers)
     name, line = f"b{number:06}", {"source_line": 100 * number}
     placing = {*_schema("silver.starts")} - {"engine"}
@@ -36,8 +36,6 @@ def boot(steps=None, *, says=None, lost_s=None, cause=None, **facts):
             for step, seconds in (HEALTHY_STEPS | (steps or {})).items()
         ],
     }
-    if says:
-        rows["silver.log_events"] = [dated(marker="vllm.arguments", message=says, **line)]
     if cause:
         rows["gold.failed_starts"] = [{"start_id": name, "cause": cause, "lost_s": lost_s}]
         rows["gold.start_costs"] = [{"start_id": name, "billable_s": lost_s - 2}]

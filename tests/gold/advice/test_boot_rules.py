@@ -107,8 +107,8 @@ def test_an_endpoint_that_went_eager_needs_no_compile_cache():
         (BARE | {"engine_version": "0.17.1"}, "--safetensors-load-strategy eager"),
         (BARE | {"engine_version": "0.8.5"}, "--load-format runai_streamer"),
         ({"weights_filesystem": "NFS4"}, "LOAD_FORMAT=runai_streamer"),
-        ({"says": "{'safetensors_load_strategy': 'prefetch'}"}, "LOAD_FORMAT=runai_streamer"),
-        ({"says": "Available RAM: 9.5 GiB."}, "LOAD_FORMAT=runai_streamer"),
+        ({"load_strategy": "prefetch"}, "LOAD_FORMAT=runai_streamer"),
+        ({"ram_gib": 9.5}, "LOAD_FORMAT=runai_streamer"),
         ({"load_format": "runai_streamer"}, "Keep the weights on a faster disk, such as local NVMe"),
     ],
 )
@@ -130,14 +130,14 @@ def test_one_slow_host_is_not_slow_storage():
     ("facts", "setting"),
     [
         ({}, "MAX_CUDAGRAPH_CAPTURE_SIZE=64"),
-        ({"says": "vllm serve --max-cudagraph-capture-size 32"}, "ENFORCE_EAGER=true"),
+        ({"capture_size": 32}, "ENFORCE_EAGER=true"),
         (BARE | {"engine_version": "0.13.0rc2.dev1"}, "--max-cudagraph-capture-size 64"),
         (BARE | {"engine_version": "0.10.2"}, "--cuda-graph-sizes 64"),
         (BARE | {"engine_version": "0.6.6"}, "--enforce-eager"),
         (BARE | {"engine": "sglang", "engine_version": None}, "--cuda-graph-max-bs 64"),
-        (BARE | {"engine": "sglang", "says": "cuda_graph_max_bs=8,"}, "--disable-cuda-graph"),
+        (BARE | {"engine": "sglang", "capture_size": 8}, "--disable-cuda-graph"),
         (
-            BARE | {"engine": "sglang", "says": "cuda_graph_max_bs_decode=256,"},
+            BARE | {"engine": "sglang", "capture_size": 256, "splits_graph_flags": True},
             "--cuda-graph-max-bs-decode 64",
         ),
     ],
