@@ -17,6 +17,7 @@ REQUEST_FIELDS = (
     Column("execution_s", NUMBER, "From then until the job finished."),
     Column("wall_s", NUMBER, "The whole request, by the sender's timer."),
     Column("abandoned_after_s", NUMBER, "How long the sender waited before giving up on a queued job."),
+    Column("provider", TEXT, "The service that ran it, in lower case, such as `runpod`."),
     Column("endpoint_id", TEXT, "The endpoint that it was sent to."),
     Column("endpoint_type", TEXT, "`queue` or `load_balancer`."),
     Column("worker_id", TEXT, "The worker that ran it."),

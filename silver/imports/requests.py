@@ -30,6 +30,7 @@ LAYOUT = Layout(
         "delay_s": "delay_time queue_delay queue_time",
         "execution_s": "execution_time exec exec_time",
         "wall_s": "wall_time latency e2e elapsed total? total_time duration?",
+        "provider": "provider_name",
         "endpoint_id": "endpoint",
         "worker_id": "worker",
         "gpu": "gpu_type gpu_type_id gpu_name",
@@ -92,7 +93,7 @@ def series_fields(record: Mapping[str, Any], name: str) -> Iterator[dict[str, An
     series = mapping(record)
     flashboot = re.search(r"(?i)(?:^|_)(?:flashboot_?|fb)(on|off)(?:_|$)", str(series.get("label")))
     shared = {
-        **{key: series.get(key) for key in ("endpoint", "image", "gpu", "model", "engine")},
+        **{key: series.get(key) for key in ("provider", "endpoint", "image", "gpu", "model", "engine")},
         "endpoint_type": series.get("mode"),
         "campaign": series.get("label"),
         "flashboot": series.get("flashboot", flashboot and flashboot[1]),

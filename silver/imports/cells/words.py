@@ -71,6 +71,7 @@ KEYWORDS: dict[str, Callable[[str], str]] = {
     "cold_method": one_of({"forced": "", "idled": "idle"}),
     "endpoint_type": one_of({"queue": "", "load_balancer": "lb loadbalancer"}),
     "price_unit": one_of({"per_gpu_hour": "per_hour", "per_m_tokens": "per_million_tokens"}),
+    "provider": keyword,
     "engine": keyword,
     "weights": keyword,
     "host_state": keyword,

@@ -241,3 +241,7 @@ def test_arrivals_may_be_counted_from_zero(text, is_assumed):
 def test_a_stray_zero_among_unix_times_is_set_aside():
     reading = read_arrivals("ts\n1773478800\n0\n1773478801\n")
     assert (len(reading.rows), [line for line, _ in reading.rejections]) == (2, [3])
+
+
+def test_a_provider_is_read_in_lower_case():
+    assert values("Provider,delay_s\n RunPod ,1\nMODAL,2\n,3\n", "provider") == ["runpod", "modal", None]
