@@ -106,6 +106,8 @@ class LogStream:
         self.lines: deque[LogLine] = deque()
         self.error: ColdstartError | None = None
         self.has_timed_out = False
+        # As it came, whether or not it is a line.
+        self.first_event: bytes | None = None
         self._transport, self._source, self._start = transport, source, start
         self._path = path_of("serverless", source.endpoint_id, "workers", source.worker_id, "logs")
         self._adapter = _InterruptibleAdapter()
@@ -140,6 +142,12 @@ class LogStream:
             if n_sent is not None and self._n_events >= n_sent:
                 return
             time.sleep(0.0003)
+
+    def await_first_event(self, waits: LogWaits) -> None:
+        self.await_sent_lines(waits)
+        deadline = time.monotonic() + (0 if waits.n_lines_sent else waits.longest_s)
+        while self.first_event is None and not self.has_ended and time.monotonic() < deadline:
+            self._thread.join(0.005)
 
     def close(self) -> None:
         self._is_closed = True
@@ -194,6 +202,7 @@ class LogStream:
 
     def _counted(self, events: Iterable[bytes]) -> Iterator[bytes]:
         for data in events:
+            self.first_event = self.first_event or data
             yield data
             # Only once it has been gathered.
             self._n_events += 1

@@ -27,6 +27,12 @@ class _Window:
     is_confirmed: bool = False
 
 
+@dataclass(frozen=True)
+class Allowance:
+    n_remaining: int
+    limit: int | None
+
+
 class Quota:
     def __init__(self, clock: Clock, policy: str = "") -> None:
         self._clock = clock
@@ -34,6 +40,8 @@ class Quota:
         self._windows: dict[str, _Window] = {}
         self._held_until: datetime | None = None
         self.n_calls = 0
+        # By window, as the latest headers had it.
+        self.stated: dict[str, Allowance] = {}
         self._adopt(policy)
 
     @property
@@ -55,9 +63,10 @@ class Quota:
     def observe(self, status: int, headers: Mapping[str, str]) -> None:
         now = self._clock.now()
         with self._lock:
-            self._adopt(headers.get("RateLimit-Policy", ""))
+            self._adopt(policy := headers.get("RateLimit-Policy", ""))
             for name, fields in _items(headers.get("RateLimit", "")).items():
                 if {"r", "t"} <= fields.keys():
+                    self.stated[name] = Allowance(fields["r"], _items(policy).get(name, {}).get("q"))
                     self._correct(name, fields["r"], now, timedelta(seconds=fields["t"]) + ROUNDING)
             if status == 429 or (status >= 500 and "Retry-After" in headers):
                 until = now + timedelta(seconds=_retry_after_s(headers.get("Retry-After", ""), now))

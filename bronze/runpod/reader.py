@@ -13,9 +13,11 @@ METRICS = ("requests", "cold-starts", "workers")
 class Reader:
     """A `Json` result is Runpod's own, unredacted, with the items of all its pages."""
 
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, *, is_first_page_only: bool = False) -> None:
         self.transport = transport
         self.clock = transport.clock
+        # One call for each route, and its reply as it came, whatever its shape.
+        self._is_first_page_only = is_first_page_only
 
     def endpoints(self) -> Json:
         return self._paged(path_of("serverless"), "endpoints")
@@ -66,4 +68,6 @@ class Reader:
         return LogStream(self.transport, source, start)
 
     def _paged(self, path: str, items: str, **params: str) -> Json:
+        if self._is_first_page_only:
+            return self.transport.get(self.transport.api, path, params)
         return all_pages(lambda page: self.transport.get(self.transport.api, path, {**params, **page}), items)

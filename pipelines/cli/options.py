@@ -22,11 +22,15 @@ format_option = click.option(
 )
 
 
-def load_settings(lake: str | None = None) -> "Settings":
+def named_lake(lake: str | None) -> str | None:
     """`--lake` may come after the command's name or before it."""
+    return lake or click.get_current_context().find_root().params.get("lake")
+
+
+def load_settings(lake: str | None = None) -> "Settings":
     from pipelines.settings import read_settings
 
-    return read_settings(lake or click.get_current_context().find_root().params.get("lake"))
+    return read_settings(named_lake(lake))
 
 
 def open_lake(lake: str | None) -> "Lake":

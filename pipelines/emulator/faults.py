@@ -1,5 +1,6 @@
 """Trouble on demand: calls that fail, capacity that runs out, workers that never serve."""
 
+import copy
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pipelines.emulator.dice import Dice
+from pipelines.emulator.problem import Json
 from pipelines.emulator.timeline import Timeline
 
 CallFault = Literal["429", "500", "502", "503", "html", "timeout", "drop"]
@@ -47,6 +49,7 @@ class Faults:
     def clear(self) -> None:
         """Cause no more trouble. Workers that are broken already stay so."""
         self._scripts: list[_Script] = []
+        self._changes: list[tuple[re.Pattern[str], Callable[[Json], object]]] = []
         self._breakages: list[_Breakage] = []
         self._throttled_until: dict[str | None, float] = {}
         self._rate = 0.0
@@ -78,6 +81,10 @@ class Faults:
             _check(kind, CALL_FAULTS)
         self._rate, self._kinds = rate, kinds
 
+    def change_replies(self, matching: str, change: Callable[[Json], object]) -> None:
+        """As if the API had changed: `change` edits the JSON of each reply to a matching call, in place."""
+        self._changes.append((re.compile(matching), change))
+
     def throttle(self, seconds: float, endpoint_id: str | None = None) -> None:
         """Leave no capacity for new containers, on one endpoint or on all."""
         self._throttled_until[endpoint_id] = self._timeline.now + seconds
@@ -98,6 +105,12 @@ class Faults:
             kind = self._dice.choice(self._kinds)
             return Strike(kind, kind != "429" and self._dice.chance(0.5))
         return None
+
+    def changed(self, call: str, reply: Json) -> Json:
+        for pattern, change in self._changes:
+            if pattern.search(call):
+                change(reply := copy.deepcopy(reply))
+        return reply
 
     def throttled_until(self, endpoint_id: str) -> float:
         return max(self._throttled_until.get(key, -math.inf) for key in (None, endpoint_id))

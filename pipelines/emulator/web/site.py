@@ -136,6 +136,9 @@ def route(methods: str, path: str, handler: Handler) -> Route:
             reply = handler(incoming)
         if isinstance(reply, Awaitable):
             reply = await reply
-        return reply if isinstance(reply, Response) else json_response(reply)
+        if isinstance(reply, Response):
+            return reply
+        call = f"{request.method} /{request.scope['path'].split('/', 2)[2]}"
+        return json_response(incoming.site.world.faults.changed(call, reply))
 
     return Route(path, respond, methods=methods.split())
