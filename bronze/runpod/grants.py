@@ -20,10 +20,13 @@ class Grant(StrEnum):
     JOBS_WRITE = "Write on the job host"
 
 
-def missing_grant(method: str, path: str, detail: str, *, is_job_host: bool) -> str | None:
+def missing_grant(method: str, path: str, body: str, *, is_job_host: bool) -> str | None:
     """A `Grant`, or another scope in the same form. None if the refusal does not tell."""
-    if scope := re.search(r"does not grant ([a-z][\w-]{0,30}):(read|write)\b", detail):
+    # A web page is a firewall's refusal, and says nothing of the key.
+    if body.lstrip().startswith("<"):
+        return None
+    if scope := re.search(r"does not grant ([a-z][\w-]{0,30}):(read|write)\b", body):
         return f"{scope[1]} {scope[2]}".title()
     if is_job_host:
         return Grant.JOBS_READ if method == "GET" else Grant.JOBS_WRITE
-    return Grant.GRAPHQL_READ if path.endswith("/logs") else None
+    return Grant.GRAPHQL_READ if path.endswith("/logs") and "resource was denied" in body else None

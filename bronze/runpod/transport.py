@@ -19,7 +19,7 @@ from bronze.errors import MisuseError
 from bronze.ledger import MixedDataError
 from bronze.redaction import REDACTED, redact_text
 from bronze.runpod import errors
-from bronze.runpod.grants import KEY_EXPIRY, missing_grant
+from bronze.runpod.grants import KEY_EXPIRY, Grant, missing_grant
 from bronze.runpod.quota import DEFAULT_RETRY_AFTER_S, MANAGEMENT_POLICY, Quota
 from bronze.runpod.server_clock import ServerClock
 from bronze.simulated import SIMULATED_HEADER
@@ -225,10 +225,10 @@ class Transport:
             )
         if status == 403:
             method, _, path = call.partition(" ")
-            grant = missing_grant(method, path, detail, is_job_host=host is self.jobs)
-            # A web page is a firewall's refusal, and says nothing of the key.
-            if grant is None or response.text.lstrip().startswith("<"):
-                return errors.ForbiddenError(f"{message}: check the key's permissions", status)
+            grant = missing_grant(method, path, response.text, is_job_host=host is self.jobs)
+            if grant is None:
+                hint = f" (logs need {Grant.GRAPHQL_READ})" if path.endswith("/logs") else ""
+                return errors.ForbiddenError(f"{message}: check the key's permissions{hint}", status)
             advice = f"the key lacks {grant}. Add that to its permissions in Runpod's console"
             return errors.ForbiddenError(f"{message}: {advice}", status, grant)
         if status == 404:
