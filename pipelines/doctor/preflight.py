@@ -47,7 +47,7 @@ def check_before_spending(
 
 def _refuse_if_unusable(route: str, check: RouteCheck, *, is_ours: bool) -> None:
     error = check.error
-    # A campaign waits out an outage itself, and someone else's endpoint may be deleted or closed to the key.
+    # A campaign waits out an outage itself, and someone else's endpoint may have been deleted.
     is_of_another = not is_ours and route not in ("endpoints", "catalog")
     may_pass = isinstance(error, UnavailableError | RateLimitedError) or (
         is_of_another and isinstance(error, RunpodError)

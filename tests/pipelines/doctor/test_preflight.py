@@ -40,10 +40,13 @@ def test_only_a_change_that_defeats_the_guards_stops_a_campaign(emulator):
         check(emulator)
 
 
-def test_an_outage_or_a_closed_endpoint_of_someone_else_is_only_a_warning(emulator):
-    key = emulator.add_key(denied_endpoints=[emulator.chat_id])
-    with pytest.raises(ForbiddenError):
-        check(emulator, key, emulator.chat_id)
-    assert any("403" in warning for warning in check(emulator, key))
+def test_a_key_limited_to_named_endpoints_may_borrow_only_those(emulator):
+    key = emulator.add_key(job_endpoints=[emulator.chat_id])
+    assert check(emulator, key, emulator.chat_id) == []
+    with pytest.raises(ForbiddenError, match="Read on the job host"):
+        check(emulator, key, emulator.paused_id)
+
+
+def test_an_outage_is_only_a_warning(emulator):
     emulator.faults.fail("503", "catalog", times=4)
     assert ["503" in warning for warning in check(emulator)] == [True]
