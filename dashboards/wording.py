@@ -7,6 +7,7 @@ from math import floor, log10
 from typing import Any
 
 from dashboards.theme import CHARACTER_PX
+from silver.providers import DEFAULT
 
 Row = Mapping[str, Any]
 
@@ -94,8 +95,13 @@ def flashboot(row: Row) -> str:
     return f"FlashBoot {row['flashboot'] or UNKNOWN}"
 
 
+def provider(row: Row) -> str | None:
+    """The default provider goes without saying."""
+    return None if row.get("provider") == DEFAULT.provider else row.get("provider")
+
+
 def pool(row: Row) -> str:
-    return str(row["gpu_pool"] or row.get("gpu") or "GPU unknown")
+    return joined(row["gpu_pool"] or row.get("gpu") or "GPU unknown", provider(row), by=" on ")
 
 
 def image(row: Row) -> str:
@@ -120,7 +126,8 @@ def cell(row: Row) -> str:
 
 def endpoint(row: Row) -> str:
     name, endpoint_id = row.get("endpoint_name"), row["endpoint_id"]
-    return f"{name} ({endpoint_id})" if name and endpoint_id else endpoint_id or "endpoint unknown"
+    named = f"{name} ({endpoint_id})" if name and endpoint_id else endpoint_id or "endpoint unknown"
+    return joined(named, provider(row), by=" on ")
 
 
 def shortened(text: str, length: int) -> str:

@@ -1,7 +1,7 @@
 -- How long does an item take on each backend, and what do a thousand cost?
 with batches as (
     select
-        *,
+        batches.* replace (canonical_model as model),
         case
             when price_unit = 'per_m_tokens'
                 then (prompt_tokens * usd_per_m_prompt_tokens + completion_tokens * usd_per_m_completion_tokens) / 1e6
@@ -9,7 +9,8 @@ with batches as (
         end as computed_usd,
         coalesce(computed_usd, case when price_unit is not null then estimated_cost_usd end) as cost_usd,
         case when cost_usd is not null then coalesce(price_unit, 'per_gpu_hour') end as priced_by
-    from silver.labelled_batches
+    from silver.labelled_batches as batches
+    left join silver.model_names using (model)
 )
 
 select

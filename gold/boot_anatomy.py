@@ -16,7 +16,7 @@ BOOT_ANATOMY = Table(
         Column("share", NUMBER, "The phase's part of `observed_s`, from 0 to 1."),
         *taken_from(BOOTS, "outcome", "started_at", "observed_s", "start_to_ready_s", "is_start_missing"),
         *placement("endpoint_id", "worker_id", "gpu_pool", "gpu", "data_center", "image", "variant"),
-        *placement("engine", "engine_version", "model", "weights", "flashboot"),
+        *placement("engine", "engine_version", "model", "weights", "flashboot", "provider"),
         Column("host_state", TEXT, "The host's state, as the request that waited for the boot met it."),
         *taken_from(BOOTS, "compile_cache_state", "is_eager", "weights_gib", "failure_kind"),
         *SOURCE_COLUMNS,

@@ -3,7 +3,7 @@ from gold.failed_starts import FAILED_STARTS
 from gold.lineage import behind, same
 from silver.contract import INSTANT, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
 
-KEY = ("endpoint_id", "image", "cause")
+KEY = ("endpoint_id", "image", "cause", "provider")
 
 BOOT_FAILURES = Table(
     name="gold.boot_failures",

@@ -1,6 +1,6 @@
 -- Why do starts fail on each endpoint, and what does that cost?
 select
-    endpoint_id, image, cause,
+    endpoint_id, image, cause, provider,
     count(*) as n_failures,
     how_many(is_first_of_loop) as n_crash_loops,
     how_many(is_crash_loop) as n_in_crash_loops,
@@ -13,4 +13,4 @@ select
     max(began_at) as last_at,
     arg_max(message, (began_at is not null, began_at, start_id)) as message
 from gold.failed_starts
-group by endpoint_id, image, cause
+group by endpoint_id, image, cause, provider

@@ -15,11 +15,13 @@ BOOTS_BY_POOL = Table(
     columns=(
         *GROUP,
         Column("n_boots", INTEGER, "Starts that logs show, those of spare workers included."),
-        Column("n_ready", INTEGER, "Those whose engine, or with none known the SDK, was seen to be ready."),
+        Column("n_ready", INTEGER, "Those that did not fail, and were seen to be ready or to take a job."),
         Column("n_failed", INTEGER, "Those that failed before they could serve."),
         Column("n_caught", INTEGER, "Those whose lines were caught from start to ready or failure."),
         Column("caught_share", NUMBER, "`n_caught` over `n_boots`. Lines vanish with their container."),
-        Column("n_container_to_ready", INTEGER, "Boots timed from `start container` until ready."),
+        Column(
+            "n_container_to_ready", INTEGER, "Boots timed from `start container` until the worker was ready."
+        ),
         *median_with_interval("container_to_ready", "those times, which leave out placement and pull"),
         Column("container_to_ready_p90_s", NUMBER, "Their 90th percentile."),
         Column("n_start_to_ready", INTEGER, "Boots timed from the engine's start until ready."),

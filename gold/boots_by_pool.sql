@@ -17,20 +17,14 @@ with phases as (
 
 starts as (
     select
-        starts.* replace (unpooled_gpu(starts.gpu_pool, starts.gpu) as gpu, costs.has_failed as has_failed),
-        coalesce(boots.outcome = 'ready', false) or (boots.engine is null and starts.checks_passed_at is not null)
-            as is_ready,
+        starts.* replace (unpooled_gpu(starts.gpu_pool, starts.gpu) as gpu, canonical_model as model),
         case when not starts.has_failed then boots.start_to_ready_s end as start_to_ready_s,
-        -- A handler with no engine that we can read starts with its container, and is ready when the SDK says so.
+        -- A handler with no engine that we can read starts with its container.
         (boots.outcome in ('ready', 'failed') and not coalesce(boots.is_start_missing, false))
             or (boots.engine is null and starts.container_started_at is not null
-                and (starts.checks_passed_at is not null or starts.has_failed))
+                and (starts.container_to_ready_s is not null or (starts.has_failed and not starts.has_hung)))
             as is_caught,
-        case
-            when not starts.has_failed
-                then seconds_between(starts.container_started_at, coalesce(starts.ready_at, starts.checks_passed_at))
-        end as container_to_ready_s,
-        case when not costs.has_failed then costs.billable_cost_usd end as billable_cost_usd,
+        case when not starts.has_failed then costs.billable_cost_usd end as billable_cost_usd,
         phases.* exclude (boot_id)
     from silver.starts as starts
     join gold.start_costs as costs on starts.start_id = costs.start_id
@@ -39,9 +33,9 @@ starts as (
 )
 
 select
-    gpu_pool, gpu, image, variant, model, flashboot, data_center,
+    gpu_pool, gpu, image, variant, model, flashboot, provider, data_center,
     count(*) as n_boots,
-    how_many(is_ready and not has_failed) as n_ready,
+    how_many(is_ready) as n_ready,
     how_many(has_failed) as n_failed,
     how_many(is_caught) as n_caught,
     n_caught / n_boots as caught_share,
@@ -65,4 +59,4 @@ select
     median(unattributed) as unattributed_p50_s,
     median(billable_cost_usd) as billable_cost_usd_p50
 from starts
-group by gpu_pool, gpu, image, variant, model, flashboot, data_center
+group by gpu_pool, gpu, image, variant, model, flashboot, provider, data_center

@@ -1,18 +1,33 @@
--- What happened to each request that was meant cold or met a boot?
+-- What happened to each request that was meant cold, met a boot or was abandoned?
 with images as (
     select image, min(engine) as engine from silver.requests group by image having min(engine) = max(engine)
+),
+
+cold_starts as (
+    select
+        -- A request that failed may name no engine, though its image has only one.
+        requests.* replace (coalesce(requests.engine, images.engine) as engine, canonical_model as model),
+        costs.wait_cost_usd,
+        costs.billable_cost_usd,
+        costs.billed_shared_usd
+    from silver.requests as requests
+    left join gold.request_costs as costs using (request_id)
+    left join images on requests.image = images.image and outcome != 'completed'
+    where is_cold_start
 )
 
 select
-    -- A request that failed may name no engine, though its image has only one.
-    requests.* replace (coalesce(requests.engine, images.engine) as engine),
-    outcome_of(status, start_kind, abandoned_after_s) as outcome,
-    case when start_kind is not null then delay_s <= thresholds.cold_s end as is_fast,
-    costs.wait_cost_usd,
-    costs.billable_cost_usd,
-    costs.billed_shared_usd
-from silver.requests as requests
-cross join silver.thresholds as thresholds
-left join gold.request_costs as costs using (request_id)
-left join images on requests.image = images.image and outcome_of(status, start_kind, abandoned_after_s) != 'completed'
-where intent = 'cold' or start_kind in ('boot', 'joined_boot')
+    *,
+    concat_ws(
+        ' · ',
+        -- A request that met no boot may name no engine either.
+        coalesce(
+            engine,
+            if(image is not null and count(distinct engine) over alike = 1, min(engine) over alike, image),
+            'engine unknown'
+        ),
+        weights || ' weights',
+        case when count(distinct provider) over () > 1 then provider end
+    ) as engine_group
+from cold_starts
+window alike as (partition by image)

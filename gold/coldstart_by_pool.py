@@ -1,5 +1,5 @@
 from gold.columns import BOOT_DELAY, DELAY_P90, DELAY_RANGE, N_BOOTS, SCOPED_CELL, names
-from gold.lineage import IN_SCOPED_CELL, OUTCOME, behind
+from gold.lineage import IN_SCOPED_CELL, behind
 from gold.promises import gpus_add_up_to_their_pool
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
 
@@ -28,12 +28,5 @@ COLDSTART_BY_POOL = Table(
         Column("weights", TEXT, "Where their weights came from, with commas between."),
     ),
     checks=(gpus_add_up_to_their_pool(NAME, KEY, "n_boots", "n_failed", "n_abandoned"),),
-    lineage=(
-        behind(
-            "silver.requests",
-            IN_SCOPED_CELL,
-            "source.intent = 'cold' or source.start_kind in ('boot', 'joined_boot')"
-            f" or {OUTCOME} = 'abandoned'",
-        ),
-    ),
+    lineage=(behind("silver.requests", IN_SCOPED_CELL, "source.is_cold_start"),),
 )

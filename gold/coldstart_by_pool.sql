@@ -1,23 +1,19 @@
 -- How long does a full boot keep a caller waiting in each cell?
-with requests as (
-    select *, outcome_of(status, start_kind, abandoned_after_s) as outcome from silver.requests
-),
-
-attempts as (
+with attempts as (
     select
         {
             'scope': scope, 'gpu_pool': gpu_pool, 'gpu': gpu_in_scope(scope, gpu_pool, gpu),
-            'image': image, 'variant': variant, 'model': model, 'flashboot': flashboot
+            'image': image, 'variant': variant, 'model': canonical_model, 'flashboot': flashboot, 'provider': provider
         } as cell,
         engine,
         weights,
         intent,
         start_kind,
         outcome,
-        case when start_kind = 'boot' and outcome = 'completed' then delay_s end as boot_delay_s,
-        case when outcome = 'abandoned' then coalesce(abandoned_after_s, wall_s, delay_s) end as gave_up_after_s
-    from requests, scopes()
-    where intent = 'cold' or start_kind in ('boot', 'joined_boot') or outcome = 'abandoned'
+        case when is_completed_boot then delay_s end as boot_delay_s,
+        case when outcome = 'abandoned' then gave_up_after_s end as gave_up_after_s
+    from silver.requests, scopes()
+    where is_cold_start
 ),
 
 cells as (

@@ -22,7 +22,7 @@ COLDSTART_BY_SLOT = Table(
             "gold.cold_starts",
             IN_CELL,
             same(slot="slot_of(source.submitted_at)"),
-            "source.start_kind = 'boot' or source.outcome != 'completed'",
+            "source.is_completed_boot or source.outcome != 'completed'",
         ),
     ),
 )

@@ -3,7 +3,8 @@
 from silver.context.placing import PLACEMENT
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Table
 
-_PLACEMENT = {column.name: column for column in PLACEMENT}
+MODEL = Column("model", TEXT, "The model served, by one name for all its spellings.")
+_PLACEMENT = {column.name: column for column in (*PLACEMENT, MODEL)}
 
 
 def placement(*wanted: str) -> tuple[Column, ...]:
@@ -26,7 +27,7 @@ def median_with_interval(quantity: str, of: str) -> tuple[Column, ...]:
     )
 
 
-SETUP = placement("image", "variant", "model", "flashboot")
+SETUP = placement("image", "variant", "model", "flashboot", "provider")
 CELL = (
     *placement("gpu_pool"),
     Column("gpu", TEXT, "The card, only where it has no known pool: such cards are never pooled."),
@@ -48,6 +49,7 @@ DELAY_RANGE = (
 DELAY_P90 = Column("delay_p90_s", NUMBER, "Their 90th percentile, interpolated.")
 
 COLD_METHOD = Column("cold_method", TEXT, "`idled`, `forced` (which defeats FlashBoot), or null if unknown.")
+N_COLD = Column("n_cold", INTEGER, "Completed requests that were meant cold, or came after the idle timeout.")
 HIT_RATE = (
     Column("n_fast", INTEGER, "Those of `n_cold` whose delay was within the threshold."),
     Column("hit_rate", NUMBER, "`n_fast` over `n_cold`."),

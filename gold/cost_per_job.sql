@@ -1,8 +1,8 @@
 -- What does a job cost in each cell, by the kind of start that it met?
 with jobs as (
     select
-        scope, gpu_pool, gpu_in_scope(scope, gpu_pool, gpu) as gpu, image, variant, model, flashboot, start_kind,
-        outcome_of(status, start_kind, abandoned_after_s) as outcome,
+        scope, gpu_pool, gpu_in_scope(scope, gpu_pool, gpu) as gpu, image, variant, canonical_model as model,
+        flashboot, requests.provider, start_kind, outcome,
         costs.usd_per_hour,
         costs.wait_cost_usd,
         costs.billable_cost_usd,
@@ -13,7 +13,7 @@ with jobs as (
 )
 
 select
-    scope, gpu_pool, gpu, image, variant, model, flashboot, start_kind,
+    scope, gpu_pool, gpu, image, variant, model, flashboot, provider, start_kind,
     count(*) as n_jobs,
     how_many(outcome != 'completed') as n_failed,
     exact_mean(usd_per_hour) as usd_per_hour,
@@ -31,4 +31,4 @@ select
     median(billed_shared_usd) as billed_shared_usd_p50,
     exact_mean(billed_shared_usd) as billed_shared_usd_mean
 from jobs
-group by scope, gpu_pool, gpu, image, variant, model, flashboot, start_kind
+group by scope, gpu_pool, gpu, image, variant, model, flashboot, provider, start_kind

@@ -4,14 +4,15 @@ with boots as (
         request_id,
         delay_s,
         -- Logs and the handler's marks divide a wait differently, so they are not mixed.
-        dense_rank() over (order by gpu_pool, unpooled_gpu(gpu_pool, gpu), image, variant, model, flashboot, evidence)
-            as cell_number,
+        dense_rank() over (
+            order by gpu_pool, unpooled_gpu(gpu_pool, gpu), image, variant, model, flashboot, provider, evidence
+        ) as cell_number,
         {
             'gpu_pool': gpu_pool, 'gpu': unpooled_gpu(gpu_pool, gpu), 'image': image, 'variant': variant,
-            'model': model, 'flashboot': flashboot, 'evidence': evidence
+            'model': model, 'flashboot': flashboot, 'provider': provider, 'evidence': evidence
         } as cell
     from gold.cold_starts
-    where start_kind = 'boot' and outcome = 'completed'
+    where is_completed_boot
         and request_id in (select request_id from silver.request_phases where phase != 'unattributed')
 ),
 

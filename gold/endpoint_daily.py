@@ -8,7 +8,7 @@ _POLLED_THAT_DAY = same("endpoint_id", day="day_of(source.observed_at)")
 ENDPOINT_DAILY = Table(
     name="gold.endpoint_daily",
     grain="endpoint and UTC day, with its last configuration",
-    key=("endpoint_id", "day"),
+    key=("endpoint_id", "day", "provider"),
     step=sql_beside(__file__),
     columns=(
         *placement("endpoint_id"),
@@ -28,11 +28,12 @@ ENDPOINT_DAILY = Table(
             "has_counter_reset", BOOLEAN, "True if the counters began again, so those three are lower bounds."
         ),
         Column("billed_usd", NUMBER, "The day's hourly bills so far, summed."),
+        *placement("provider"),
     ),
     lineage=(
         behind("silver.worker_listings", _POLLED_THAT_DAY),
         behind("silver.job_counts", _POLLED_THAT_DAY),
-        behind("gold.endpoint_hourly", same("endpoint_id", day="day_of(source.hour)")),
+        behind("gold.endpoint_hourly", same("endpoint_id", "provider", day="day_of(source.hour)")),
         behind(
             "silver.endpoint_configs",
             same("endpoint_id"),

@@ -29,18 +29,25 @@ counters as (
 ),
 
 hours as (
-    select endpoint_id, day_of(hour) as day, sum(n_jobs) as n_jobs, exact_sum(billed_usd) as billed_usd
+    select provider, endpoint_id, day_of(hour) as day, sum(n_jobs) as n_jobs, exact_sum(billed_usd) as billed_usd
     from gold.endpoint_hourly
-    group by endpoint_id, day
+    group by provider, endpoint_id, day
+),
+
+polled as (
+    select *, (select provider from silver.provider_terms where is_default) as provider
+    from polls
+    full join counters using (endpoint_id, day)
+    left join workers using (endpoint_id, day)
+    left join appearances using (endpoint_id, day)
 ),
 
 days as (
-    select *
-    from polls
-    full join counters using (endpoint_id, day)
-    full join hours using (endpoint_id, day)
-    left join workers using (endpoint_id, day)
-    left join appearances using (endpoint_id, day)
+    select * from polled full join hours using (provider, endpoint_id, day)
+),
+
+configs as (
+    select *, (select provider from silver.provider_terms where is_default) as provider from silver.endpoint_configs
 )
 
 select
@@ -48,7 +55,9 @@ select
         case when n_polls > 0 then coalesce(n_workers_seen, 0) end as n_workers_seen,
         case when n_polls > 0 then coalesce(n_appearances, 0) end as n_appearances
     ),
-    configs.* exclude (endpoint_id)
+    configs.* exclude (provider, endpoint_id)
 from days
-asof left join silver.endpoint_configs as configs
-    on days.endpoint_id = configs.endpoint_id and (days.day + 1)::timestamptz > configs.valid_from
+asof left join configs
+    on days.provider = configs.provider
+    and days.endpoint_id = configs.endpoint_id
+    and (days.day + 1)::timestamptz > configs.valid_from

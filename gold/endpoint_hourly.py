@@ -1,4 +1,4 @@
-from gold.columns import taken_from
+from gold.columns import placement, taken_from
 from gold.lineage import behind, same
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
 from silver.fleet.history import BILLING, ENDPOINT_METRICS
@@ -8,7 +8,7 @@ KEY = ("endpoint_id", "hour")
 ENDPOINT_HOURLY = Table(
     name="gold.endpoint_hourly",
     grain="endpoint and hour",
-    key=KEY,
+    key=(*KEY, "provider"),
     step=sql_beside(__file__),
     columns=(
         *taken_from(ENDPOINT_METRICS, *KEY),
@@ -45,6 +45,7 @@ ENDPOINT_HOURLY = Table(
         Column("billable_per_job_usd", NUMBER, "The modelled cost, shared evenly among `n_jobs`."),
         Column("billing_gap_usd", NUMBER, "Billed less modelled: what the model does not explain."),
         Column("billing_gap_share", NUMBER, "The gap over the bill. Negative where the model is higher."),
+        *placement("provider"),
     ),
     lineage=(
         behind("silver.endpoint_metrics", same(*KEY)),
@@ -53,7 +54,7 @@ ENDPOINT_HOURLY = Table(
         *(
             behind(
                 costs,
-                same("endpoint_id"),
+                same("endpoint_id", "provider"),
                 f"answer.hour between hour_of({began}) and hour_of({ended})",
             )
             for costs, began, ended in (

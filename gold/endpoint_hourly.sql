@@ -1,64 +1,37 @@
 -- What did each endpoint do in each hour, what should that have cost, and what was billed?
 with requests as (
     select
-        endpoint_id,
+        costs.provider,
+        costs.endpoint_id,
         hour,
         count(*) as n_known_requests,
         how_many(start_kind = 'boot') as n_known_boots,
         count(billable_cost_usd) = count(*) as are_costs_known,
         bool_and(worker_id is not null and execution_s is not null) as are_jobs_timed
-    from gold.request_costs
-    join silver.requests using (request_id, endpoint_id)
-    group by endpoint_id, hour
-),
-
-starts as (
-    select
-        costs.*,
-        starts.owner_request_id,
-        if(costs.has_failed, 0, coalesce(starts.idle_timeout_s, thresholds.idle_timeout_s)) as idle_s
-    from gold.start_costs as costs
-    join silver.starts as starts using (start_id)
-    cross join silver.thresholds as thresholds
+    from gold.request_costs as costs
+    join silver.requests using (request_id)
+    group by all
 ),
 
 logged as (
-    select endpoint_id, hour_of(began_at) as hour, count(*) as n_boots, how_many(has_failed) as n_failed_boots
-    from starts
-    group by endpoint_id, hour
-),
-
--- Where a start is of unknown length, its worker's jobs still show when it ran or stood by. Overlaps count once.
-serving as (
-    select
-        *,
-        greatest(began_at, max(released_at) over (
-            partition by worker_id order by began_at, request_id rows between unbounded preceding and 1 preceding
-        )) as billable_from
-    from (
-        select
-            request_id, endpoint_id, worker_id, usd_per_hour,
-            if(start_kind in ('resume', 'fast'), submitted_at, picked_up_at) as began_at,
-            plus_seconds(picked_up_at, execution_s + coalesce(jobs.idle_timeout_s, thresholds.idle_timeout_s))
-                as released_at
-        from silver.requests as jobs
-        cross join silver.thresholds as thresholds
-        where start_kind is not null and worker_id is not null
-            and endpoint_id in (select endpoint_id from requests where not are_costs_known)
-    )
+    select provider, endpoint_id, hour_of(began_at) as hour, count(*) as n_boots, how_many(has_failed) as n_failed_boots
+    from silver.starts
+    group by all
 ),
 
 -- The same time is modelled in several ways, of which each hour takes the best that it has.
 spans as (
-    select 'request' as part, endpoint_id, billable_from, billable_s, usd_per_hour from gold.request_costs
+    select if(request_id is null, 'start', 'request') as part, provider, endpoint_id, usd_per_hour, billable_from, billable_s
+    from silver.billable_time
     union all
-    select 'spare', endpoint_id, billable_from, billable_s + idle_s, usd_per_hour
-    from starts where owner_request_id is null
+    select 'spare', provider, endpoint_id, usd_per_hour, billable_from, billable_s + spare_idle_s
+    from silver.billable_time
+    where start_id is not null
     union all
-    select 'start', endpoint_id, billable_from, billable_s, usd_per_hour from starts
-    union all
-    select 'serving', endpoint_id, billable_from, seconds_between(billable_from, released_at), usd_per_hour
-    from serving
+    -- Where a start is of unknown length, its worker's jobs still show when it ran or stood by.
+    select 'serving', provider, endpoint_id, usd_per_hour, serving_from, serving_s
+    from silver.billable_time
+    where endpoint_id in (select endpoint_id from requests where not are_costs_known)
 ),
 
 spans_by_hour as (
@@ -72,6 +45,7 @@ spans_by_hour as (
 
 paid as (
     select
+        provider,
         endpoint_id,
         hour,
         exact_sum(if(part in ('request', 'spare'), seconds, 0)) as by_requests_s,
@@ -84,7 +58,7 @@ paid as (
         select *, seconds_between(greatest(billable_from, hour), least(billable_to, plus_seconds(hour, 3600))) as seconds
         from spans_by_hour
     )
-    group by endpoint_id, hour
+    group by provider, endpoint_id, hour
 ),
 
 counters as (
@@ -94,28 +68,42 @@ counters as (
     having n_counted > 0
 ),
 
-hours as (
+polled as (
     select
+        (select provider from silver.provider_terms where is_default) as provider,
         endpoint_id,
         hour,
         metrics.* exclude (endpoint_id, hour),
-        requests.* exclude (endpoint_id, hour),
-        logged.* exclude (endpoint_id, hour),
-        paid.* exclude (endpoint_id, hour, usd_per_hour),
         billing.billed_usd,
-        seconds_between(hour, billing.observed_at) >= 3 * 3600 as is_bill_settled,
-        coalesce(paid.usd_per_hour, terms.usd_per_hour) as usd_per_hour,
-        coalesce(terms.idle_timeout_s, thresholds.idle_timeout_s) as idle_timeout_s,
-        thresholds.warm_s,
-        thresholds.cold_s,
+        billing.observed_at as bill_read_at,
+        terms.usd_per_hour as listed_usd_per_hour,
+        terms.idle_timeout_s as set_idle_timeout_s,
         coalesce(metrics.n_completed + coalesce(metrics.n_failed, 0), counters.n_counted) as n_provider_jobs
     from silver.endpoint_metrics as metrics
     full join silver.billing as billing using (endpoint_id, hour)
-    full join requests using (endpoint_id, hour)
-    full join logged using (endpoint_id, hour)
-    full join paid using (endpoint_id, hour)
     full join counters using (endpoint_id, hour)
     left join silver.endpoint_terms as terms using (endpoint_id, hour)
+),
+
+hours as (
+    select
+        provider,
+        endpoint_id,
+        hour,
+        polled.* exclude (provider, endpoint_id, hour),
+        requests.* exclude (provider, endpoint_id, hour),
+        logged.* exclude (provider, endpoint_id, hour),
+        paid.* exclude (provider, endpoint_id, hour, usd_per_hour),
+        seconds_between(hour, bill_read_at) >= terms.bill_settles_after_s as is_bill_settled,
+        coalesce(paid.usd_per_hour, listed_usd_per_hour) as usd_per_hour,
+        coalesce(set_idle_timeout_s, thresholds.idle_timeout_s) as idle_timeout_s,
+        thresholds.warm_s,
+        thresholds.cold_s
+    from polled
+    full join requests using (provider, endpoint_id, hour)
+    full join logged using (provider, endpoint_id, hour)
+    full join paid using (provider, endpoint_id, hour)
+    left join silver.provider_terms as terms using (provider)
     cross join silver.thresholds as thresholds
     where endpoint_id is not null and hour is not null
 ),

@@ -3,7 +3,7 @@ from gold.lineage import behind, same
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Check, Column, Table, sql_beside
 
 NAME = "gold.engine_comparison"
-GROUP = placement("gpu_pool", "gpu", "model", "engine", "weights")
+GROUP = placement("gpu_pool", "gpu", "model", "engine", "weights", "provider")
 _GROUP = ", ".join(names(*GROUP))
 
 ENGINE_COMPARISON = Table(
@@ -25,6 +25,7 @@ ENGINE_COMPARISON = Table(
         Column("n_engine_boot", INTEGER, "Those of `n_boots` whose engine's own boot was timed."),
         Column("engine_boot_p50_s", NUMBER, "The median of that, which leaves placement out."),
         Column("n_failed", INTEGER, "Cold requests that did not complete."),
+        Column("n_abandoned", INTEGER, "Those of them that were given up while waiting for a worker."),
     ),
     checks=(
         Check(
@@ -40,7 +41,7 @@ ENGINE_COMPARISON = Table(
         behind(
             "gold.cold_starts",
             same(*names(*GROUP)),
-            "source.start_kind = 'boot' or source.outcome != 'completed'",
+            "source.is_completed_boot or source.outcome != 'completed'",
             "answer.is_pooled or "
             + same("host_state", "engine_version", period="month_of(source.submitted_at)"),
         ),

@@ -17,6 +17,7 @@ FAILED_STARTS = Table(
         Column("message", TEXT, "The line that gives the cause."),
         Column("lost_s", NUMBER, "From its first line until it was over."),
         Column("lost_usd", NUMBER, "Its modelled cost."),
+        STARTS.column("provider"),
     ),
     lineage=(behind("silver.starts", same("start_id")),),
 )

@@ -15,16 +15,16 @@ with starts as (
 )
 
 select
-    starts.start_id, starts.endpoint_id, starts.worker_id, starts.image, starts.began_at,
+    starts.start_id, starts.provider, starts.endpoint_id, starts.worker_id, starts.image, starts.began_at,
     starts.is_crash_loop, starts.is_first_of_loop,
     coalesce(
         boots.failure_cause,
         boots.failure_kind,
-        case when starts.is_crash_loop then 'crash_loop' when starts.has_failed then 'container_error' else 'never_ready' end
+        case when starts.is_crash_loop then 'crash_loop' when starts.has_hung then 'never_ready' else 'container_error' end
     ) as cause,
     coalesce(boots.failure_message, containers.error) as message,
     coalesce(
-        at_least_zero(seconds_between(starts.lost_from, costs.ended_at)),
+        at_least_zero(seconds_between(starts.lost_from, starts.ended_at)),
         boots.observed_s
     ) as lost_s,
     costs.billable_cost_usd as lost_usd
@@ -32,4 +32,4 @@ from starts
 join gold.start_costs as costs on starts.start_id = costs.start_id
 left join silver.boots as boots on starts.boot_id = boots.boot_id
 left join silver.containers as containers on starts.container_id = containers.container_id
-where costs.has_failed
+where starts.has_failed

@@ -1,10 +1,10 @@
-from gold.columns import COLD_METHOD, HIT_RATE, names, placement
-from gold.lineage import behind, same
+from gold.columns import COLD_METHOD, HIT_RATE, N_COLD, names, placement
+from gold.lineage import FOUND_COLD, behind, same
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import NUMBER, TEXT, Column, Table, sql_beside
 
 NAME = "gold.flashboot_by_idle_gap"
-GROUP = (*placement("endpoint_id", "flashboot"), COLD_METHOD)
+GROUP = (*placement("endpoint_id", "flashboot", "provider"), COLD_METHOD)
 
 FLASHBOOT_BY_IDLE_GAP = Table(
     name=NAME,
@@ -16,9 +16,7 @@ FLASHBOOT_BY_IDLE_GAP = Table(
         Column("idle_gap", TEXT, "The bucket in words, such as `1 to 5 min` or `unknown`."),
         Column("idle_gap_from_s", NUMBER, "The shortest gap in the bucket. Null for unknown gaps."),
         Column("idle_gap_to_s", NUMBER, "The shortest gap beyond it. Null for the last."),
-        Column(
-            "n_cold", INTEGER, "Completed requests meant cold, or of no intent and past the idle timeout."
-        ),
+        N_COLD,
         *HIT_RATE,
         Column("delay_p50_s", NUMBER, "The median delay of `n_cold`, fast or not."),
     ),
@@ -26,9 +24,8 @@ FLASHBOOT_BY_IDLE_GAP = Table(
     lineage=(
         behind(
             "silver.requests",
-            same(*names(*GROUP), idle_gap="idle_gap_bucket(source.idle_gap_s).name"),
-            "is_sent_cold(source.intent, source.idle_gap_s,"
-            " coalesce(source.idle_timeout_s, (select idle_timeout_s from silver.thresholds)))",
+            same("endpoint_id", "flashboot", "provider", idle_gap="idle_gap_bucket(source.idle_gap_s).name"),
+            FOUND_COLD,
         ),
     ),
 )

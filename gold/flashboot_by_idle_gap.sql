@@ -1,21 +1,21 @@
 -- How long can an endpoint sit idle before FlashBoot stops saving the next request?
-with sent_cold as (
+with found_cold as (
     select
-        endpoint_id, flashboot, cold_method, start_kind, evidence,
+        endpoint_id, flashboot, provider, start_kind, evidence, outcome,
+        nullif(cold_reason, 'unknown') as cold_method,
         idle_gap_bucket(idle_gap_s) as bucket,
-        outcome_of(status, start_kind, abandoned_after_s) as outcome,
         case when outcome = 'completed' then delay_s end as completed_delay_s,
-        completed_delay_s <= thresholds.cold_s as is_hit
-    from silver.requests as requests, silver.thresholds as thresholds
-    where is_sent_cold(intent, idle_gap_s, coalesce(requests.idle_timeout_s, thresholds.idle_timeout_s))
+        case when outcome = 'completed' then is_fast end as is_hit
+    from silver.requests
+    where cold_reason is not null
 )
 
 select
-    endpoint_id, flashboot, cold_method,
+    endpoint_id, flashboot, provider, cold_method,
     bucket.name as idle_gap,
     bucket.from_s as idle_gap_from_s,
     bucket.to_s as idle_gap_to_s,
-    count(completed_delay_s) as n_cold,
+    count(is_hit) as n_cold,
     how_many(is_hit) as n_fast,
     ratio(n_fast, n_cold) as hit_rate,
     wilson_low(n_fast, n_cold) as hit_rate_low,
@@ -26,5 +26,5 @@ select
     cold_method is distinct from 'forced' as is_headline,
     cold_method is null as is_method_unknown,
     median(completed_delay_s) as delay_p50_s
-from sent_cold
-group by endpoint_id, flashboot, cold_method, bucket
+from found_cold
+group by endpoint_id, flashboot, provider, cold_method, bucket

@@ -28,7 +28,14 @@ FLASHBOOT_EFFECT = Table(
     lineage=(
         behind(
             "silver.requests",
-            same("gpu_pool", "image", "variant", "model", gpu="unpooled_gpu(source.gpu_pool, source.gpu)"),
+            same(
+                "gpu_pool",
+                "image",
+                "variant",
+                "model",
+                "provider",
+                gpu="unpooled_gpu(source.gpu_pool, source.gpu)",
+            ),
             "source.flashboot in ('off', 'on')",
             f"if({OUTCOME} = 'completed', source.start_kind in ('boot', 'resume', 'fast'),"
             " source.intent = 'cold')",

@@ -1,8 +1,7 @@
 -- How much shorter is a cold request's wait with FlashBoot on than off?
 with requests as (
     select
-        * replace (unpooled_gpu(gpu_pool, gpu) as gpu),
-        outcome_of(status, start_kind, abandoned_after_s) as outcome,
+        * replace (unpooled_gpu(gpu_pool, gpu) as gpu, canonical_model as model),
         -- FlashBoot works by turning boots into resumes, so both count.
         outcome = 'completed' and start_kind in ('boot', 'resume', 'fast') as is_counted,
         case when is_counted and flashboot = 'off' then delay_s end as off_s,
@@ -13,7 +12,7 @@ with requests as (
 
 sides as (
     select
-        gpu_pool, gpu, image, variant, model,
+        gpu_pool, gpu, image, variant, model, provider,
         count(off_s) as n_off,
         count(on_s) as n_on,
         median(off_s) as off_p50_s,
@@ -25,12 +24,12 @@ sides as (
         median_bounds(off_s, paired_tail()) as off_bounds,
         median_bounds(on_s, paired_tail()) as on_bounds,
         how_many(on_s is not null and start_kind != 'boot') as n_on_fast,
-        how_many(on_s is not null and cold_method = 'forced') as n_on_forced,
-        how_many(on_s is not null and cold_method is null) as n_on_method_unknown,
+        how_many(on_s is not null and cold_reason = 'forced') as n_on_forced,
+        how_many(on_s is not null and cold_reason = 'unknown') as n_on_method_unknown,
         how_many(flashboot = 'off' and outcome != 'completed') as n_off_failed,
         how_many(flashboot = 'on' and outcome != 'completed') as n_on_failed
     from requests
-    group by gpu_pool, gpu, image, variant, model
+    group by gpu_pool, gpu, image, variant, model, provider
 )
 
 select

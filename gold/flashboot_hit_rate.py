@@ -1,7 +1,7 @@
-from gold.columns import COLD_METHOD, HIT_RATE, SCOPED_CELL, names, placement
-from gold.lineage import IN_SCOPED_CELL, behind, same
+from gold.columns import COLD_METHOD, HIT_RATE, N_COLD, SCOPED_CELL, names, placement
+from gold.lineage import FOUND_COLD, IN_SCOPED_CELL, behind, same
 from gold.promises import gpus_add_up_to_their_pool, rates_are_within_0_and_1
-from silver.contract import INTEGER, Column, Table, sql_beside
+from silver.contract import Table, sql_beside
 
 NAME = "gold.flashboot_hit_rate"
 GROUP = (*SCOPED_CELL, *placement("endpoint_id"), COLD_METHOD)
@@ -11,14 +11,10 @@ FLASHBOOT_HIT_RATE = Table(
     grain="cell, scope, endpoint and way of making it cold",
     key=names(*GROUP),
     step=sql_beside(__file__),
-    columns=(*GROUP, Column("n_cold", INTEGER, "Completed requests that were meant cold."), *HIT_RATE),
+    columns=(*GROUP, N_COLD, *HIT_RATE),
     checks=(
         rates_are_within_0_and_1(NAME, "hit_rate_low", "hit_rate", "hit_rate_high"),
         gpus_add_up_to_their_pool(NAME, names(*GROUP), "n_cold", "n_fast", "n_failed"),
     ),
-    lineage=(
-        behind(
-            "silver.requests", IN_SCOPED_CELL, same("endpoint_id", "cold_method"), "source.intent = 'cold'"
-        ),
-    ),
+    lineage=(behind("silver.requests", IN_SCOPED_CELL, same("endpoint_id"), FOUND_COLD),),
 )

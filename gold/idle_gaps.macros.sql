@@ -7,7 +7,3 @@ create macro idle_gap_bucket(gap_s) as case
     when gap_s >= 21600 then {'name': '6 h or more', 'from_s': 21600, 'to_s': null}
     else {'name': 'unknown', 'from_s': null, 'to_s': null}
 end;
-
--- Real traffic has no intent: it is cold when the endpoint sat idle past its timeout.
-create macro is_sent_cold(intent, idle_gap_s, idle_timeout_s) as
-    intent = 'cold' or (intent is null and idle_gap_s > idle_timeout_s);

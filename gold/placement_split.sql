@@ -2,11 +2,11 @@
 with boots as (
     select * replace (unpooled_gpu(gpu_pool, gpu) as gpu)
     from gold.cold_starts
-    where start_kind = 'boot' and outcome = 'completed' and before_container_s is not null
+    where is_completed_boot and before_container_s is not null
 )
 
 select
-    gpu_pool, gpu, image, variant, model, flashboot,
+    gpu_pool, gpu, image, variant, model, flashboot, provider,
     count(*) as n_boots,
     median(delay_s) as delay_p50_s,
     median(before_container_s) as before_container_p50_s,
@@ -18,4 +18,4 @@ select
     median_high(engine_boot_s) as engine_boot_p50_high_s,
     median(least(1, before_container_s / delay_s)) as before_container_share_p50
 from boots
-group by gpu_pool, gpu, image, variant, model, flashboot
+group by gpu_pool, gpu, image, variant, model, flashboot, provider

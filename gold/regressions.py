@@ -26,7 +26,7 @@ from silver.contract import (
 )
 
 # Starts are compared only where these agree.
-ALIKE = ("endpoint_id", "gpu_pool", "gpu", "gpu_count", "model", "variant", "host_state")
+ALIKE = ("endpoint_id", "gpu_pool", "gpu", "gpu_count", "model", "variant", "host_state", "provider")
 # What changed: its column, and the series that it is a step in. Another engine or repository is a
 # rival, not a next version. Where one step is several of these, the first names it.
 _CHANGES = {
@@ -80,7 +80,7 @@ def _reconfigurations(tables: LazyFrames) -> pl.DataFrame:
 def _steps(starts: pl.DataFrame) -> Iterator[tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]]:
     for change, (column, series) in _CHANGES.items():
         known = starts.drop_nulls(column).with_columns(series=series, value=pl.col(column).cast(pl.String))
-        known = known.with_columns(latest=pl.col("value").last().over("endpoint_id", "series"))
+        known = known.with_columns(latest=pl.col("value").last().over("provider", "endpoint_id", "series"))
         known = known.filter(pl.len().over(*ALIKE, "series", "value") >= MIN_A_SIDE)
         for alike in known.partition_by(*ALIKE, "series", maintain_order=True):
             for before, after in pairwise(alike.partition_by("value", maintain_order=True)):
@@ -140,6 +140,7 @@ REGRESSIONS = Table(
         Column("model", TEXT, "The model of both sides."),
         Column("variant", TEXT, "The variant of both sides."),
         Column("host_state", TEXT, "For a delay, the host state of both sides."),
+        Column("provider", TEXT, "The provider of both sides."),
         Column("compared_from", INSTANT, "The first start compared."),
         Column("changed_at", INSTANT, "The first start with the new value."),
         Column("compared_until", INSTANT, "The last start compared."),
@@ -157,7 +158,7 @@ REGRESSIONS = Table(
     lineage=(
         _compared("silver.starts", samples.BOOT, "engine_started_at", "source.ready_at is not null"),
         _compared(
-            "silver.requests", samples.DELAY, "submitted_at", "source.start_kind = 'boot'", same("host_state")
+            "silver.requests", samples.DELAY, "submitted_at", "source.is_completed_boot", same("host_state")
         ),
     ),
 )

@@ -21,6 +21,7 @@ REQUEST_COSTS = Table(
         Column("billable_s", NUMBER, "The time charged. Null without its worker, time or container start."),
         Column("idle_s", NUMBER, "The part of that after the job: the idle timeout, or until the next job."),
         *COSTS,
+        *placement("provider"),
     ),
     checks=(
         Check(

@@ -1,7 +1,10 @@
 -- How does latency grow with the rate of requests?
 with runs as (
-    select * replace (sweep_name(sweep, source_file) as sweep), n_failed - coalesce(n_abandoned, 0) as n_refused
-    from silver.labelled_sweep_runs
+    select
+        runs.* replace (sweep_name(sweep, source_file) as sweep, canonical_model as model),
+        n_failed - coalesce(n_abandoned, 0) as n_refused
+    from silver.labelled_sweep_runs as runs
+    left join silver.model_names using (model)
 )
 
 select

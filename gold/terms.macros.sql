@@ -5,14 +5,6 @@ create macro unpooled_gpu(gpu_pool, gpu) as case when gpu_pool is null then gpu 
 
 create macro gpu_in_scope(scope, gpu_pool, gpu) as case when scope = 'gpu' or gpu_pool is null then gpu end;
 
--- A request has a start_kind exactly if a worker took it.
-create macro outcome_of(status, start_kind, abandoned_after_s) as case
-    when status = 'COMPLETED' or (status is null and start_kind is not null) then 'completed'
-    when start_kind is null and (status in ('IN_QUEUE', 'CANCELLED', 'TIMED_OUT') or abandoned_after_s is not null)
-        then 'abandoned'
-    when status is not null then 'failed'
-end;
-
 create macro priced(seconds, usd_per_hour) as seconds * usd_per_hour / 3600;
 
 -- Arithmetic on microseconds is many times quicker than the calendar's.

@@ -85,6 +85,7 @@ class LabelRule(Period):
 
 class Price(Period):
     gpu: str
+    provider: Annotated[str, AfterValidator(lambda name: name.strip().lower())] | None = None
     usd_per_hour: NonNegativeFloat
 
 

@@ -5,7 +5,7 @@ import polars as pl
 from dashboards import wording as say
 from dashboards.wording import Row
 
-CELL = ("gpu_pool", "gpu", "model", "image", "variant", "flashboot")
+CELL = ("provider", "gpu_pool", "gpu", "model", "image", "variant", "flashboot")
 ABANDONED_CELLS = {
     "abandoned": f"select {', '.join(CELL)}, n_abandoned from gold.coldstart_by_pool "
     "where scope = 'pool' and n_abandoned > 0"

@@ -18,7 +18,7 @@ _UNPRINTABLE = r"[\p{Cc}\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
 _ENDPOINT_NAMES = (
     "select endpoint_id, arg_max(endpoint_name, day) as endpoint_name from gold.endpoint_daily group by all"
 )
-_TABLES_OF_REQUESTS = {"gold.cold_starts", "gold.cost_per_job"}
+_TABLES_OF_REQUESTS = {"gold.cold_starts", "gold.cost_per_job", "gold.cost_by_pool"}
 
 
 @dataclass(frozen=True)

@@ -8,25 +8,14 @@ from dashboards.section import Data, Drawing, Section
 from dashboards.theme import INK, Layout
 from dashboards.wording import Row
 
-# An hour with a bill and no job still has to be paid for.
-_TOTALS = """
-with totals as (
-    select
-        endpoint_id, count(*) as n_hours, exact_sum(billed_usd) as billed_usd, sum(n_jobs)::bigint as n_jobs,
-        sum(n_cold_starts)::bigint as n_cold_starts, how_many(is_bill_settled is not true) as n_unsettled,
-        min(billed_per_job_usd) filter (billed_usd > 0) as low, max(billed_per_job_usd) as high
-    from gold.endpoint_hourly where billed_usd is not null group by endpoint_id
-)
-select *, totals.billed_usd / n_jobs as per_job from totals
-where n_jobs > 0 and billed_usd > 0 order by billed_usd desc, endpoint_id
-"""
+_TOTALS = "from gold.endpoint_bills where n_jobs > 0 and billed_usd > 0 order by billed_usd desc, endpoint_id"
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
     rows, cut = largest(data.more["totals"], "billed_usd", "endpoints", most=24)
     if rows.is_empty():
         return None
-    has_unsettled = rows.select((pl.col("n_unsettled") > 0).any()).item()
+    has_unsettled = rows.select((pl.col("n_unsettled_hours") > 0).any()).item()
     notes = [
         "Line: from the cheapest hour to the dearest.",
         "Hollow: some hours' bills may still rise." if has_unsettled else None,
@@ -38,12 +27,13 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
 
 def _lane(row: Row) -> Lane:
     note = say.lines(
-        f"{say.usd(row['per_job'])} a job, n={row['n_jobs']:,}",
+        f"{say.usd(row['billed_per_job_usd'])} a job, n={row['n_jobs']:,}",
         f"{say.usd(row['billed_usd'])} in {say.counted(row['n_hours'], 'billed hour')}",
         row["n_cold_starts"] and say.counted(row["n_cold_starts"], "cold start"),
     )
-    tip = say.lines(note, f"hours ran from {say.usd(row['low'])} to {say.usd(row['high'])} a job")
-    mark = Mark(row["per_job"], tip, row["low"], row["high"], is_hollow=row["n_unsettled"] > 0)
+    low, high = row["billed_per_job_min_usd"], row["billed_per_job_max_usd"]
+    tip = say.lines(note, f"hours ran from {say.usd(low)} to {say.usd(high)} a job")
+    mark = Mark(row["billed_per_job_usd"], tip, low, high, is_hollow=row["n_unsettled_hours"] > 0)
     return Lane(say.endpoint(row), note, [mark])
 
 
@@ -55,7 +45,7 @@ def finding(data: Data) -> str | None:
     work = say.joined(say.counted(row["n_jobs"], "job"), starts, by=" ")
     return (
         f"The largest bill is that of {say.endpoint(row)}: {say.usd(row['billed_usd'])} for {work}, "
-        f"or {say.usd(row['per_job'])} a job."
+        f"or {say.usd(row['billed_per_job_usd'])} a job."
     )
 
 

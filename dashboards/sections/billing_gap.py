@@ -7,16 +7,10 @@ from dashboards.theme import COST_COLOURS, Layout
 from dashboards.wording import Row
 
 _QUERY = """
-with totals as (
-    select
-        endpoint_id, count(*) as n_hours,
-        how_many(billable_basis in ('jobs', 'metrics')) as n_estimated_hours,
-        exact_sum(billable_cost_usd) as billable_cost_usd, exact_sum(billed_usd) as billed_usd,
-        exact_sum(billing_gap_usd) as billing_gap_usd
-    from gold.endpoint_hourly where is_bill_settled and billing_gap_usd is not null group by endpoint_id
-)
-select *, ratio(billing_gap_usd, billed_usd) as billing_gap_share
-from totals order by billed_usd desc, endpoint_id
+select
+    endpoint_id, n_compared_hours as n_hours, n_estimated_hours, billable_cost_usd,
+    compared_billed_usd as billed_usd, billing_gap_usd, billing_gap_share
+from gold.endpoint_bills where n_compared_hours > 0 order by compared_billed_usd desc, endpoint_id
 """
 
 

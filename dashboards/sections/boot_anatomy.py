@@ -62,16 +62,12 @@ def _lane(row: Row) -> Lane:
 
 
 def finding(data: Data) -> str | None:
-    whole = data.rows.filter(pl.col("start_to_ready_s") > 0)
-    if whole.is_empty():
+    if data.more["shares"].is_empty():
         return None
-    shares = whole.select(
-        (pl.col(f"{phase}_s").fill_null(0) / pl.col("observed_s")).mean().alias(phase) for phase in PHASES
-    ).row(0, named=True)
-    phase = max(shares, key=shares.__getitem__)
+    row = data.more["shares"].row(0, named=True)
     return (
-        f"Inside the engine's boot the largest phase is {phase}: {say.percent(shares[phase])} of a boot on "
-        f"average, pooled over {say.counted(len(whole), 'whole boot')}."
+        f"Inside the engine's boot the largest phase is {row['phase']}: {say.percent(row['share'])} of a "
+        f"boot on average, pooled over {say.counted(row['n_boots'], 'whole boot')}."
     )
 
 
@@ -87,6 +83,7 @@ SECTION = Section(
         select * exclude (phase, position, seconds, share), {_PHASE_COLUMNS}
         from gold.boot_anatomy group by all order by observed_s desc, boot_id
     """,
+    more_queries={"shares": "from gold.phase_shares where measure = 'boot' order by share desc, phase"},
     columns="started_at engine engine_version model gpu_pool outcome observed_s "
     + " ".join(f"{phase}_s" for phase in PHASES),
     needs="a worker's log",

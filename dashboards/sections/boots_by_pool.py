@@ -48,7 +48,7 @@ SECTION = Section(
     position=120,
     question="How long do workers take to boot, by pool and data centre?",
     how_to_read=(
-        "From logs alone, so it needs no test requests. A dot is the median time until the engine was ready, "
+        "From logs alone, so it needs no test requests. A dot is the median time until the worker was ready, "
         "and its line the interval. Starts of spare workers count too."
     ),
     cannot_show=(

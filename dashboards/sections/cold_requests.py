@@ -14,31 +14,8 @@ from dashboards.theme import FLASHBOOT_COLOURS, INK, VERMILION, Layout
 from dashboards.wording import Row
 
 MOST_DOTS, MOST_LANES, SPREAD_PX = 600, 12, 36
-# A request that met no boot may name no engine. It joins its image's lane, if that image has one engine.
-_LANE = """
-    concat_ws(
-        ' · ',
-        coalesce(
-            engine,
-            if(image is not null and count(distinct engine) over alike = 1, min(engine) over alike, image),
-            'engine unknown'
-        ),
-        weights || ' weights'
-    ) as lane
-"""
-_REQUESTS = f"select {_LANE}, * from gold.cold_starts window alike as (partition by image)"
-_LANES = f"""
-with requests as (
-    select *, case when start_kind = 'boot' and outcome = 'completed' then delay_s end as boot_s
-    from ({_REQUESTS})
-)
-select
-    lane, count(*) as n_requests, count(boot_s) as n_boots, median(boot_s) as delay_p50_s,
-    median_low(boot_s) as delay_p50_low_s, median_high(boot_s) as delay_p50_high_s,
-    how_many(is_fast and outcome = 'completed') as n_fast,
-    how_many(outcome in ('failed', 'abandoned')) as n_failed, how_many(outcome = 'abandoned') as n_abandoned
-from requests group by lane order by delay_p50_s, lane
-"""
+_REQUESTS = "select engine_group as lane, * exclude (engine_group) from gold.cold_starts"
+_LANES = "select engine_group as lane, * from gold.coldstart_by_engine order by delay_p50_s, lane"
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
@@ -150,8 +127,7 @@ SECTION = Section(
     ),
     cannot_show=(
         "Why lanes differ: each pools whatever GPUs and days it was measured on. A request that failed, or "
-        "was abandoned with no recorded wait, is counted beside its lane and has no dot. One that was meant "
-        "warm and then abandoned counts only in the medians by pool."
+        "was abandoned with no recorded wait, is counted beside its lane and has no dot."
     ),
     query=f"{_REQUESTS} order by submitted_at desc, request_id",
     more_queries={"lanes": _LANES},

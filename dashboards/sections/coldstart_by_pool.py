@@ -16,7 +16,9 @@ _SETUP = ("model", "image", "variant", "flashboot")
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
     cells = data.rows.filter(scope="pool")
-    cells, fewer_pools = largest(cells, "n_boots", "GPU pools", each=("gpu_pool", "gpu"), most=MOST_POOLS)
+    cells, fewer_pools = largest(
+        cells, "n_boots", "GPU pools", each=("provider", "gpu_pool", "gpu"), most=MOST_POOLS
+    )
     cells, fewer_rows = largest(cells, "n_boots", "set-ups", each=_SETUP, most=30)
     if not cells["n_boots"].sum():
         return None

@@ -8,19 +8,6 @@ from dashboards.drawing.scales import DOLLARS, Measure
 from dashboards.section import Data, Drawing, Section
 from dashboards.theme import COST_COLOURS, Layout
 
-_QUERY = """
-select
-    gpu_pool, gpu, coalesce(start_kind, 'all') as start_kind, sum(n_jobs)::bigint as n_jobs,
-    sum(n_priced)::bigint as n_priced,
-    rate_where_known(wait_cost_usd_mean * n_priced, n_priced) as wait_cost_usd_mean,
-    sum(n_billable)::bigint as n_billable,
-    rate_where_known(billable_cost_usd_mean * n_billable, n_billable) as billable_cost_usd_mean,
-    sum(n_billed)::bigint as n_billed,
-    rate_where_known(billed_shared_usd_mean * n_billed, n_billed) as billed_shared_usd_mean
-from gold.cost_per_job where scope = 'pool'
-group by grouping sets ((gpu_pool, gpu), (gpu_pool, gpu, cost_per_job.start_kind))
-order by gpu_pool, gpu, start_kind
-"""
 _KINDS = {
     "all": "every job, pooled",
     "boot": "met a full boot",
@@ -35,7 +22,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     priced = data.rows.filter(pl.col("n_priced") + pl.col("n_billed") > 0)
     if priced.is_empty():
         return None
-    rows, cut = largest(priced, "n_jobs", "GPU pools", each=("gpu_pool", "gpu"), most=6)
+    rows, cut = largest(priced, "n_jobs", "GPU pools", each=("provider", "gpu_pool", "gpu"), most=6)
     lanes = [
         Lane(
             _KINDS.get(row["start_kind"], row["start_kind"]),
@@ -61,7 +48,7 @@ SECTION = Section(
         "Your own mix: a campaign sends far more cold requests than real traffic does. Each cost is over the "
         "jobs for which it is known, so compare their n."
     ),
-    query=_QUERY,
+    query="from gold.cost_by_pool order by provider, gpu_pool, gpu, start_kind",
     columns=(
         "gpu_pool gpu start_kind n_jobs n_priced wait_cost_usd_mean n_billable billable_cost_usd_mean "
         "n_billed billed_shared_usd_mean"

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from dashboards import wording as say
-from dashboards.drawing.abandoned import ABANDONED_CELLS, abandoned_note, marked_setup, with_abandoned
+from dashboards.drawing.abandoned import ABANDONED_CELLS, CELL, abandoned_note, marked_setup, with_abandoned
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import Measure
@@ -11,8 +11,7 @@ from dashboards.section import Data, Drawing, Section
 from dashboards.theme import PHASE_COLOURS, Layout
 from dashboards.wording import Row
 
-_CELL = ("gpu_pool", "gpu", "model", "image", "variant", "flashboot", "evidence")
-_BEFORE_THE_CONTAINER = ("placement", "waiting_for_host", "image_pull")
+_CELL = (*CELL, "evidence")
 
 
 def draw(data: Data, layout: Layout) -> Drawing:
@@ -42,16 +41,12 @@ def _mark(part: Row) -> Mark:
 
 
 def finding(data: Data) -> str | None:
-    spent = pl.col("phase_mean_s") * pl.col("n_boots")
-    before, total = data.rows.select(
-        before=spent.filter(pl.col("phase").is_in(_BEFORE_THE_CONTAINER)).sum(), total=spent.sum()
-    ).row(0)
-    if not before:
+    if data.more["shares"].is_empty():
         return None
-    n_boots = sum(data.rows.unique(_CELL)["n_boots"])
+    row = data.more["shares"].row(0, named=True)
     return (
-        f"{say.percent(before / total)} of the time spent waiting for full boots passed before the container "
-        f"started, in placement and image pull (pooled over {say.counted(n_boots, 'boot')})."
+        f"{say.percent(row['share'])} of the time spent waiting for full boots passed before the container "
+        f"started, in placement and image pull (pooled over {say.counted(row['n_boots'], 'boot')})."
     )
 
 
@@ -68,7 +63,8 @@ SECTION = Section(
         "split, and abandoned waits, are left out."
     ),
     query=f"from gold.delay_split order by {', '.join(_CELL)}, position",
-    more_queries=ABANDONED_CELLS,
+    more_queries=ABANDONED_CELLS
+    | {"shares": "from gold.phase_shares where phase = 'before_container' and share > 0"},
     columns=(
         "gpu_pool image variant flashboot evidence phase n_boots phase_mean_s share phase_p50_s "
         "phase_p50_low_s phase_p50_high_s"

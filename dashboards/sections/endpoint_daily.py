@@ -9,11 +9,15 @@ from dashboards.section import Data, Drawing, Section
 from dashboards.theme import Layout
 from dashboards.wording import Row
 
+_ENDPOINT = ("provider", "endpoint_id")
+
 
 def draw(data: Data, layout: Layout) -> Drawing:
-    rows, days, fewer_days = latest_columns(data.rows.sort("endpoint_id", "day"), "day", layout, "days")
-    rows, cut = largest(rows, pl.col("billed_usd").fill_null(0), "endpoints", each=["endpoint_id"], most=20)
-    endpoints = [endpoint.to_dicts() for endpoint in rows.partition_by("endpoint_id", maintain_order=True)]
+    rows, days, fewer_days = latest_columns(
+        data.rows.sort("provider", "endpoint_id", "day"), "day", layout, "days"
+    )
+    rows, cut = largest(rows, pl.col("billed_usd").fill_null(0), "endpoints", each=_ENDPOINT, most=20)
+    endpoints = [endpoint.to_dicts() for endpoint in rows.partition_by(_ENDPOINT, maintain_order=True)]
     lanes = [Lane(say.endpoint(endpoint[-1])) for endpoint in endpoints]
     tiles = [
         _tile(row, lane, days.index(row["day"]))

@@ -10,17 +10,12 @@ from dashboards.theme import BLUE, GREY, Layout
 from dashboards.wording import Row
 
 MOST_ENGINES, MOST_COHORTS = 14, 4
-_ENGINE = ("gpu_pool", "gpu", "model", "engine", "weights")
+_ENGINE = ("provider", "gpu_pool", "gpu", "model", "engine", "weights")
 _COLOURS = {"pooled": BLUE, "one cohort": GREY}
-_ABANDONED = """
-select gpu_pool, gpu, model, engine, weights, count(*) as n_abandoned
-from gold.cold_starts where outcome = 'abandoned' group by all
-"""
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
-    rows = data.rows.join(data.more["abandoned"], _ENGINE, "left", nulls_equal=True, maintain_order="left")
-    rows, cut = largest(rows, "n_boots", "engine set-ups", each=_ENGINE, most=MOST_ENGINES)
+    rows, cut = largest(data.rows, "n_boots", "engine set-ups", each=_ENGINE, most=MOST_ENGINES)
     if not rows["n_boots"].sum():
         return None
     lanes, n_left_out = [], 0
@@ -54,7 +49,7 @@ def _lane(row: Row, label: str, series: str) -> Lane:
         row["is_pooled"] and row["n_engine_boot"] and engine_boot,
     )
     more = say.lines(row["n_engine_boot"] and engine_boot, row["n_failed"] and f"{row['n_failed']:,} failed")
-    heading = say.joined(row["gpu"] or say.pool(row), row["model"])
+    heading = say.pool_and_model({**row, "gpu_pool": row["gpu"] or row["gpu_pool"]})
     dot = median_mark(row, "delay", row["n_boots"], series, more)
     return Lane(label, note, [dot], heading, is_part=not row["is_pooled"])
 
@@ -71,8 +66,7 @@ SECTION = Section(
         "That the engine is the cause: the delay includes placement, which differs by the hour. The engine's "
         "own boot, beside each row, leaves that out."
     ),
-    query="from gold.engine_comparison order by gpu_pool, gpu, model, engine, weights, position",
-    more_queries={"abandoned": _ABANDONED},
+    query="from gold.engine_comparison order by provider, gpu_pool, gpu, model, engine, weights, position",
     columns=(
         "gpu model engine weights cohort n_boots delay_p50_s delay_p50_low_s delay_p50_high_s n_engine_boot "
         "engine_boot_p50_s n_failed"

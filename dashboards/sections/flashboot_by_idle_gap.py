@@ -8,7 +8,7 @@ from dashboards.section import Data, Drawing, Section
 from dashboards.theme import FLASHBOOT_COLOURS, Layout
 
 MOST_ENDPOINTS = 6
-_LADDER = ("endpoint_id", "flashboot", "cold_method")
+_LADDER = ("provider", "endpoint_id", "flashboot", "cold_method")
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:

@@ -1,26 +1,12 @@
 import polars as pl
 
 from dashboards import wording as say
+from dashboards.drawing.abandoned import CELL
 from dashboards.drawing.lanes import dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, rate_lane
 from dashboards.section import Data, Drawing, Section
 from dashboards.theme import FLASHBOOT_COLOURS, Layout
-
-_POOLED = """
-with counts as (
-    select
-        coalesce(sum(n_cold) filter (is_headline), 0)::bigint as n_cold,
-        coalesce(sum(n_fast) filter (is_headline), 0)::bigint as n_fast,
-        coalesce(sum(n_failed) filter (is_headline), 0)::bigint as n_failed,
-        coalesce(sum(n_cold) filter (is_method_unknown), 0)::bigint as n_method_unknown,
-        coalesce(sum(n_cold) filter (not is_headline), 0)::bigint as n_forced
-    from gold.flashboot_hit_rate where scope = 'pool' and flashboot = 'on'
-)
-select *, ratio(n_fast, n_cold) as hit_rate, wilson_low(n_fast, n_cold) as hit_rate_low,
-    wilson_high(n_fast, n_cold) as hit_rate_high
-from counts
-"""
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
@@ -31,7 +17,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     shown, cut = largest(telling if len(telling) else headline, "n_cold", "cells")
     if not shown["n_cold"].sum():
         return None
-    has_endpoints = shown.select("gpu_pool", "gpu", "model", "image", "variant", "flashboot").is_duplicated()
+    has_endpoints = shown.select(CELL).is_duplicated()
     lanes = [
         rate_lane(row, say.joined(say.setup(row), is_told and say.endpoint(row)), say.pool_and_model(row))
         for row, is_told in zip(shown.to_dicts(), has_endpoints, strict=True)
@@ -48,9 +34,9 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
 
 
 def finding(data: Data) -> str | None:
-    row = data.more["pooled"].row(0, named=True)
-    if not row["n_cold"]:
+    if data.more["pooled"].is_empty():
         return None
+    row = data.more["pooled"].row(0, named=True)
     return say.joined(
         f"With FlashBoot on, {say.hit_rate(row)} of cold requests were fast:",
         f"{say.hits(row)}, pooled over all cells.",
@@ -76,7 +62,7 @@ SECTION = Section(
         "from gold.flashboot_hit_rate order by scope desc, is_headline desc, gpu_pool, gpu, model, image, "
         "variant, flashboot, endpoint_id, cold_method"
     ),
-    more_queries={"pooled": _POOLED},
+    more_queries={"pooled": "from gold.flashboot_pooled where flashboot = 'on' and n_cold > 0"},
     columns=(
         "scope gpu_pool gpu image variant flashboot endpoint_id cold_method n_fast n_cold hit_rate "
         "hit_rate_low hit_rate_high n_failed n_resumed n_still_warm"

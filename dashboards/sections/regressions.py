@@ -8,7 +8,9 @@ from dashboards.theme import BLUE, GREY, INK, VERMILION, Layout
 from dashboards.wording import Row
 
 MOST_COMPARISONS, MOST_PHASES = 8, 3
-_COMPARISON = "endpoint_id gpu_pool gpu gpu_count model variant host_state change a b changed_at measure"
+_COMPARISON = (
+    "provider endpoint_id gpu_pool gpu gpu_count model variant host_state change a b changed_at measure"
+)
 _COLOURS = {"slower": VERMILION, "faster": BLUE, "unchanged": INK, "too few samples": GREY}
 _MEASURES = {"boot": "engine's boot", "delay": "whole delay"}
 _HAS_MOVED = pl.col("verdict").is_in(["slower", "faster"])

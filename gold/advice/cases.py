@@ -1,11 +1,14 @@
-"""Applying one rule to every start at once: which are at fault, and what the remedy would save them."""
+"""Applies one rule to every start at once: which are at fault, and what the remedy would save them."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
+import numpy as np
 import polars as pl
 from polars import col
 
 from gold.advice.rule import Case, Comparison, Rule
+from gold.comparison.ranks import is_longer
 
 MAX_EXAMPLES = 20
 # With this many a side, a comparison that shows no gain withdraws the advice.
@@ -20,7 +23,7 @@ def cases_of(rule: Rule, starts: pl.DataFrame, *, scope: str) -> Sequence[Case]:
     rows = told.with_columns(
         is_at_fault=rule.is_at_fault.fill_null(False),
         spent_s=rule.seconds,
-        billed_share=rule.billed_share.fill_nan(None).clip(0, 1),
+        billed_share=pl.when("has_terms").then(rule.billed_share.fill_nan(None).clip(0, 1)),
         n_boots_seen=pl.len().over("subject"),
     ).collect()
     if not rows["is_at_fault"].any():
@@ -51,17 +54,30 @@ def _compared(rows: pl.LazyFrame, comparison: Comparison, least_s: float, scope:
     )
     is_shown = col("gain_s") >= least_s
     if comparison.least_z:
-        n, m = col("n_own"), col("n_controls")
-        ranks = pl.coalesce("own_s", "control_s").rank().over("cell")
-        rows = rows.with_columns(own_rank=pl.when(col("own_s").is_not_null()).then(ranks))
-        excess = col("own_rank").sum().over("cell") - n * (n + m + 1) / 2
-        is_shown &= (excess - 0.5) / (n * m * (n + m + 1) / 12).sqrt() >= comparison.least_z
+        rows = _with_rank_test(rows, risk=1 - NormalDist().cdf(comparison.least_z))
+        is_shown &= col("is_longer")
     is_shown = is_shown.fill_null(False)
     is_refuted = (col("gain_s") < least_s) & (pl.min_horizontal("n_own", "n_controls") >= LEAST_TO_REFUTE)
     return rows.with_columns(
         is_at_fault=col("is_at_fault") & (is_shown | ~(comparison.is_needed | is_refuted.fill_null(False))),
         gain_s=pl.when(is_shown).then("gain_s"),
     )
+
+
+def _with_rank_test(rows: pl.LazyFrame, risk: float) -> pl.LazyFrame:
+    """Adds `is_longer`: whether, by `compare`'s test, a cell's starts at fault outlast its controls."""
+    told = rows.collect()
+    cells = (
+        told.filter(col("n_own") > 0, col("n_controls") > 0)
+        .group_by("cell")
+        .agg(col("control_s", "own_s").drop_nulls())
+    )
+    longer = [
+        cell
+        for cell, controls, own in cells.iter_rows()
+        if is_longer(np.array(controls), np.array(own), risk)
+    ]
+    return told.lazy().with_columns(is_longer=col("cell").is_in(longer))
 
 
 def _current(rows: pl.LazyFrame, rule: Rule, scope: str) -> pl.LazyFrame:

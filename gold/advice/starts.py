@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from silver.context.models import canonical_names
 from silver.contract import POLARS_TYPES, LazyFrames
 from silver.logs.boot import Boot
 from silver.logs.columns import BOOT, GIVEN
+from silver.providers import DEFAULT, PROVIDERS
 
 INPUTS = (
     "gold.failed_starts",
@@ -20,7 +22,6 @@ INPUTS = (
     "silver.request_phases",
     "silver.requests",
     "silver.starts",
-    "silver.thresholds",
 )
 # Enough for a median, whatever the traffic.
 MAX_WARM_REQUESTS = 200
@@ -43,9 +44,19 @@ _OF_BOOT = (
 _PLACE = (
     *("endpoint_id", "worker_id", "gpu", "gpu_pool", "gpu_count", "image", "variant", "engine_version"),
     *("model", "weights", "flashboot", "usd_per_hour", "source_file", "source_line"),
+    *("provider", "is_provider_assumed"),
 )
 _OF_REQUEST = (
-    *("request_id", "start_kind", "status", "intent", "cold_method", "delay_s", "execution_s", "idle_gap_s"),
+    *(
+        "request_id",
+        "start_kind",
+        "is_completed_boot",
+        "cold_reason",
+        "cold_method",
+        "delay_s",
+        "execution_s",
+        "idle_gap_s",
+    ),
     *("before_container_s", "engine_boot_s", "completion_tokens", "submitted_at"),
 )
 _OF_CONFIG = ("env", "network_volumes", "min_cuda_version", "min_workers", "data_centers", "gpu_pools")
@@ -67,6 +78,7 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
     costs = tables["gold.start_costs"].select("start_id", "billable_s")
     logged = (
         tables["silver.starts"]
+        .with_columns(model="canonical_model")
         .select("start_id", "boot_id", "has_failed", "is_crash_loop", *_PLACE, named="engine", at="began_at")
         .join(boots.select(_OF_BOOT), on="boot_id", how="left")
         .join(_step_seconds(tables["silver.boot_steps"]), on="boot_id", how="left")
@@ -82,12 +94,12 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
         tables["silver.endpoint_configs"]
         .sort("valid_from")
         .unique("endpoint_id", keep="last")
-        .select("endpoint_id", *_OF_CONFIG, flashboot_now="flashboot")
+        .select("endpoint_id", *_OF_CONFIG, flashboot_now="flashboot", provider=pl.lit(DEFAULT.provider))
     )
     is_wrapped = pl.col("named") == "worker-vllm"
     return _in_order(
         pl.concat([logged, unlogged], how="diagonal")
-        .join(configs.collect(), on="endpoint_id", how="left")
+        .join(configs.collect(), on=["provider", "endpoint_id"], how="left")
         .with_columns(
             engine=pl.coalesce("engine", pl.when(is_wrapped).then(pl.lit("vllm")), "named"),
             wrapper=pl.coalesce("wrapper", pl.when(is_wrapped).then("named")),
@@ -121,6 +133,9 @@ def starts_of_boots(boots: Sequence[Boot]) -> pl.DataFrame:
         rows.join(_step_seconds(steps).collect(), on="boot_id", how="left").with_columns(
             *(pl.lit(None, kind).alias(name) for name, kind in _UNKNOWN_TO_A_LOG.items()),
             at="started_at",
+            model=pl.col("model").replace(canonical_names(rows["model"].drop_nulls())),
+            provider=pl.lit(DEFAULT.provider),
+            is_provider_assumed=True,
             has_failed=pl.col("outcome") == "failed",
             is_crash_loop=False,
             cause="failure_cause",
@@ -139,10 +154,10 @@ def _step_seconds(steps: pl.LazyFrame) -> pl.LazyFrame:
 
 def _requests(tables: LazyFrames) -> pl.DataFrame:
     """Requests that own a boot or were spared one, and the latest warm ones."""
-    requests = tables["silver.requests"]
+    requests = tables["silver.requests"].with_columns(model="canonical_model")
     kind = pl.col("start_kind")
     warm = (
-        requests.filter(kind == "warm", pl.col("status").fill_null("COMPLETED") == "COMPLETED")
+        requests.filter(kind == "warm", outcome="completed")
         .group_by("endpoint_id", "gpu", "image", "model")
         .agg(pl.col("request_id").top_k_by(["submitted_at", "request_id"], MAX_WARM_REQUESTS))
         .explode("request_id")
@@ -159,24 +174,17 @@ def _requests(tables: LazyFrames) -> pl.DataFrame:
             host_s=seconds.filter(phase != "image_pull").sum(),
         )
     )
-    assumed_timeout_s = tables["silver.thresholds"].select(pl.col("idle_timeout_s").max()).collect().item()
-    idle_timeout_s = pl.col("idle_timeout_s").fill_null(pl.lit(assumed_timeout_s, pl.Float64))
-    # A cold start that was forced, or may have been, says nothing of FlashBoot.
-    was_idle = (pl.col("cold_method") == "idled") | (
-        pl.col("intent").is_null() & (pl.col("idle_gap_s") > idle_timeout_s)
-    )
     return (
-        requests.with_columns(was_idle=was_idle.fill_null(False))
-        .filter(
-            (kind == "boot")
-            | (pl.col("was_idle") & kind.is_in(["resume", "fast", "warm"]))
+        requests.filter(
+            pl.col("is_completed_boot")
+            | ((pl.col("cold_reason") == "idled") & kind.is_in(["resume", "fast", "warm"]))
             | pl.col("request_id").is_in(warm.implode())
         )
         .select(
             *_OF_REQUEST,
             *_PLACE,
             "start_id",
-            "was_idle",
+            pl.col("outcome").alias("outcome_of_request"),
             named="engine",
             was_joined=pl.col("request_id").is_in(joined.implode()),
         )
@@ -186,16 +194,33 @@ def _requests(tables: LazyFrames) -> pl.DataFrame:
     )
 
 
+def _term(name: str) -> pl.Expr:
+    values = {provider: getattr(terms, name) for provider, terms in PROVIDERS.items()}
+    return pl.col("provider").replace_strict(values, default=None, return_dtype=pl.String)
+
+
 def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
+    has_terms = pl.col("provider").is_in(list(PROVIDERS))
+    # A bare engine's log may be a laptop's, and gets no provider's settings.
+    is_a_worker = pl.any_horizontal(pl.col("wrapper", "endpoint_id", "worker_id").is_not_null())
     name = pl.concat_str(
         pl.coalesce("wrapper", "engine"), pl.coalesce("model", "image"), separator=" ", ignore_nulls=True
     )
     return (
         starts.with_columns(pl.col("model").str.strip_chars_end("/"))
         .with_columns(
-            subject=pl.coalesce("endpoint_id", name.replace("", "unnamed")),
+            subject=pl.concat_str(
+                pl.when(pl.col("provider") != DEFAULT.provider).then("provider"),
+                pl.coalesce("endpoint_id", name.replace("", "unnamed")),
+                separator=": ",
+                ignore_nulls=True,
+            ),
             has_log=pl.col("outcome").is_not_null(),
-            is_on_runpod=pl.any_horizontal(pl.col("wrapper", "endpoint_id", "worker_id").is_not_null()),
+            has_terms=has_terms,
+            is_on_platform=has_terms & (~pl.col("is_provider_assumed") | is_a_worker),
+            volume_path=_term("volume_path"),
+            min_cuda_setting=_term("min_cuda_setting"),
+            min_workers_setting=_term("min_workers_setting").fill_null("the minimum number of workers"),
         )
         .sort("at", "source_file", "source_line", "start_id", "request_id")
     )

@@ -65,6 +65,7 @@ ADVICE = Table(
         Column("last_at", INSTANT, "When the last began."),
         Column("start_ids", TEXT_LIST, f"The latest {MAX_EXAMPLES} of them in silver.starts."),
         Column("request_ids", TEXT_LIST, f"The latest {MAX_EXAMPLES} of their requests."),
+        Column("provider", TEXT, "Their provider. Any but the default one is named in `subject` too."),
     ),
     checks=(
         Check(

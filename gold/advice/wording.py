@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from gold.advice.rule import MEASURED, UPPER_BOUND, Case, Option, Rule, version_of
-from gold.advice.rules.terms import VOLUME
+from gold.advice.rules.terms import is_on_volume
 
 _FLAG = re.compile(r"--(?P<is_off>no-)?(?P<name>[a-z-]+)(?: (?P<value>\S+))?")
 _ENGINES = {"vllm": "vLLM", "sglang": "SGLang"}
@@ -95,7 +95,7 @@ def _is_set(setting: str, case: Case) -> bool:
     name, _, value = setting.partition("=")
     current = str(json.loads(case["env"] or "{}").get(name))
     # One folder on the volume is as good as another.
-    return current == value or (current.startswith(VOLUME) and value.startswith(VOLUME))
+    return current == value or (is_on_volume(current, case) and is_on_volume(value, case))
 
 
 def _notes(option: Option, case: Case) -> list[str]:

@@ -1,10 +1,11 @@
-"""What else, besides the change under test, could explain a difference between two sides."""
+"""Warnings about what else, besides the change under test, could explain a difference."""
 
 import polars as pl
 
-from gold.comparison.samples import timed
+from gold.comparison.samples import n_failed, timed
 
 _CONFOUNDERS = {
+    "provider": "provider",
     "gpu": "GPU",
     "gpu_pool": "GPU pool",
     "gpu_count": "GPU count",
@@ -18,11 +19,16 @@ _DIFFERENT_MIX = 0.25
 def cautions(a: pl.DataFrame, b: pl.DataFrame) -> list[str]:
     found = []
     for name, side in (("A", a), ("B", b)):
-        if n_untimed := side.height - timed(side).height:
-            found.append(
-                f"{name} leaves out {n_untimed} of {side.height} starts, which failed, were given up on or "
-                "were not seen whole. They may have been its slowest."
-            )
+        failed = n_failed(side)
+        reasons = {
+            "failed or were given up on": failed,
+            "were not seen whole": side.height - timed(side).height - failed,
+        }
+        found += [
+            f"{name} leaves out {n} of {side.height} starts, which {reason}. They may have been its slowest."
+            for reason, n in reasons.items()
+            if n > 0
+        ]
     a, b = timed(a), timed(b)
     if n_shared := a.join(b, on="sample_id", how="semi").height:
         found.append(f"Starts that are on both sides, and hide any change: {n_shared}.")

@@ -79,6 +79,11 @@ def change(a: Seconds, b: Seconds, risk_below: float, risk_above: float) -> Chan
     )
 
 
+def is_longer(a: Seconds, b: Seconds, risk: float) -> bool:
+    """Whether `b` is shown to be longer than `a`, with this chance of a false alarm."""
+    return (change(a, b, risk, risk).low_s or 0) > 0
+
+
 def _thinned(sample: Seconds) -> Seconds:
     if len(sample) <= _MAX_PAIRED:
         return sample

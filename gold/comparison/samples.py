@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from gold.comparison.verdicts import OVERALL, Timings
+from silver.context.models import canonical_names
 from silver.contract import LazyFrames
 from silver.logs.boot import Boot
 from silver.logs.steps import PHASES
+from silver.providers import DEFAULT
 
 INPUTS = ("silver.boots", "silver.boot_phases", "silver.starts", "silver.requests")
 
@@ -16,16 +18,27 @@ PHASES_OF = {BOOT: PHASES, DELAY: ("placement", "engine_boot", "other")}
 MEANINGS = {BOOT: "engine start to ready", DELAY: "a cold request's wait, from submission to pickup"}
 
 _FROM_LOG = ("endpoint_id", "image", "engine", "engine_version", "model")
-_FROM_PLATFORM = ("gpu", "gpu_pool", "data_center", "variant", "weights", "flashboot", "host_state")
+_FROM_PLATFORM = (
+    "gpu",
+    "gpu_pool",
+    "data_center",
+    "variant",
+    "weights",
+    "flashboot",
+    "host_state",
+    "provider",
+)
 _NUMBERS = ("gpu_count", "release_version")
 FACTS = (*_FROM_LOG, *_FROM_PLATFORM, *_NUMBERS)
 
 
 def from_lake(tables: LazyFrames, measure: str) -> pl.DataFrame:
-    """One row per start: `sample_id`, `at`, the facts, and seconds. OVERALL is null if it was not timed."""
+    """A row per start: `sample_id`, `at`, `has_failed`, facts and seconds. OVERALL is null if untimed."""
     rows = _boots(tables) if measure == BOOT else _delays(tables)
     return (
-        rows.select("sample_id", "at", *FACTS, OVERALL, *PHASES_OF[measure]).sort("at", "sample_id").collect()
+        rows.select("sample_id", "at", "has_failed", *FACTS, OVERALL, *PHASES_OF[measure])
+        .sort("at", "sample_id")
+        .collect()
     )
 
 
@@ -36,7 +49,10 @@ def _boots(tables: LazyFrames) -> pl.LazyFrame:
         .agg(pl.col("seconds").filter(pl.col("phase") == phase).sum().alias(phase) for phase in PHASES)
     )
     starts = (
-        tables["silver.starts"].sort("start_id").unique("boot_id", keep="first").select("boot_id", *FACTS)
+        tables["silver.starts"]
+        .filter("is_last_attempt")
+        .with_columns(model="canonical_model")
+        .select("boot_id", "has_failed", *FACTS)
     )
     return (
         tables["silver.boots"]
@@ -50,13 +66,14 @@ def _boots(tables: LazyFrames) -> pl.LazyFrame:
 
 
 def _delays(tables: LazyFrames) -> pl.LazyFrame:
-    is_boot = pl.col("start_kind") == "boot"
-    has_failed = pl.col("start_kind").is_null() & (pl.col("intent") == "cold")
+    has_failed = (pl.col("outcome") != "completed").fill_null(False)
     return (
         tables["silver.requests"]
-        .filter(is_boot | has_failed | pl.col("abandoned_after_s").is_not_null())
+        .filter(pl.col("is_completed_boot") | (pl.col("is_cold_start") & has_failed))
         .with_columns(
-            pl.when(is_boot).then("delay_s").alias(OVERALL),
+            pl.when("is_completed_boot").then("delay_s").alias(OVERALL),
+            has_failed=has_failed,
+            model="canonical_model",
             sample_id="request_id",
             at="submitted_at",
             placement="before_container_s",
@@ -72,13 +89,20 @@ def from_boots(boots: Sequence[Boot]) -> pl.DataFrame:
     schema = {
         "sample_id": pl.String(),
         "at": pl.Datetime("us", "UTC"),
+        "has_failed": pl.Boolean(),
         **dict.fromkeys((*_FROM_LOG, *_FROM_PLATFORM), pl.String()),
         **dict.fromkeys(_NUMBERS, pl.Int64()),
         **dict.fromkeys((OVERALL, *PHASES), pl.Float64()),
     }
+    models = canonical_names(boot["model"] for boot in boots if boot["model"])
     rows = [
         {"sample_id": boot["boot_id"], "at": boot["started_at"], OVERALL: boot["start_to_ready_s"]}
         | {fact: boot[fact] for fact in _FROM_LOG}
+        | {
+            "model": models.get(boot["model"]),
+            "has_failed": boot["outcome"] == "failed",
+            "provider": DEFAULT.provider,
+        }
         | dict.fromkeys(PHASES, 0.0)
         | boot.phases
         for boot in boots
@@ -88,6 +112,11 @@ def from_boots(boots: Sequence[Boot]) -> pl.DataFrame:
 
 def timed(samples: pl.DataFrame) -> pl.DataFrame:
     return samples.drop_nulls(OVERALL)
+
+
+def n_failed(samples: pl.DataFrame) -> int:
+    """Starts that failed or were given up, which have no time."""
+    return int(samples.get_column("has_failed", default=pl.Series([False])).sum())
 
 
 def timings(samples: pl.DataFrame, measure: str) -> Timings:

@@ -8,6 +8,7 @@ import polars as pl
 from bronze.errors import ColdstartError, MisuseError
 from gold.comparison.samples import FACTS
 from silver.context.gpus import identify
+from silver.context.models import spelling_among
 
 _ALIASES = {
     "endpoint": "endpoint_id",
@@ -72,6 +73,8 @@ def _values(known: pl.DataFrame, fact: str) -> list[str]:
 def _matches(fact: str, wanted: str, values: list[str]) -> list[str]:
     if wanted in values:
         return [wanted]
+    if fact == "model" and (model := spelling_among(wanted, values)):
+        return [model]
     if fact == "gpu":
         card = identify(wanted).name
         return [value for value in values if card and re.match(rf"{re.escape(card)}\b", value)]

@@ -9,6 +9,7 @@ from gold.whatif.evaluation import HOURS_PER_MONTH, Scenario
 from gold.whatif.measured import Pool
 from gold.whatif.policies import Policy
 from gold.whatif.timings import STOPPED_EDGES_S
+from silver.providers import DEFAULT
 
 ENOUGH_BOOTS = 10
 # From here, 19 samples in 20 hold a boot beyond the true p95.
@@ -51,9 +52,11 @@ def of_timings(scenario: Scenario, *, wants_flashboot: bool) -> str:
 
 def doubts_about_boots(scenario: Scenario, pool: Pool) -> list[str]:
     n = scenario.n_boots_measured
+    foreign = f"{pool.provider}'s scaling and billing rules are unknown, so {DEFAULT.title}'s stand in."
     if not n:
-        return []
+        return [foreign] * (pool.provider != DEFAULT.provider)
     doubts = {
+        foreign: pool.provider != DEFAULT.provider,
         f"too few boots were measured ({n}; {ENOUGH_BOOTS} give a first idea), so the slow ones that set "
         "the p95 are probably missing.": n < ENOUGH_BOOTS,
         f"no replayed boot is slower than the slowest of the {n} measured, so the p95 may lie above its "

@@ -11,6 +11,7 @@ import numpy as np
 from gold.whatif.policies import Policy
 from gold.whatif.replay import Outcome, replay
 from gold.whatif.timings import Seconds, Timings, draw
+from silver.providers import DEFAULT
 
 HOURS_PER_MONTH = 730
 SECONDS_PER_MONTH = HOURS_PER_MONTH * 3600
@@ -81,7 +82,10 @@ def _row(scenario: Scenario, policy: Policy, outcomes: Sequence[Outcome]) -> dic
     n_requests, period_s = len(scenario.arrivals_s), scenario.period_s
     usd_per_s = scenario.price(policy) / 3600
     n_boots, n_resumes, n_cold, scaled_s, ended_s = np.mean(
-        [(o.n_boots, o.n_resumes, o.n_cold, o.scaled_billed_s, ceil(round(o.ended_s, 6))) for o in outcomes],
+        [
+            (o.n_boots, o.n_resumes, o.n_cold, o.scaled_billed_s, DEFAULT.billed_s(o.ended_s))
+            for o in outcomes
+        ],
         axis=0,
     ).tolist()
     billed_s = scaled_s + policy.min_workers * ended_s

@@ -1,4 +1,4 @@
-"""What a lake's requests and logs say about one endpoint's traffic, boots and settings."""
+"""Measures one endpoint's traffic, boots and settings from a lake's requests and logs."""
 
 import json
 from dataclasses import dataclass
@@ -8,18 +8,24 @@ import polars as pl
 
 from gold.whatif.timings import FlashBoot, Seconds, fit_flashboot
 from silver.contract import LazyFrames
+from silver.providers import DEFAULT, PROVIDERS
 
-INPUTS = ("silver.requests", "silver.starts", "silver.endpoint_configs", "silver.thresholds")
+INPUTS = (
+    "silver.requests",
+    "silver.starts",
+    "silver.endpoint_configs",
+    "silver.thresholds",
+    "silver.billable_time",
+)
 # What a worker runs. Boots of one workload on one pool are alike, whichever endpoint they were on.
 WORKLOAD = ("image", "variant", "model")
 # A cleaner subset of the boots is preferred once it has this many.
 ENOUGH_TO_PREFER = 5
 _MAX_SAMPLES = 5000
-_WORKER_VLLM_CONCURRENCY = 30
 # Jobs that follow each other seem to overlap by the error in the sender's clock.
 _CLOCK_ERROR_S = 0.25
 
-_SHARED = ("endpoint_id", *WORKLOAD, "gpu_pool", "flashboot", "usd_per_hour")
+_SHARED = ("provider", "endpoint_id", *WORKLOAD, "gpu_pool", "flashboot", "usd_per_hour")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,7 @@ class Pool:
     # Boots from logs with no request, which do not show the wait for a host.
     n_from_logs: int
     n_abandoned: int
+    provider: str = DEFAULT.provider
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +77,18 @@ class Measurements:
         self._configs = {row["endpoint_id"]: row for row in configs.iter_rows(named=True)}
         self._requests = (
             tables["silver.requests"]
+            .with_columns(model="canonical_model")
+            .join(
+                tables["silver.billable_time"].select("request_id", "unbilled_wait_s"),
+                "request_id",
+                "left",
+                maintain_order="left",
+            )
             .select(
                 *_SHARED,
-                *("submitted_at", "status", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
-                *("intent", "cold_method", "idle_gap_s", "idle_timeout_s", "abandoned_after_s"),
-                *("container_started_at", "before_container_s", "engine"),
+                *("submitted_at", "outcome", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
+                *("cold_method", "cold_reason", "idle_gap_s", "idle_timeout_s", "effective_idle_timeout_s"),
+                *("is_completed_boot", "unbilled_wait_s", "engine"),
                 is_probe=pl.col("intent").is_not_null() | pl.col("probe_id").is_not_null(),
             )
             .sort("submitted_at", maintain_order=True)
@@ -98,19 +112,26 @@ class Measurements:
     def values_of(self, name: str) -> list[str]:
         return self._boots[name].drop_nulls().unique().sort().to_list()
 
+    def providers_of(self, endpoint_id: str | None) -> list[str]:
+        """The busiest first. Endpoints with no id, or with a common name, can be on several."""
+        both = (_where(rows, endpoint_id=endpoint_id)["provider"] for rows in (self._requests, self._boots))
+        counts = pl.concat(both).value_counts().sort("count", "provider", descending=[True, False])
+        return counts["provider"].to_list() or [DEFAULT.provider]
+
     def endpoint(self, endpoint_id: str | None, **wanted: str) -> Endpoint:
-        """`wanted` picks a workload other than its latest, from any endpoint's boots if it has none."""
-        requests = _where(self._requests, endpoint_id=endpoint_id)
-        boots = _where(self._boots, endpoint_id=endpoint_id, **wanted)
+        """`wanted` picks a provider, or another workload than its latest, from any endpoint if need be."""
+        provider = wanted.pop("provider", None) or self.providers_of(endpoint_id)[0]
+        requests = _where(self._requests, provider=provider, endpoint_id=endpoint_id)
+        boots = _where(self._boots, provider=provider, endpoint_id=endpoint_id, **wanted)
         if wanted and boots.is_empty():
-            boots = _where(self._boots, **wanted)
+            boots = _where(self._boots, provider=provider, **wanted)
         latest = _latest_measured(boots) or (requests.row(-1, named=True) if requests.height else {})
         workload = {name: latest.get(name) for name in WORKLOAD}
         # With no name for the workload, another endpoint's boots may be of anything.
         alike = workload if any(workload.values()) else {**workload, "endpoint_id": endpoint_id}
-        boots, served = _where(self._boots, **alike), _where(self._requests, **alike)
+        boots, served = (_where(rows, provider=provider, **alike) for rows in (self._boots, self._requests))
         others = set(boots["gpu_pool"].drop_nulls()) - {latest.get("gpu_pool")}
-        config = self._configs.get(endpoint_id, {})
+        config = self._configs.get(endpoint_id, {}) if provider == DEFAULT.provider else {}
         dated = requests.drop_nulls("submitted_at")
         real = dated.filter(~pl.col("is_probe"))
         is_probe_traffic = real.height < 2 and real.height < dated.height
@@ -120,7 +141,7 @@ class Measurements:
             seconds_from_first((dated if is_probe_traffic else real)["submitted_at"]),
             is_probe_traffic,
             [
-                self._pool(pool, _where(boots, gpu_pool=pool), _where(served, gpu_pool=pool))
+                self._pool(provider, pool, _where(boots, gpu_pool=pool), _where(served, gpu_pool=pool))
                 for pool in [latest.get("gpu_pool"), *sorted(others)]
             ],
             has_flashboot=(config.get("flashboot") or _last(requests["flashboot"])) == "on",
@@ -128,17 +149,17 @@ class Measurements:
             min_workers=config.get("min_workers"),
             max_workers=config.get("max_workers") or None,
             scales_at_once=config.get("scaling") == "request_count",
-            concurrency=_set_concurrency(config, workload["image"], _last(served["engine"]))
+            concurrency=_set_concurrency(provider, config, workload["image"], _last(served["engine"]))
             or _peak_overlap(dated),
         )
 
-    def _pool(self, gpu_pool: str | None, boots: pl.DataFrame, requests: pl.DataFrame) -> Pool:
+    def _pool(self, provider: str, gpu_pool: str | None, boots: pl.DataFrame, requests: pl.DataFrame) -> Pool:
         price = _last(requests["usd_per_hour"]) or _last(boots["usd_per_hour"])
         for is_clean in (~pl.col("is_from_log"), ~pl.col("is_forced"), pl.col("is_split")):
             clean = boots.filter(is_clean)
             boots = clean if clean.height >= min(ENOUGH_TO_PREFER, boots.height) else boots
         boots = boots.tail(_MAX_SAMPLES)
-        executions = requests.filter(pl.col("status").is_null() | (pl.col("status") == "COMPLETED"))
+        executions = requests.filter(outcome="completed")
         return Pool(
             gpu_pool,
             price,
@@ -149,22 +170,23 @@ class Measurements:
             n_forced=int(boots["is_forced"].sum()),
             n_unsplit=int((~boots["is_split"]).sum()),
             n_from_logs=int(boots["is_from_log"].sum()),
-            n_abandoned=requests["abandoned_after_s"].count(),
+            n_abandoned=requests.filter(outcome="abandoned").height,
+            provider=provider,
         )
 
     def _flashboot(self, requests: pl.DataFrame) -> FlashBoot | None:
-        """From requests that found the endpoint idle past its timeout, and were not forced cold."""
-        kind, timeout_s = pl.col("start_kind"), self._thresholds["idle_timeout_s"]
+        kind = pl.col("start_kind")
         # Without logs, real traffic's resumes are filed as warm, and only their delay gives them away.
         is_resume = kind.is_in(["resume", "fast"]) | (
             (kind == "warm")
             & (pl.col("evidence") == "delay")
             & (pl.col("delay_s") > self._thresholds["warm_s"])
         )
-        stopped_s = pl.col("idle_gap_s") - pl.col("idle_timeout_s").fill_null(timeout_s)
+        stopped_s = pl.col("idle_gap_s") - pl.col("effective_idle_timeout_s")
         starts = requests.filter(
             pl.col("flashboot") == "on",
-            pl.col("cold_method").ne_missing("forced"),
+            pl.col("cold_reason") == "idled",
+            pl.col("outcome") == "completed",
             stopped_s > 0,
             is_resume | (kind == "boot"),
         ).select("delay_s", stopped_s=stopped_s, is_resume=is_resume)
@@ -174,14 +196,14 @@ class Measurements:
         return fit_flashboot(starts["stopped_s"].to_numpy(), starts["is_resume"].to_numpy(), resume_s)
 
 
-def _between(start: str | pl.Expr, end: str | pl.Expr) -> pl.Expr:
-    return (pl.coalesce(end) - pl.coalesce(start)).dt.total_microseconds() / 1e6
+def _between(start: str, end: str) -> pl.Expr:
+    return (pl.col(end) - pl.col(start)).dt.total_microseconds() / 1e6
 
 
 def _boots_met(requests: pl.DataFrame) -> pl.DataFrame:
     # Negative where the request came upon a boot under way: the boot is longer than its wait.
-    lead_s = pl.coalesce(_between("submitted_at", "container_started_at"), "before_container_s")
-    return requests.filter(start_kind="boot").select(
+    lead_s = pl.col("unbilled_wait_s")
+    return requests.filter("is_completed_boot").select(
         *_SHARED,
         at="submitted_at",
         placement_s=lead_s.fill_null(0).clip(0, pl.col("delay_s")),
@@ -193,14 +215,14 @@ def _boots_met(requests: pl.DataFrame) -> pl.DataFrame:
 
 
 def _boots_logged(starts: pl.LazyFrame) -> pl.DataFrame:
-    began_at = pl.coalesce("container_started_at", "engine_started_at")
     return (
-        starts.filter(pl.col("owner_request_id").is_null(), ~pl.col("has_failed"))
+        starts.filter(pl.col("owner_request_id").is_null(), "is_ready")
+        .with_columns(model="canonical_model")
         .select(
             *_SHARED,
-            at=began_at,
+            at="running_from",
             placement_s=_between("container_created_at", "container_started_at").fill_null(0).clip(0),
-            boot_s=_between(began_at, pl.coalesce("checks_passed_at", "ready_at")),
+            boot_s=_between("running_from", "worker_ready_at"),
             is_split=True,
             is_forced=False,
             is_from_log=True,
@@ -224,12 +246,17 @@ def _latest_measured(boots: pl.DataFrame) -> dict[str, Any]:
     return boots.filter(n_alike == n_alike.max()).row(-1, named=True) if boots.height else {}
 
 
-def _set_concurrency(config: dict[str, Any], image: str | None, engine: str | None) -> int | None:
+def _set_concurrency(
+    provider: str, config: dict[str, Any], image: str | None, engine: str | None
+) -> int | None:
+    if not (terms := PROVIDERS.get(provider)):
+        return None
     env = json.loads(config.get("env") or "{}")
-    setting = str(env.get("MAX_CONCURRENCY")) if isinstance(env, dict) else ""
+    setting = str(env.get(terms.concurrency_setting)) if isinstance(env, dict) else ""
     if setting.isdecimal() and 0 < int(setting) <= 10_000:
         return int(setting)
-    return _WORKER_VLLM_CONCURRENCY if engine == "worker-vllm" or "worker-v1-vllm" in (image or "") else None
+    stock = terms.stock_concurrency.items()
+    return next((n for name, n in stock if name == engine or name in (image or "")), None)
 
 
 def _peak_overlap(requests: pl.DataFrame) -> int:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from silver.providers import DEFAULT
+
 IDLE_TIMEOUTS_S = (5.0, 30.0, 60.0, 300.0, 900.0)
-# Runpod's defaults for a new endpoint.
-MAX_WORKERS = 3
-QUEUE_DELAY_S = 4.0
+MAX_WORKERS = DEFAULT.max_workers
+QUEUE_DELAY_S = DEFAULT.queue_delay_s
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,12 @@ a worker is the times at which its slots fall free, and is found to have stopped
 from bisect import bisect, insort
 from dataclasses import dataclass
 from heapq import heapreplace
-from math import ceil, inf
+from math import inf
 from operator import attrgetter
 
 from gold.whatif.policies import Policy
 from gold.whatif.timings import STOPPED_EDGES_S, Draws
-
-# Keeps a rounding error in a sum of seconds from being billed as one more.
-_EPSILON_S = 1e-6
+from silver.providers import DEFAULT
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class _Fleet:
         for worker in self.workers[:]:
             if worker.stops_at < now:
                 self.workers.remove(worker)
-                self.billed_s += ceil(worker.stops_at - worker.billed_from - _EPSILON_S)
+                self.billed_s += DEFAULT.billed_s(worker.stops_at - worker.billed_from)
                 if self.stopped and self.stopped[-1].stops_at > worker.stops_at:
                     insort(self.stopped, worker, key=attrgetter("stops_at"))
                 else:

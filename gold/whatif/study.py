@@ -81,6 +81,7 @@ def answer(
         if endpoint and pool:
             row |= endpoint.workload | {
                 "endpoint_id": endpoint.endpoint_id,
+                "provider": pool.provider,
                 "gpu_pool": pool.gpu_pool,
                 "is_current": pool is endpoint.pools[0] and _is_current(policy, endpoint),
             }

@@ -7,6 +7,7 @@ from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE
 from gold.whatif.measured import INPUTS, WORKLOAD, Measurements
 from gold.whatif.study import Question, answer
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Derive, Frames, LazyFrames, Table
+from silver.providers import DEFAULT
 
 MIN_ARRIVALS = 10
 # Shared among all endpoints and pools. Each is replayed under about six policies, five times.
@@ -18,7 +19,11 @@ _REPLAYED_TO_EVEN_OUT_LUCK = 2000
 
 def whatif_policies(tables: LazyFrames) -> Frames:
     measurements, question = Measurements(tables), Question()
-    endpoints = map(measurements.endpoint, measurements.endpoint_ids()[:_MAX_ENDPOINTS])
+    # The replay is of one provider's scaling and billing rules.
+    endpoints = (
+        measurements.endpoint(endpoint_id, provider=DEFAULT.provider)
+        for endpoint_id in measurements.endpoint_ids()[:_MAX_ENDPOINTS]
+    )
     cases = [
         (endpoint, pool)
         for endpoint in endpoints
@@ -39,7 +44,7 @@ def whatif_policies(tables: LazyFrames) -> Frames:
     return {WHATIF_POLICIES.name: WHATIF_POLICIES.frame(rows)}
 
 
-_ALIKE = same("gpu_pool", *WORKLOAD)
+_ALIKE = same("provider", "gpu_pool", *WORKLOAD)
 _RANGE = "with every measured quantile and hit rate at an end of its 95 % interval"
 
 WHATIF_POLICIES = Table(
@@ -92,9 +97,10 @@ WHATIF_POLICIES = Table(
             NUMBER,
             "For standing workers: the traffic that costs as much from zero, with a boot per request.",
         ),
+        Column("provider", TEXT, "The endpoint's provider."),
     ),
     lineage=(
-        behind("silver.requests", f"({same('endpoint_id')}) or ({_ALIKE})"),
-        behind("silver.starts", _ALIKE, "not source.has_failed"),
+        behind("silver.requests", f"({same('provider', 'endpoint_id')}) or ({_ALIKE})"),
+        behind("silver.starts", _ALIKE, "source.is_ready"),
     ),
 )

@@ -33,6 +33,9 @@ class Comparison:
     # Reasons to doubt the answer.
     warnings: list[str]
     notes: list[str]
+    # Starts of each side that failed or were given up, and so have no time.
+    n_failed_a: int = 0
+    n_failed_b: int = 0
 
     @property
     def verdict(self) -> str:
@@ -45,7 +48,8 @@ class Comparison:
     def to_json(self) -> dict[str, Any]:
         about = {"a": self.a, "b": self.b, "measure": self.measure}
         ending = {"warnings": self.warnings, "has_failed": self.has_failed, "is_simulated": self.is_simulated}
-        return about | self.overall | {"phases": self.phases} | ending
+        failures = {"n_failed_a": self.n_failed_a, "n_failed_b": self.n_failed_b}
+        return about | self.overall | {"phases": self.phases} | failures | ending
 
 
 def compare(
@@ -86,6 +90,8 @@ def compare(
         is_simulated=sides.is_simulated,
         warnings=[safe_text(warning) for warning in cautions(sides.a, sides.b)],
         notes=notes,
+        n_failed_a=samples.n_failed(sides.a),
+        n_failed_b=samples.n_failed(sides.b),
     )
 
 

@@ -68,6 +68,7 @@ def replay(
     variant: str | None = None,
     gpu_pool: str | None = None,
     p95_under_s: float | None = None,
+    provider: str | None = None,
 ) -> WhatIf:
     """The lake is opened only for what the question and the traffic leave out."""
     if question.max_workers and max(question.min_workers, default=0) > max(question.max_workers):
@@ -76,7 +77,8 @@ def replay(
         arrivals_s, source = _arrivals(traffic, question.seed, note)
         needed = ["--arrivals or --rate"] * (arrivals_s is None)
         needed += [whatif.FLAGS[name] for name in question.missing(None)]
-        workload = {name: value for name, value in (("image", image), ("variant", variant)) if value}
+        picked = {"image": image, "variant": variant, "provider": provider and provider.lower()}
+        workload = {name: value for name, value in picked.items() if value}
         measured, pools, is_simulated = None, [], False
         if needed or endpoint or workload or gpu_pool or question.has_flashboot:
             measured, is_simulated = whatif.read_endpoint(open_lake(), endpoint, workload, needed, note)

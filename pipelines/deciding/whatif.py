@@ -62,7 +62,10 @@ def read_endpoint(
             raise MisuseError(f"no boot has {name} '{value}'; the lake has {', '.join(values) or 'none'}")
     if not endpoint_id and len(ids) > 1:
         note(f"Taking the busiest endpoint. --endpoint picks one of {named}.")
-    return measurements.endpoint(endpoint_id or next(iter(ids), None), **workload), is_simulated
+    endpoint_id = endpoint_id or next(iter(ids), None)
+    if len(providers := measurements.providers_of(endpoint_id)) > 1 and "provider" not in workload:
+        note(f"Taking the requests to {providers[0]}. --provider picks one of {', '.join(providers)}.")
+    return measurements.endpoint(endpoint_id, **workload), is_simulated
 
 
 def usable_pools(

@@ -6,14 +6,14 @@ import polars as pl
 
 from silver.context.labelling import ORIGINAL_VALUES, labelled
 from silver.context.placing import PLACEMENT, priced, with_gpu_names
-from silver.contract import Column, Derive, Frames, LazyFrames, Table
+from silver.contract import TEXT, Column, Derive, Frames, LazyFrames, Table
 from silver.imports.tables import BATCHES, KEY, STARTUP_BENCHMARKS, SWEEP_RUNS
 from silver.sweeps.tables import MEASURED_SWEEP_RUNS
 
 _SWEEPS = (SWEEP_RUNS.name, MEASURED_SWEEP_RUNS.name)
 # What only our own sweeps know about how far their figures can be trusted.
 _CAVEATS = ("is_client_bound", "n_abandoned", "n_bursts")
-_CARD = ("gpu", "gpu_pool")
+_CARD = ("gpu", "gpu_pool", "provider")
 _ENGINE = (*_CARD, "engine", "model", "variant")
 SWEEP_FACTS = (*_ENGINE, "endpoint_id", "endpoint_type")
 BATCH_FACTS = (*_CARD, "gpu_count", "model", "variant", "usd_per_hour")
@@ -58,7 +58,8 @@ _STEP = Derive(
 
 def _columns(source: Table, facts: Sequence[str]) -> tuple[Column, ...]:
     return (
-        *(column for column in PLACEMENT if column.name in facts),
+        *(column for column in PLACEMENT if column.name in facts and column.name != "provider"),
+        Column("provider", TEXT, "Who ran it, where a label or a rule says."),
         *(column for column in source.columns if column.name not in (*facts, "labels")),
         ORIGINAL_VALUES,
     )

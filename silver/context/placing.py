@@ -1,9 +1,10 @@
-"""The GPU, configuration and price in force for a row, at its own moment."""
+"""Fills in a row's provider, GPU, configuration and price, as they were at its own moment."""
 
 import polars as pl
 
 from silver.context.gpus import identify
-from silver.contract import INTEGER, NUMBER, TEXT, Column, LazyFrames
+from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, LazyFrames
+from silver.providers import DEFAULT, is_default
 
 INPUTS = ("silver.workers", "silver.endpoint_configs", "silver.catalog_sightings", "silver.price_rules")
 
@@ -24,19 +25,27 @@ PLACEMENT = (
     Column("flashboot", TEXT, "`on` or `off`."),
     Column("idle_timeout_s", NUMBER, "How long the endpoint keeps an idle worker."),
     Column("usd_per_hour", NUMBER, "The whole worker's price that day."),
+    Column("provider", TEXT, f"Who runs the worker: `{DEFAULT.provider}` where nothing names another."),
 )
 FACTS = tuple(column.name for column in PLACEMENT)
 RELEASE = Column("release_version", INTEGER, "The endpoint's release that the worker ran.")
+IS_PROVIDER_ASSUMED = Column("is_provider_assumed", BOOLEAN, "True where nothing names the provider.")
 
 _FROM_CONFIG = ("endpoint_type", "gpu_count", "image", "model", "flashboot", "idle_timeout_s")
 
 
 def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
-    """Completes the PLACEMENT columns from what polls saw, and adds RELEASE."""
-    columns = [*rows.columns, RELEASE.name]
+    """Completes the PLACEMENT columns from what polls saw, and adds RELEASE and IS_PROVIDER_ASSUMED."""
+    if "provider" not in rows.columns:
+        rows = rows.with_columns(provider=pl.lit(None, pl.String))
+    columns = [*rows.columns, RELEASE.name, IS_PROVIDER_ASSUMED.name]
     catalog = tables["silver.catalog_sightings"].collect()
     rows = _on_real_workers(with_gpu_names(rows, catalog), tables["silver.workers"], catalog)
     rows = _as_configured(rows, tables["silver.endpoint_configs"], at)
+    rows = rows.with_columns(
+        pl.col("provider").is_null().alias(IS_PROVIDER_ASSUMED.name),
+        pl.col("provider").fill_null(DEFAULT.provider),
+    )
     return priced(rows, tables["silver.price_rules"].collect(), catalog, at).select(columns)
 
 
@@ -50,7 +59,10 @@ def with_gpu_names(rows: pl.DataFrame, catalog: pl.DataFrame | None = None) -> p
         listed_pools = {identify(gpu).name: pool for gpu, pool in listed.sort("gpu").iter_rows()}
         pools = {spelling: listed_pools.get(names[spelling], pool) for spelling, pool in pools.items()}
     given_pool = pl.col("gpu_pool") if "gpu_pool" in rows.columns else None
-    return rows.with_columns(gpu=_looked_up(names), gpu_pool=pl.coalesce(given_pool, _looked_up(pools)))
+    pool = pl.when(is_default(rows)).then(_looked_up(pools))
+    # Another provider's GPU may be named like one of the default provider's pools.
+    name = pl.coalesce(_looked_up(names), pl.when(~is_default(rows)).then("gpu"))
+    return rows.with_columns(gpu=name, gpu_pool=pl.coalesce(given_pool, pool))
 
 
 def _looked_up(values: dict[str, str | None]) -> pl.Expr:
@@ -61,13 +73,18 @@ def _looked_up(values: dict[str, str | None]) -> pl.Expr:
 def _on_real_workers(rows: pl.DataFrame, workers: pl.LazyFrame, catalog: pl.DataFrame) -> pl.DataFrame:
     seen = workers.select("worker_id", "endpoint_id", "gpu", "data_center").collect()
     rows = rows.join(
-        with_gpu_names(seen, catalog), on="worker_id", how="left", suffix="_seen", maintain_order="left"
+        with_gpu_names(seen, catalog).with_columns(provider=pl.lit(DEFAULT.provider)),
+        left_on=pl.when(is_default(rows)).then("worker_id"),
+        right_on="worker_id",
+        how="left",
+        suffix="_seen",
+        maintain_order="left",
     )
     # A price that came with a label is the labelled pool's, not that of where the worker really was.
     is_elsewhere = pl.col("gpu_pool") != pl.col("gpu_pool_seen")
     return rows.with_columns(
         *(pl.coalesce(f"{name}_seen", name).alias(name) for name in ("gpu", "gpu_pool", "data_center")),
-        endpoint_id=pl.coalesce("endpoint_id", "endpoint_id_seen"),
+        *(pl.coalesce(name, f"{name}_seen") for name in ("endpoint_id", "provider")),
         usd_per_hour=pl.when(is_elsewhere).then(None).otherwise("usd_per_hour"),
     )
 
@@ -81,6 +98,9 @@ def _as_configured(rows: pl.DataFrame, configs: pl.LazyFrame, at: str) -> pl.Dat
     return rows.with_columns(
         *(pl.coalesce(name, in_force[name]).alias(name) for name in (*_FROM_CONFIG, "gpu_pool")),
         in_force["version"].alias(RELEASE.name),
+        provider=pl.coalesce(
+            "provider", pl.when(in_force["valid_from"].is_not_null()).then(pl.lit(DEFAULT.provider))
+        ),
     )
 
 
@@ -89,6 +109,8 @@ def priced(rows: pl.DataFrame, rules: pl.DataFrame, catalog: pl.DataFrame, at: s
     ruled = pl.lit(None, pl.Float64)
     for rule in rules.sort("rule").iter_rows(named=True):
         applies = pl.col("gpu") == rule["gpu"] if rule["gpu"] else pl.col("gpu_pool") == rule["gpu_pool"]
+        if provider := rule.get("provider"):
+            applies &= pl.col("provider").fill_null(DEFAULT.provider) == provider
         if rule["since"]:
             applies &= pl.col(at) >= rule["since"]
         if rule["until"]:
@@ -112,8 +134,8 @@ def priced(rows: pl.DataFrame, rules: pl.DataFrame, catalog: pl.DataFrame, at: s
 
 
 def _as_of(rows: pl.DataFrame, history: pl.DataFrame, at: str, since: str, by: str) -> pl.DataFrame:
-    """For each row, in order, the latest row of the history at its moment; nulls where there is none."""
-    keys = rows.select(by, _at=at).with_row_index("_row")
+    """For each row, in order, the latest polled row at its moment; nulls where there is none."""
+    keys = rows.select(pl.when(is_default(rows)).then(by).alias(by), _at=at).with_row_index("_row")
     found = (
         keys.drop_nulls()
         .sort("_at")

@@ -8,8 +8,10 @@ from typing import Any
 from bronze.observation import Kind, Landed
 from silver.context.gpus import identify
 from silver.contract import INSTANT, INTEGER, NUMBER, TEXT, Column, Derive, Extract, Frames, LazyFrames, Table
+from silver.logs.engines import VOCABULARIES
+from silver.providers import DEFAULT
 
-DEFAULT_THRESHOLDS = {"cold_s": 5.0, "warm_s": 0.3, "idle_timeout_s": 5.0}
+DEFAULT_THRESHOLDS = {"cold_s": 5.0, "warm_s": 0.3, "idle_timeout_s": DEFAULT.idle_timeout_s}
 
 
 def read_versions(piece: Sequence[Landed]) -> Frames:
@@ -35,12 +37,13 @@ def settings_in_force(inputs: LazyFrames) -> Frames:
     ]
     prices = [
         {"rule": number, "gpu": gpu.name, "gpu_pool": None if gpu.name else gpu.pool, **_period(price)}
-        | {"usd_per_hour": price["usd_per_hour"]}
+        | {"usd_per_hour": price["usd_per_hour"], "provider": price.get("provider") or DEFAULT.provider}
         for number, price in enumerate(document.get("prices", ()), 1)
         for gpu in [identify(price["gpu"])]
     ]
+    limits = {"longest_start_s": max(vocabulary.start_limit_s or 0 for vocabulary in VOCABULARIES)}
     return {
-        THRESHOLDS.name: THRESHOLDS.frame([DEFAULT_THRESHOLDS | document.get("thresholds", {})]),
+        THRESHOLDS.name: THRESHOLDS.frame([DEFAULT_THRESHOLDS | limits | document.get("thresholds", {})]),
         LABEL_RULES.name: LABEL_RULES.frame(rules),
         PRICE_RULES.name: PRICE_RULES.frame(prices),
     }
@@ -81,6 +84,7 @@ THRESHOLDS = Table(
         Column("cold_s", NUMBER, "A longer delay is a boot or a queue; a shorter one is fast."),
         Column("warm_s", NUMBER, "The longest delay of a warm worker."),
         Column("idle_timeout_s", NUMBER, "The idle timeout assumed where an endpoint's own is unknown."),
+        Column("longest_start_s", NUMBER, "The longest that any known workload lets its start take."),
     ),
 )
 LABEL_RULES = Table(
@@ -107,5 +111,6 @@ PRICE_RULES = Table(
         Column("gpu_pool", TEXT, "The pool that it prices."),
         *_PERIOD,
         Column("usd_per_hour", NUMBER, "The price of one GPU."),
+        Column("provider", TEXT, "The provider whose price it is."),
     ),
 )

@@ -11,7 +11,7 @@ _COUNTS = ("gpu_count", "concurrency")
 LABELS = (
     *("gpu", "gpu_pool", "data_center", "image", "variant", "engine", "engine_version", "model", "weights"),
     *("flashboot", "host_state", "cold_method", "intent", "endpoint_id", "endpoint_type", "worker_id"),
-    *("campaign", "sweep", "backend", "price_unit", *_NUMBERS, *_COUNTS),
+    *("provider", "campaign", "sweep", "backend", "price_unit", *_NUMBERS, *_COUNTS),
 )
 
 

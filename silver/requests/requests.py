@@ -1,4 +1,7 @@
-from silver.contract import NUMBER, SOURCE_COLUMNS, Check, Column, Table, sql_beside
+"""The requests table: each request with its outcome and what it waited for."""
+
+from silver.context.models import CANONICAL_MODEL
+from silver.contract import BOOLEAN, NUMBER, SOURCE_COLUMNS, TEXT, Check, Column, Table, sql_beside
 from silver.requests.sent import SENT_REQUESTS
 from silver.requests.waits import WAIT
 
@@ -24,6 +27,25 @@ REQUESTS = Table(
         *_SENT,
         *WAIT,
         Column("before_create_s", NUMBER, "For a boot, submission to the first `create container`."),
+        CANONICAL_MODEL,
+        Column("outcome", TEXT, "completed, failed, or abandoned while it waited for a worker."),
+        Column(
+            "is_completed_boot",
+            BOOLEAN,
+            "True where it owns a boot and completed. Cold starts are timed on these.",
+        ),
+        Column("is_cold_start", BOOLEAN, "True where it was meant cold, met a boot, or was abandoned."),
+        Column("is_fast", BOOLEAN, "True where the delay was within the threshold. Null if it never ran."),
+        Column("gave_up_after_s", NUMBER, "For one that no worker took, how long its sender waited."),
+        Column(
+            "effective_idle_timeout_s", NUMBER, "`idle_timeout_s`, or where that is unknown, the assumed one."
+        ),
+        Column(
+            "cold_reason",
+            TEXT,
+            "Why it found its endpoint cold: `idled` past the timeout, `forced`, or `unknown` where it was "
+            "meant cold and no method is given. Null where the endpoint was not cold.",
+        ),
         *SOURCE_COLUMNS,
     ),
     checks=(

@@ -3,7 +3,7 @@ with requests as (
     select
         sent.*,
         waits.* exclude (request_id),
-        hash(coalesce(endpoint_id, source_file), release_version, image, variant, engine, model) as kin,
+        hash(provider, coalesce(endpoint_id, source_file), release_version, image, variant, engine, model) as kin,
         coalesce(waits.start_kind in ('boot', 'joined_boot'), false) as has_met_boot
     from silver.sent_requests as sent
     left join silver.request_waits as waits using (request_id)
@@ -40,7 +40,7 @@ previous_requests as (
     select
         request_id,
         max(plus_seconds(picked_up_at, coalesce(execution_s, 0))) over (
-            partition by coalesce(endpoint_id, source_file)
+            partition by provider, coalesce(endpoint_id, source_file)
             order by submitted_at, request_id
             rows between unbounded preceding and 1 preceding
         ) as finished_at
@@ -87,31 +87,49 @@ joined as (
     left join pulled on requests.request_id = pulled.request_id
     left join first_creates on requests.request_id = first_creates.request_id
     left join previous_requests on requests.request_id = previous_requests.request_id
+),
+
+described as (
+    select
+        * replace (
+            coalesce(image, logged_image) as image,
+            coalesce(engine, logged_engine) as engine,
+            coalesce(engine_version, logged_version) as engine_version,
+            coalesce(model, logged_model) as model,
+            case
+                when has_pulled then 'image_pulled'
+                when has_earlier_job or has_earlier_line then 'known_worker'
+                when has_system_lines and not has_earlier_line then 'new_worker'
+                else host_state
+            end as host_state,
+            coalesce(idle_gap_s, at_least_zero(since_previous_s)) as idle_gap_s,
+            known_container_start as container_started_at,
+            case
+                when has_met_boot then coalesce(
+                    at_least_zero(seconds_between(submitted_at, known_container_start)), before_container_s
+                )
+            end as before_container_s,
+            case
+                when has_met_boot
+                    then coalesce(start_to_ready_s, engine_boot_s, seconds_between(engine_started_at, engine_ready_at))
+            end as engine_boot_s
+        ),
+        at_least_zero(seconds_between(submitted_at, known_create)) as before_create_s
+    from joined
 )
 
 select
-    * replace (
-        coalesce(image, logged_image) as image,
-        coalesce(engine, logged_engine) as engine,
-        coalesce(engine_version, logged_version) as engine_version,
-        coalesce(model, logged_model) as model,
-        case
-            when has_pulled then 'image_pulled'
-            when has_earlier_job or has_earlier_line then 'known_worker'
-            when has_system_lines and not has_earlier_line then 'new_worker'
-            else host_state
-        end as host_state,
-        coalesce(idle_gap_s, at_least_zero(since_previous_s)) as idle_gap_s,
-        known_container_start as container_started_at,
-        case
-            when has_met_boot then coalesce(
-                at_least_zero(seconds_between(submitted_at, known_container_start)), before_container_s
-            )
-        end as before_container_s,
-        case
-            when has_met_boot
-                then coalesce(start_to_ready_s, engine_boot_s, seconds_between(engine_started_at, engine_ready_at))
-        end as engine_boot_s
-    ),
-    at_least_zero(seconds_between(submitted_at, known_create)) as before_create_s
-from joined
+    described.*,
+    names.canonical_model,
+    outcome_of(status, start_kind, abandoned_after_s) as outcome,
+    coalesce(start_kind = 'boot' and outcome = 'completed', false) as is_completed_boot,
+    case when start_kind is not null then delay_s <= thresholds.cold_s end as is_fast,
+    case when start_kind is null and outcome != 'completed' then coalesce(abandoned_after_s, wall_s, delay_s) end
+        as gave_up_after_s,
+    coalesce(described.idle_timeout_s, thresholds.idle_timeout_s) as effective_idle_timeout_s,
+    cold_reason_of(intent, cold_method, idle_gap_s, effective_idle_timeout_s) as cold_reason,
+    coalesce(intent = 'cold' or start_kind in ('boot', 'joined_boot') or outcome = 'abandoned', false)
+        as is_cold_start
+from described
+cross join silver.thresholds as thresholds
+left join silver.model_names as names on described.model = names.model

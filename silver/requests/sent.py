@@ -86,6 +86,7 @@ SENT_REQUESTS = Table(
         Column("request_id", TEXT, "The job's id, or where it has none, its time, worker and timings."),
         *(column for column in REQUEST_FIELDS if column.name not in placing.FACTS),
         *placing.PLACEMENT,
+        placing.IS_PROVIDER_ASSUMED,
         placing.RELEASE,
         ORIGINAL_VALUES,
         *SOURCE_COLUMNS,

@@ -21,8 +21,17 @@ START_TIMES = Table(
         Column("engine_started_at", INSTANT, "The boot's first dated line."),
         Column("ready_at", INSTANT, "When the engine could serve."),
         Column("checks_passed_at", INSTANT, "When the SDK's fitness checks had passed."),
+        Column(
+            "worker_ready_at",
+            INSTANT,
+            "When it was ready: the SDK's checks, else the SDK's start, else `ready_at`.",
+        ),
         Column("first_job_at", INSTANT, "When it took its first job."),
-        Column("usable_at", INSTANT, "When it could take a job. A request sent before this waited for it."),
+        Column(
+            "usable_at",
+            INSTANT,
+            "Its first job if that came at once, else `worker_ready_at`. Earlier requests waited for it.",
+        ),
         Column("stopped_at", INSTANT, "When it was stopped or removed."),
         Column("next_began_at", INSTANT, "When the same worker's next start began."),
         Column("has_failed", BOOLEAN, "True where the container or its engine failed before it could serve."),

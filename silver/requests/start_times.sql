@@ -17,7 +17,7 @@ with starts as (
         boots.ready_at,
         containers.checks_passed_at,
         coalesce(containers.first_job_at, boots.first_job_at) as first_job_at,
-        coalesce(containers.checks_passed_at, containers.sdk_started_at, boots.ready_at) as prepared_at,
+        coalesce(containers.checks_passed_at, containers.sdk_started_at, boots.ready_at) as worker_ready_at,
         coalesce(containers.stopped_at, containers.removed_at) as stopped_at,
         coalesce(boots.outcome = 'failed', false)
             or containers.error is not null
@@ -34,8 +34,8 @@ select
     *,
     -- A first job that comes much later was sent to a container that already stood by.
     case
-        when seconds_between(prepared_at, first_job_at) > 30 then prepared_at
-        else coalesce(first_job_at, prepared_at)
+        when seconds_between(worker_ready_at, first_job_at) > 30 then worker_ready_at
+        else coalesce(first_job_at, worker_ready_at)
     end as usable_at,
     case
         when worker_id is not null

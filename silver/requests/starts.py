@@ -1,10 +1,23 @@
-"""Each start with its cell and price, so that logs alone can be pooled and costed."""
+"""The starts table: each start with its cell, price and outcome, so that logs alone can be costed."""
 
 import polars as pl
 
 from silver.context import placing
 from silver.context.labelling import ORIGINAL_VALUES, apply_statements, with_statements
-from silver.contract import SOURCE_COLUMNS, TEXT, Column, Derive, Frames, LazyFrames, Table
+from silver.context.models import CANONICAL_MODEL
+from silver.contract import (
+    BOOLEAN,
+    INSTANT,
+    NUMBER,
+    SOURCE_COLUMNS,
+    TEXT,
+    Column,
+    Derive,
+    Frames,
+    LazyFrames,
+    Table,
+    sql_beside,
+)
 from silver.requests.start_times import START_TIMES
 
 # A spare worker serves no request, but runs what the campaign had just set on its endpoint.
@@ -16,16 +29,17 @@ def starts(tables: LazyFrames) -> Frames:
     rows = tables[START_TIMES.name].drop("is_simulated").collect()
     rows = rows.with_columns(
         pl.lit(None, kind).alias(name)
-        for name, kind in STARTS.schema.items()
+        for name, kind in PLACED_STARTS.schema.items()
         if name in placing.FACTS and name not in rows.columns
     )
     rows = with_statements(rows, tables["silver.label_rules"].collect(), placing.FACTS, "began_at")
     rows = _like_their_requests(rows, tables["silver.requests"])
-    return {STARTS.name: placing.placed(apply_statements(rows, placing.FACTS), tables, "began_at")}
+    return {PLACED_STARTS.name: placing.placed(apply_statements(rows, placing.FACTS), tables, "began_at")}
 
 
 def _like_their_requests(rows: pl.DataFrame, requests: pl.LazyFrame) -> pl.DataFrame:
     """A request's facts come before the log's, so that a boot and its request share one cell."""
+    requests = requests.with_columns(provider=pl.when(~pl.col("is_provider_assumed")).then("provider"))
     owners = requests.filter(pl.col("start_kind") == "boot").select(
         "start_id", *placing.FACTS, "host_state", owner_request_id="request_id"
     )
@@ -57,8 +71,8 @@ def _like_their_requests(rows: pl.DataFrame, requests: pl.LazyFrame) -> pl.DataF
     )
 
 
-STARTS = Table(
-    name="silver.starts",
+PLACED_STARTS = Table(
+    name="silver.placed_starts",
     grain="start that a log shows, with its cell and price",
     key=("start_id",),
     step=Derive((START_TIMES.name, "silver.requests", "silver.label_rules", *placing.INPUTS), starts),
@@ -69,10 +83,34 @@ STARTS = Table(
             if column.name not in (*placing.FACTS, "labels") and column not in SOURCE_COLUMNS
         ),
         *placing.PLACEMENT,
+        placing.IS_PROVIDER_ASSUMED,
         placing.RELEASE,
         Column("owner_request_id", TEXT, "The earliest request that waited for it, if any is known."),
         Column("host_state", TEXT, "The host's state, as that request met it."),
         ORIGINAL_VALUES,
         *SOURCE_COLUMNS,
+    ),
+)
+
+_HAS_FAILED = "True where it failed before it could serve, or never served and a caller gave up on it."
+
+STARTS = Table(
+    name="silver.starts",
+    grain="start that a log shows, with its cell, price and outcome",
+    key=("start_id",),
+    step=sql_beside(__file__),
+    columns=(
+        *(
+            column.described(_HAS_FAILED) if column.name == "has_failed" else column
+            for column in PLACED_STARTS.columns
+        ),
+        CANONICAL_MODEL,
+        Column("is_ready", BOOLEAN, "True where it did not fail, and was seen to be ready or to take a job."),
+        Column("container_to_ready_s", NUMBER, "For a ready start, `start container` to `worker_ready_at`."),
+        Column("running_from", INSTANT, "The container's start, or the engine's where the log lacks that."),
+        Column("ended_at", INSTANT, "When it could take a job, or when a failed start was over."),
+        Column("has_hung", BOOLEAN, "True for a failure that no line shows: its caller gave up on it."),
+        Column("has_never_run", BOOLEAN, "True for a container that never ran, as when its pull failed."),
+        Column("is_last_attempt", BOOLEAN, "True for a boot's last start, which gives the boot its cell."),
     ),
 )

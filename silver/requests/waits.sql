@@ -15,10 +15,11 @@ with ran as (
         requests.delay_s > thresholds.cold_s as is_over_threshold,
         requests.delay_s > thresholds.warm_s as is_over_warm_limit,
         thresholds.cold_s,
+        thresholds.longest_start_s,
         coalesce(requests.idle_timeout_s, thresholds.idle_timeout_s) as idle_timeout_s,
         coalesce(requests.first_job_at, requests.sdk_ready_at, requests.engine_ready_at) as marked_usable_at,
         -- Requests in one lane may have met the same boot.
-        case
+        requests.provider || ' ' || case
             when requests.submitted_at is null then 'request ' || requests.request_id
             when requests.worker_id is not null then 'worker ' || requests.worker_id
             else 'endpoint ' || coalesce(requests.endpoint_id, requests.source_file, '')
@@ -41,6 +42,7 @@ served_by as (
         ran.picked_up_at,
         ran.is_over_threshold,
         ran.is_over_warm_limit,
+        ran.longest_start_s,
         starts.* exclude (worker_id),
         seconds_between(worker_logs.last_line_at, ran.picked_up_at) <= clock_slack_s()
             -- Without the platform's lines, a gap between two exports may hide a start.
@@ -68,8 +70,7 @@ by_logs as (
             when began_at >= submitted_at then true
             else is_over_threshold
                 and submitted_at < first_pickup_at
-                -- worker-vllm gives up on a boot after 20 minutes.
-                and seconds_between(began_at, first_pickup_at) < 1200
+                and seconds_between(began_at, first_pickup_at) < longest_start_s
         end as has_waited_for_start,
         coalesce(is_log_unbroken, false) as is_log_unbroken
     from served_by

@@ -13,7 +13,7 @@ from pipelines.lake import catalog
 from silver.contract import Type
 from silver.logs.steps import PHASES
 from tests.gold.given import connected
-from tests.tables import at
+from tests.tables import at, frames_of
 
 HOSTILE = "=1+1 </title></svg><img src=x><script>alert(1)</script> [a](http://x.test) | *b* \"'\\ {{7}}\x1b\n"
 _WORDS = {
@@ -87,8 +87,10 @@ def data_of(frames):
 
 
 def section_data(name, **gold):
-    query = querying({f"gold.{t}": catalog.tables()[f"gold.{t}"].frame(rows) for t, rows in gold.items()})
-    section = sections()[name]
+    """The section's other tables are built if they pool those given."""
+    section, given = sections()[name], {f"gold.{table}": rows for table, rows in gold.items()}
+    pooled = [table for table in section.tables if {*catalog.tables()[table].inputs} <= {*given}]
+    query = querying(frames_of([*given, *pooled], given))
     return Data(query(section.query), {key: query(text) for key, text in section.more_queries.items()})
 
 

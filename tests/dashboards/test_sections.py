@@ -41,10 +41,12 @@ def test_a_lane_s_median_is_of_full_boots_and_its_abandoned_waits_are_marked():
         "outcome": "completed",
         "start_kind": "boot",
         "is_fast": False,
+        "is_completed_boot": True,
+        "engine_group": "vllm",
     }
     rows = [boot | {"delay_s": delay} for delay in (10, 20, 30, 40, 50, 600)]
-    rows += [boot | {"delay_s": 0, "start_kind": "resume", "is_fast": True}]
-    rows += [{"image": "app:1", "outcome": "abandoned", "abandoned_after_s": 900}]
+    rows += [boot | {"delay_s": 0, "start_kind": "resume", "is_fast": True, "is_completed_boot": False}]
+    rows += [{"engine_group": "vllm", "outcome": "abandoned", "abandoned_after_s": 900}]
     words, tips = drawn("cold_requests", section_data("cold_requests", cold_starts=rows))
     assert "35.0 s (10.0–600), n=6, pooled † 1 fast; 1 abandoned" in words
     assert len(tips) == len(rows) + 1

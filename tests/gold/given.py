@@ -39,7 +39,29 @@ def request(delay_s, start_kind="boot", submitted_at=0, **more):
         "execution_s": 1.0 if start_kind else None,
         "usd_per_hour": PRICE,
     }
-    return dated(**CELL | row | more)
+    return dated(**with_definitions(CELL | row | more))
+
+
+def with_definitions(row):
+    """The columns that silver defines, for the plain cases that the tests of gold use."""
+    kind, intent, gap_s = row["start_kind"], row.get("intent"), row.get("idle_gap_s")
+    outcome = {"COMPLETED": "completed", None: "completed", "IN_QUEUE": "abandoned"}.get(
+        row["status"], "failed"
+    )
+    timeout_s = row.get("idle_timeout_s") or 5.0
+    reason = "unknown" if intent == "cold" else "idled" if (gap_s or 0) > timeout_s else None
+    return {
+        "provider": "runpod",
+        "is_provider_assumed": True,
+        "canonical_model": row.get("model"),
+        "outcome": outcome,
+        "is_completed_boot": (kind, outcome) == ("boot", "completed"),
+        "is_cold_start": intent == "cold" or kind in ("boot", "joined_boot") or outcome == "abandoned",
+        "is_fast": row["delay_s"] <= 5 if kind else None,
+        "gave_up_after_s": None if kind else row.get("abandoned_after_s") or row.get("wall_s"),
+        "effective_idle_timeout_s": timeout_s,
+        "cold_reason": reason and (row.get("cold_method") or reason),
+    } | row
 
 
 def refused(**more):
@@ -59,7 +81,10 @@ def start(start_id, began_at, usable_at=None, **more):
         "began_at": began_at,
         "container_started_at": began_at,
         "ready_at": usable_at,
-        "usable_at": usable_at,
+        "worker_ready_at": more.get("checks_passed_at", usable_at),
+        "usable_at": more.get("checks_passed_at", usable_at),
+        "provider": "runpod",
+        "is_provider_assumed": True,
         "has_failed": False,
         "is_crash_loop": False,
         "usd_per_hour": PRICE,
@@ -79,6 +104,9 @@ def in_silver(**silver):
     empty = ("requests", "starts", "request_phases", "endpoint_configs", "endpoint_metrics", "workers")
     thresholds = [{"cold_s": 5.0, "warm_s": 0.3, "idle_timeout_s": 5.0}]
     given = dict.fromkeys(empty, ()) | {"thresholds": thresholds} | silver
+    given["placed_starts"] = given.pop("starts")
+    models = {"m", *(row.get("model") for row in (*given["requests"], *given["placed_starts"]))} - {None}
+    given["model_names"] = [{"model": model, "canonical_model": model} for model in models]
     return {f"silver.{name}": rows for name, rows in given.items()}
 
 

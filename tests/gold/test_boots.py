@@ -18,6 +18,7 @@ DAY = 86_400
 
 def boot(boot_id, seconds, **more):
     whole = {
+        "engine": "vllm",
         "outcome": "ready",
         "is_start_missing": False,
         "observed_s": seconds,
@@ -66,12 +67,13 @@ def test_boots_by_pool_needs_no_request_and_says_how_many_logs_were_caught():
             start("b", 0, 70, boot_id="b"),
             start("cut", 0, 90, boot_id="cut"),
             start("lost", 0),
-            start("abroad", 0, 200, data_center="EU-1"),
+            start("abroad", 0, 200, boot_id="cut too", data_center="EU-1"),
         ],
         boots=[
             boot("a", 40.0),
             boot("b", 60.0),
             boot("cut", 5.0, is_start_missing=True, start_to_ready_s=None),
+            boot("cut too", 5.0, is_start_missing=True, start_to_ready_s=None),
         ],
         boot_phases=[
             *phases("a", compile=40.0),

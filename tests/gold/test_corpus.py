@@ -55,7 +55,7 @@ def test_every_cell_of_the_campaign_agrees_with_plain_arithmetic(real_lake, shar
         real_lake,
         "select * from gold.coldstart_by_pool join gold.cost_per_job"
         " using (scope, gpu, image, model, flashboot)"
-        " where scope = 'gpu' and model = 'Qwen3-8B' and start_kind = 'boot'",
+        " where scope = 'gpu' and model = 'qwen/qwen3-8b' and start_kind = 'boot'",
     )
     assert cells.height == 12
     for cell in cells.iter_rows(named=True):

@@ -84,7 +84,9 @@ def test_abandoned_waits_count_as_longer_than():
 
 
 def test_the_senders_timer_bounds_an_abandoned_wait():
-    cancelled = request(70.0, None, status="CANCELLED", image="app:2")
+    cancelled = request(
+        70.0, None, status="CANCELLED", image="app:2", outcome="abandoned", gave_up_after_s=70.0
+    )
     rows = pools(gold("coldstart_by_pool", requests=[abandoned(wall_s=45.0, intent="warm"), cancelled]))
     assert values(rows, "n_abandoned", "n_abandoned_untimed", "delay_p50_censored_s") == [
         (1, 0, 45),
@@ -215,7 +217,8 @@ def test_idle_gaps_take_in_real_traffic_past_the_idle_timeout():
     rows = gold("flashboot_by_idle_gap", requests=requests)
     assert values(rows, "is_headline", "idle_gap", "n_cold", "hit_rate", "n_failed") == [
         (False, "under 1 min", 1, 0, 0),
-        (True, "under 1 min", 2, 1, 0),
+        (True, "under 1 min", 1, 1, 0),
+        (True, "under 1 min", 1, 1, 0),
         (True, "1 to 5 min", 2, 0.5, 1),
         (True, "unknown", 1, 0, 0),
     ]

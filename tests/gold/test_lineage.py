@@ -38,7 +38,7 @@ def frames():
         startup_benchmarks=[landed],
     )
     linked = {link.table for name in GOLD for link in tables()[name].lineage}
-    return frames_of(sorted({*GOLD, *linked, *given}), given)
+    return frames_of(sorted({*GOLD, *linked, *given, "silver.starts"}), given)
 
 
 @pytest.fixture(scope="module")

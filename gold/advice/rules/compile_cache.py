@@ -4,7 +4,7 @@ import polars as pl
 from polars import col
 
 from gold.advice.rule import AS_SET, Comparison, Option, Rule, Sentence
-from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, VOLUME, is_long, lacks_volume
+from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, is_long, lacks_volume
 
 LONG_COMPILE_S = 10
 
@@ -17,7 +17,7 @@ COMPILE_CACHE = Rule(
     among=DID_NOT_FAIL & (col("compile_cache_state").is_in(["hit", "miss", "disabled"]) | col("is_eager")),
     columns={
         "is_off": col("compile_cache_state") == "disabled",
-        "is_on_volume": col("compile_cache_dir").str.starts_with(VOLUME).fill_null(False),
+        "is_on_volume": col("compile_cache_dir").str.starts_with(col("volume_path")).fill_null(False),
         # Even a cache that lasts misses once, on each model, card and version.
         "fills_cache": (col("compile_cache_state") == "miss")
         & pl.struct(*_CACHE, "compile_cache_state").is_first_distinct()
@@ -47,22 +47,23 @@ COMPILE_CACHE = Rule(
             when=lambda c: c["is_on_volume"],
         ),
         Option(
-            f"VLLM_CACHE_ROOT={VOLUME}/vllm-cache", when=lambda c: c["is_on_runpod"] and not c["is_on_volume"]
+            "VLLM_CACHE_ROOT={volume_path}/vllm-cache",
+            when=lambda c: c["is_on_platform"] and not c["is_on_volume"],
         ),
         Option(
             "Mount lasting storage at {compile_cache_dir}, or point VLLM_CACHE_ROOT at some",
-            when=lambda c: not c["is_on_runpod"] and not c["is_on_volume"] and c["compile_cache_dir"],
+            when=lambda c: not c["is_on_platform"] and not c["is_on_volume"] and c["compile_cache_dir"],
         ),
         Option(
             "Point VLLM_CACHE_ROOT at storage that outlives the container",
-            when=lambda c: not c["is_on_runpod"] and not c["compile_cache_dir"],
+            when=lambda c: not c["is_on_platform"] and not c["compile_cache_dir"],
         ),
     ),
     caveats=(
         Sentence(NEEDS_VOLUME, lambda c: lacks_volume(c) and not c["is_off"]),
         Sentence(
             "If this was the first boot and that folder lasts, the next one will hit with no change.",
-            lambda c: c["n_boots_seen"] == 1 and not c["is_on_runpod"] and not c["is_off"],
+            lambda c: c["n_boots_seen"] == 1 and not c["is_on_platform"] and not c["is_off"],
         ),
     ),
 )

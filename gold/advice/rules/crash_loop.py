@@ -41,11 +41,12 @@ CRASH_LOOP = Rule(
     ),
     options=(
         Option(
-            "Set the endpoint's minCudaVersion to the image's CUDA version",
-            when=lambda c: c["cause"] in _DRIVER and c["is_on_runpod"] and not c["min_cuda_version"],
+            "Set the endpoint's {min_cuda_setting} to the image's CUDA version",
+            when=lambda c: c["cause"] in _DRIVER and c["is_on_platform"] and not c["min_cuda_version"],
         ),
         Option(
-            "Check minCudaVersion ({min_cuda_version} now) against the image's CUDA, and the start command",
+            "Check {min_cuda_setting} ({min_cuda_version} now) against the image's CUDA, "
+            "and the start command",
             when=lambda c: c["cause"] in _DRIVER and c["min_cuda_version"],
         ),
         Option(

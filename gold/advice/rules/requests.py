@@ -19,8 +19,8 @@ SLOW_FIRST_JOB_RATIO = 1.5
 # One-sided 5 %; and 1 % where the worst of several was picked, or many cells are tried.
 _Z, _STRICT_Z = 1.645, 2.326
 
-_IS_COMPLETED = col("status").fill_null("COMPLETED") == "COMPLETED"
-_OWNS_A_BOOT = (col("start_kind") == "boot") & _IS_COMPLETED
+_IS_COMPLETED = col("outcome_of_request") == "completed"
+_OWNS_A_BOOT = col("is_completed_boot")
 _UNBILLED = pl.lit(0.0)
 _WHOLE_WAIT = frozenset(
     {
@@ -70,7 +70,7 @@ LARGE_IMAGE = Rule(
     comparison=Comparison(
         ~col("is_baked") & ((col("weights") == "fetched") | (col("download_s") > 0)),
         "that downloaded their weights, by the whole delay",
-        ("engine", "engine_version", "model", "gpu_pool", "gpu_count"),
+        ("engine", "engine_version", "model", "provider", "gpu_pool", "gpu_count"),
         seconds=col("delay_s"),
         least_z=_Z,
         is_needed=~col("pull_outweighs").fill_null(False),
@@ -90,7 +90,10 @@ LARGE_IMAGE = Rule(
     options=(
         Option("Build the image without the weights, and fetch them at start or from a network volume"),
     ),
-    caveats=(Sentence("A pull is not billed and a download is, so the bill can rise."), _PULL_IS_MIXED_IN),
+    caveats=(
+        Sentence("A pull is not billed and a download is, so the bill can rise.", lambda c: c["has_terms"]),
+        _PULL_IS_MIXED_IN,
+    ),
 )
 
 _SETUP = ("subject", "image", "variant", "model", "is_split")
@@ -182,7 +185,7 @@ SLOW_HOURS = Rule(
     evidence=(Sentence("{boots} came from {hours} UTC, and waited {typical_s} for a host."),),
     options=(
         Option(
-            "Set workers.min to 1 from {hours} UTC",
+            "Set {min_workers_setting} to 1 from {hours} UTC",
             when=lambda c: not c["min_workers"],
             note="That worker is billed while it idles.",
         ),
@@ -192,7 +195,7 @@ SLOW_HOURS = Rule(
     caveats=(_PULL_IS_MIXED_IN,),
 )
 
-_AFTER_IDLING = col("was_idle") & _IS_COMPLETED
+_AFTER_IDLING = col("has_terms") & (col("cold_reason") == "idled") & _IS_COMPLETED
 _IS_BOOT = col("start_kind") == "boot"
 _CONTAINER_SHARE = 1 - col("before_container_s") / col("delay_s")
 _GAP = {"gap_s": col("idle_gap_s").median()}
@@ -232,7 +235,7 @@ FLASHBOOT_MISSES = Rule(
             ),
             note="That outlasts nine gaps in ten.",
         ),
-        Option("Set workers.min to 1", when=lambda c: not c["min_workers"]),
+        Option("Set {min_workers_setting} to 1", when=lambda c: not c["min_workers"]),
     ),
     caveats=(
         Sentence("Idle time is billed, up to ${day_usd:,.2f} a day for one worker.", lambda c: c["day_usd"]),

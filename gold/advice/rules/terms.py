@@ -1,19 +1,22 @@
-"""What several rules on boots share."""
+"""Conditions that several advice rules share."""
 
 import polars as pl
 from polars import col
 
 from gold.advice.rule import Case
 
-VOLUME = "/runpod-volume"
-LIKE = ("engine", "engine_version", "model", "gpu", "gpu_count", "tensor_parallel_size")
+LIKE = ("provider", "engine", "engine_version", "model", "gpu", "gpu_count", "tensor_parallel_size")
 # A boot that failed has a worse problem than its speed.
 DID_NOT_FAIL = ~col("has_failed")
 NEEDS_VOLUME = "Needs a network volume, which is billed by the GB and ties the endpoint to its data centre."
 
 
 def lacks_volume(case: Case) -> bool:
-    return case["is_on_runpod"] and not case["network_volumes"] and case["weights_filesystem"] != "FUSE"
+    return case["is_on_platform"] and not case["network_volumes"] and case["weights_filesystem"] != "FUSE"
+
+
+def is_on_volume(path: str | None, case: Case) -> bool:
+    return bool(path and case["volume_path"] and path.startswith(case["volume_path"]))
 
 
 def is_long(seconds: str, among: pl.Expr, least_s: float) -> pl.Expr:

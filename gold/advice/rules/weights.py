@@ -4,7 +4,7 @@ import polars as pl
 from polars import col
 
 from gold.advice.rule import AS_SET, Case, Comparison, Option, Rule, Sentence
-from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, VOLUME, is_long, lacks_volume
+from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, is_long, is_on_volume, lacks_volume
 
 LONG_DOWNLOAD_S = 10
 # A shorter "download" only looked in the cache.
@@ -73,19 +73,19 @@ WEIGHTS_DOWNLOAD = Rule(
     options=(
         Option(
             "Move --download-dir from {download_dir} to storage that outlives the container",
-            when=lambda c: c["download_dir"] and not c["download_dir"].startswith(VOLUME),
+            when=lambda c: c["download_dir"] and not is_on_volume(c["download_dir"], c),
         ),
         Option(
-            f"Attach a network volume: worker-vllm keeps its weights in {VOLUME}",
+            "Attach a network volume: {wrapper} keeps its weights in {volume_path}",
             when=lambda c: c["wrapper"] and lacks_volume(c),
         ),
         Option(
-            f"HF_HOME={VOLUME}/huggingface-cache",
-            when=lambda c: c["is_on_runpod"] and not c["download_dir"] and not _uses_wrappers_home(c),
+            "HF_HOME={volume_path}/huggingface-cache",
+            when=lambda c: c["is_on_platform"] and not c["download_dir"] and not _uses_wrappers_home(c),
         ),
         Option(
             "Point HF_HOME at storage that outlives the container",
-            when=lambda c: not c["is_on_runpod"] and not c["download_dir"],
+            when=lambda c: not c["is_on_platform"] and not c["download_dir"],
         ),
         Option("Bake the weights into the image", note="A host without that image pulls for longer."),
         Option(
@@ -98,11 +98,11 @@ WEIGHTS_DOWNLOAD = Rule(
         Sentence(NEEDS_VOLUME, lacks_volume),
         Sentence(
             "A network volume can be slower to read than weights that are baked in or just downloaded.",
-            lambda c: c["is_on_runpod"],
+            lambda c: c["is_on_platform"],
         ),
         Sentence(
             "If this was the first boot and its cache lasts, the next one will download nothing.",
-            lambda c: c["n_boots_seen"] == 1 and not c["is_on_runpod"],
+            lambda c: c["n_boots_seen"] == 1 and not c["is_on_platform"],
         ),
     ),
 )

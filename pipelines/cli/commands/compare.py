@@ -53,8 +53,11 @@ def command(
     if as_json:
         click.echo(json.dumps(found.to_json(), indent=2))
     else:
-        click.echo(f"A: {found.a} (n = {found.overall['n_a']:,})")
-        click.echo(f"B: {found.b} (n = {found.overall['n_b']:,})")
+        for name, side, n, n_failed in (
+            ("A", found.a, found.overall["n_a"], found.n_failed_a),
+            ("B", found.b, found.overall["n_b"], found.n_failed_b),
+        ):
+            click.echo(f"{name}: {side} (n = {n:,}{f', and {n_failed:,} more that failed' * bool(n_failed)})")
         click.echo(f"Measure: {MEANINGS[found.measure]}\n")
         print_rows(compare_text.table([found.overall, *found.phases]))
         click.echo(f"\n{found.headline}")

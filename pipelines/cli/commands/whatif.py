@@ -40,6 +40,9 @@ PRICE = Amount("usd", 1_000_000, is_zero_allowed=False)
 @click.option("--endpoint", metavar="ID", help="Default: the lake's busiest.")
 @click.option("--image", metavar="NAME", help="Use this image's boots. Default: the endpoint's latest.")
 @click.option("--variant", metavar="NAME", help="Use this variant's boots.")
+@click.option(
+    "--provider", metavar="NAME", help="Use this provider's requests, where an endpoint has several."
+)
 @click.option("--gpu-pool", metavar="POOL", help="Only this pool. Default: each that was measured.")
 @click.option("--p95-under", type=SECONDS, help="Name the cheapest policy whose p95 wait is under this.")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For other random draws.")
@@ -60,6 +63,7 @@ def command(
     endpoint: str | None,
     image: str | None,
     variant: str | None,
+    provider: str | None,
     gpu_pool: str | None,
     p95_under: float | None,
     column: str | None,
@@ -91,6 +95,7 @@ def command(
         endpoint=endpoint,
         image=image,
         variant=variant,
+        provider=provider,
         gpu_pool=gpu_pool,
         p95_under_s=p95_under,
     )

@@ -5,7 +5,7 @@ from itertools import count
 
 from gold.advice.table import ADVICE
 from pipelines.lake import catalog
-from tests.gold.given import dated, request, start
+from tests.gold.given import CELL, dated, request, start
 
 _numbers = count(1)
 HEALTHY_STEPS = {"weights_read": 4.0, "compile_cache_load": 2.0, "graph_capture": 8.0}
@@ -28,8 +28,9 @@ def boot(steps=None, *, lost_s=None, cause=None, **facts):
     placing = {*_schema("silver.starts")} - {"engine"}
     of_start = {key: facts.pop(key) for key in placing & {*facts}}
     place = {"engine_version": "0.30.0", "has_failed": cause is not None} | of_start
+    model = place.get("model", CELL["model"])
     rows = {
-        "silver.starts": [start(name, 1000 * number, boot_id=name, **place)],
+        "silver.starts": [start(name, 1000 * number, boot_id=name, **place) | {"canonical_model": model}],
         "silver.boots": [dated(boot_id=name, **HEALTHY_BOOT | facts | line)],
         "silver.boot_steps": [
             {"boot_id": name, "step": step, "seconds": seconds}
@@ -59,7 +60,7 @@ def _schema(name):
 
 
 def advice_on(*given):
-    rows = defaultdict(list, {"silver.thresholds": [{"idle_timeout_s": 5.0}]})
+    rows = defaultdict(list)
     for tables in given:
         for name, more in tables.items():
             rows[name] += more

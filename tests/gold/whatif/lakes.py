@@ -1,6 +1,14 @@
+from tests.gold.given import with_definitions
 from tests.tables import at
 
-CELL = {"endpoint_id": "e1", "image": "app:1", "gpu_pool": "ADA_24", "usd_per_hour": 3.6, "flashboot": "off"}
+CELL = {
+    "endpoint_id": "e1",
+    "image": "app:1",
+    "gpu_pool": "ADA_24",
+    "usd_per_hour": 3.6,
+    "flashboot": "off",
+    "provider": "runpod",
+}
 
 
 def request(second, delay_s=100.0, **facts):
@@ -16,7 +24,7 @@ def request(second, delay_s=100.0, **facts):
         **CELL,
         **facts,
     }
-    return {"request_id": f"{row['endpoint_id']}-{row['gpu_pool']}-{second}", **row}
+    return {"request_id": f"{row['endpoint_id']}-{row['gpu_pool']}-{second}", **with_definitions(row)}
 
 
 def hourly(n, start=0, **facts):

@@ -2,14 +2,14 @@ import pytest
 
 from gold.whatif import table
 from gold.whatif.measured import INPUTS, Measurements
-from pipelines.lake.catalog import tables
+from tests.gold.given import in_silver
 from tests.gold.whatif.lakes import CELL, hourly, request
-from tests.tables import at, rows_of
+from tests.tables import at, frames_of, rows_of
 
 
 def inputs(requests=(), starts=(), configs=()):
-    given = [requests, starts, configs, [{"cold_s": 5.0, "warm_s": 0.3, "idle_timeout_s": 5.0}]]
-    return {name: tables()[name].frame(rows).lazy() for name, rows in zip(INPUTS, given, strict=True)}
+    given = in_silver(requests=requests, starts=starts, endpoint_configs=configs)
+    return {name: frame.lazy() for name, frame in frames_of(INPUTS, given).items()}
 
 
 def endpoint(*given, **more):
@@ -70,7 +70,12 @@ def test_a_boot_under_way_is_billed_from_its_own_start():
 
 
 def test_logs_alone_give_boots():
-    times = {"container_created_at": at(0), "container_started_at": at(3), "ready_at": at(93)}
+    times = {
+        "container_created_at": at(0),
+        "container_started_at": at(3),
+        "worker_ready_at": at(93),
+        "usable_at": at(93),
+    }
     [pool] = endpoint(starts=[{"start_id": "s", "has_failed": False, **CELL, **times}]).pools
     assert (pool.placement_s.tolist(), pool.boot_s.tolist(), pool.n_from_logs) == ([3], [90], 1)
 

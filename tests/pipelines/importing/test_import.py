@@ -198,8 +198,8 @@ def test_forget_withdraws_nothing_unless_every_name_matches(coldstart, save, lak
 
 
 def test_an_export_of_requests_imports_as_it_was(coldstart, save):
-    sql = "select * exclude (source_file, source_sha256, source_line, request_id) from silver.requests"
-    sql += " order by job_id"
+    sql = "select * exclude (source_file, source_sha256, source_line, request_id, is_provider_assumed)"
+    sql += " from silver.requests order by job_id"
     coldstart("import", save("r.csv", REQUESTS.replace("j-2", "-j2")))
     coldstart("build")
     exported = coldstart("query", "from silver.requests", "--format", "csv").stdout
@@ -220,7 +220,9 @@ def test_progress_gives_a_rate_and_the_time_left():
 
 def test_the_real_corpus_is_told_apart_and_read_whole(coldstart, shared, lake):
     corpus = shared / "corpus"
-    coldstart("import", corpus)
+    coldstart(
+        "import", *corpus.glob("*logs"), *(corpus / name for name in ("live-capture", "requests", "sweeps"))
+    )
     coldstart("import", corpus / "requests/client-log.csv", "--times", "end")
     n_logs = len([*corpus.glob("*logs/*.log"), *corpus.glob("live-capture/??????????????.jsonl")])
     assert Counter(kinds(lake).values()) == {

@@ -1,22 +1,34 @@
 """Lakes that released code wrote. If one of these fails, mend the code: the archives never change."""
 
+import io
+import os
+import shutil
+import subprocess
+import sys
 import tarfile
 
 import pytest
 
+from bronze.lake import Lake
 from bronze.ledger import checkpoint_key
 from pipelines.campaign.journal import campaign_origin, read_history
 from pipelines.lake.build import build
-from pipelines.lake.reader import query
+from pipelines.lake.reader import query, read_tables
 from pipelines.lake.verify import verify
 from tests.conftest import ROOT
+
+FORMAT_1 = "19eb69e109f6f396cb09cb89658388b5c7ed401a"
+
+
+def unpack(name, lake):
+    with tarfile.open(ROOT / f"tests/lakes/{name}.tar.xz") as archive:
+        archive.extractall(lake.storage.location, filter="data")
 
 
 @pytest.fixture
 def built(lake):
     def unpack_and_build(name):
-        with tarfile.open(ROOT / f"tests/lakes/{name}.tar.xz") as archive:
-            archive.extractall(lake.storage.location, filter="data")
+        unpack(name, lake)
         manifest = build(lake)
         assert (manifest.unreadable, verify(lake).damage) == ([], [])
         return manifest
@@ -52,3 +64,24 @@ def test_format_1_with_a_campaign_sweeps_and_a_poll(built, lake):
     )
     assert query(lake, "select count(*) from silver.sweep_requests").item() == 2 * 4 * 2
     assert len(read_history(lake, campaign_origin("kept")).finished) == 2
+
+
+def test_a_lake_that_the_release_built_equals_a_fresh_one_after_one_build(lake, tmp_path):
+    code = (
+        shutil.which("git")
+        and subprocess.run(["git", "archive", FORMAT_1], cwd=ROOT, capture_output=True).stdout
+    )
+    if not code:
+        pytest.skip("the release's commit is not in this checkout's history")
+    with tarfile.open(fileobj=io.BytesIO(code)) as archive:
+        archive.extractall(tmp_path / "release", filter="data")
+    fresh = Lake.at(tmp_path / "fresh")
+    for each in (lake, fresh):
+        unpack("format-1-simulated", each)
+    command = [sys.executable, "-m", "pipelines", "build", "--lake", lake.storage.location]
+    subprocess.run(command, cwd=tmp_path / "release", env=os.environ | {"PYTHONPATH": "."}, check=True)
+    assert "outcome" not in query(lake, "from silver.requests").columns
+    names = build(lake).tables
+    assert build(fresh).tables == names
+    upgraded, expected = read_tables(lake, names), read_tables(fresh, names)
+    assert [name for name in names if not upgraded[name].equals(expected[name])] == []

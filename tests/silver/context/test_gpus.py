@@ -18,6 +18,13 @@ from silver.context.gpus import CARDS, Gpu, identify
         (["A100", "A100 80GB"], "NVIDIA A100", "AMPERE_80"),
         (["A100-SXM4-40GB"], "NVIDIA A100 40GB", None),
         (["H100 SXM"], "NVIDIA H100 80GB HBM3", "ADA_80_PRO"),
+        (["B300", "NVIDIA B300 SXM6 AC"], "NVIDIA B300 SXM6 AC", None),
+        (["h200-nvl"], "NVIDIA H200 NVL", None),
+        (["H200 SXM"], "NVIDIA H200", "HOPPER_141"),
+        (["RTX PRO 6000 Max-Q"], "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "BLACKWELL_96"),
+        (["pro6000 server"], "NVIDIA RTX PRO 6000 Blackwell Server Edition", "BLACKWELL_96"),
+        (["RTX PRO 6000 Blackwell"], "NVIDIA RTX PRO 6000", "BLACKWELL_96"),
+        (["RTX PRO 6000 Blackwell Server Edition MIG 1g.24gb"], "NVIDIA RTX PRO 6000 MIG 24GB", "AMPERE_24"),
         (["ada_24"], None, "ADA_24"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Which of a worker's seconds its provider bills."""

@@ -1,0 +1,75 @@
+-- Which seconds does the provider bill for each request and each start?
+-- A worker is billed from its container's start until its idle timeout is over.
+with ran as (
+    select
+        requests.request_id,
+        requests.provider,
+        requests.endpoint_id,
+        requests.worker_id,
+        requests.usd_per_hour,
+        requests.start_kind,
+        requests.picked_up_at,
+        plus_seconds(requests.picked_up_at, requests.execution_s) as finished_at,
+        requests.effective_idle_timeout_s,
+        case
+            when requests.start_kind = 'boot' then coalesce(
+                seconds_between(requests.submitted_at, requests.container_started_at),
+                requests.before_container_s,
+                seconds_between(requests.submitted_at, starts.running_from)
+            )
+            when requests.start_kind in ('resume', 'fast') then 0
+            else requests.delay_s
+        end as unbilled_wait_s,
+        plus_seconds(requests.submitted_at, unbilled_wait_s) as woken_at
+    from silver.requests as requests
+    left join silver.starts as starts on requests.start_id = starts.start_id
+    where requests.start_kind is not null
+),
+
+-- A second in which a worker runs several jobs goes to the one that began first.
+among_neighbours as (
+    select
+        *,
+        least(woken_at, picked_up_at) as began_at,
+        max(finished_at) over (by_worker rows between unbounded preceding and 1 preceding) as busy_until,
+        lead(least(woken_at, picked_up_at)) over by_worker as next_began_at
+    from ran
+    window by_worker as (partition by provider, worker_id order by least(woken_at, picked_up_at), request_id)
+),
+
+requests as (
+    select
+        request_id, provider, endpoint_id, usd_per_hour, unbilled_wait_s,
+        worker_id is not null and finished_at is not null and terms.provider is not null as is_timed,
+        greatest(finished_at, busy_until) as idle_from,
+        at_least_zero(least(effective_idle_timeout_s, seconds_between(idle_from, next_began_at))) as known_idle_s,
+        case when is_timed then greatest(if(start_kind = 'boot', picked_up_at, began_at), busy_until) end
+            as serving_from,
+        seconds_between(serving_from, idle_from) + known_idle_s as serving_s,
+        case when is_timed and woken_at is not null then greatest(began_at, busy_until) end as billable_from,
+        seconds_between(billable_from, idle_from) + known_idle_s as billable_s,
+        case when billable_from is not null then known_idle_s end as idle_s
+    from among_neighbours
+    left join silver.provider_terms as terms using (provider)
+),
+
+starts as (
+    select
+        start_id, provider, endpoint_id, usd_per_hour,
+        case when terms.provider is not null then running_from end as billable_from,
+        case
+            when terms.provider is null then null
+            when has_never_run then 0
+            else at_least_zero(seconds_between(running_from, ended_at))
+        end as billable_s,
+        -- A start that a request waited for idles after that request's job.
+        case
+            when billable_s is not null and owner_request_id is null
+                then if(has_failed, 0, coalesce(starts.idle_timeout_s, thresholds.idle_timeout_s))
+        end as spare_idle_s
+    from silver.starts as starts
+    cross join silver.thresholds as thresholds
+    left join silver.provider_terms as terms using (provider)
+)
+
+from requests union all by name from starts

@@ -1,0 +1,19 @@
+-- These fill columns of silver.requests, which everything else reads.
+
+-- A request has a start_kind exactly if a worker took it.
+create macro outcome_of(status, start_kind, abandoned_after_s) as case
+    when status = 'COMPLETED' or (status is null and start_kind is not null) then 'completed'
+    when start_kind is null and (status in ('IN_QUEUE', 'CANCELLED', 'TIMED_OUT') or abandoned_after_s is not null)
+        then 'abandoned'
+    when status is not null then 'failed'
+end;
+
+-- A method may be a whole file's label, so it does not make a request cold that is known to be warm.
+create macro cold_reason_of(intent, cold_method, idle_gap_s, idle_timeout_s) as case
+    when intent = 'cold' then coalesce(cold_method, 'unknown')
+    when idle_gap_s > idle_timeout_s then coalesce(cold_method, 'idled')
+    when intent is null and idle_gap_s is null then cold_method
+end;
+
+create macro is_sent_cold(intent, idle_gap_s, idle_timeout_s) as
+    cold_reason_of(intent, null, idle_gap_s, idle_timeout_s) is not null;
