@@ -1,6 +1,7 @@
 """The one interface through which a lake is read and written, and its local form."""
 
 import os
+import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -160,9 +161,11 @@ class LocalStorage:
                 source.write_bytes(content)
             else:
                 content.replace(source)
-            _sync(source)
+            # Windows syncs only what is open for writing, and cannot open a folder.
+            _sync(source, os.O_RDWR)
             yield source, target
-        _sync(target.parent)
+        if sys.platform != "win32":
+            _sync(target.parent, os.O_RDONLY)
 
 
 def remove_older_files(folder: Path, age_s: float) -> None:
@@ -172,8 +175,8 @@ def remove_older_files(folder: Path, age_s: float) -> None:
                 path.unlink()
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
     try:
         os.fsync(descriptor)
     finally:

@@ -31,7 +31,7 @@ def rasterise(named_svgs: Iterable[tuple[str, str]]) -> dict[str, bytes]:
             for name, svg in named_svgs:
                 svgs[name] = svg
                 Path(folder, f"{name}.svg").write_text(svg, encoding="utf-8")
-                with suppress(BrokenPipeError):
+                with suppress(OSError):  # A broken pipe, which Windows reports as an invalid argument.
                     worker.stdin.write(f"{name}\n".encode())
         made = {path.stem: path.read_bytes() for path in Path(folder).glob("*.png")}
     return {name: made.get(name) or to_png(svg) for name, svg in svgs.items()}
