@@ -7,3 +7,9 @@ class ColdstartError(Exception):
 
 class MisuseError(ColdstartError):
     """The command or its settings are wrong, so running it again cannot help."""
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

@@ -31,7 +31,10 @@ def specification(drawing: Drawing, layout: Layout, *, is_simulated: bool) -> di
 def themed(drawing: Drawing, layout: Layout, *, is_simulated: bool) -> Chart:
     """The same as an Altair chart."""
     chart: Chart = drawing.chart.copy(deep=False)
-    for name, value in deepcopy(_styling(drawing, layout, is_simulated)).items():
+    styling = deepcopy(_styling(drawing, layout, is_simulated))
+    # Vega takes it, but it is not in Vega-Lite's schema, which Altair checks before it shows a chart.
+    del styling["config"]["legend"]["layout"]
+    for name, value in styling.items():
         chart[name] = value
     return chart
 

@@ -1,3 +1,3 @@
-from pipelines.cli import main
+from _coldstart_entry import main
 
-main(prog_name="coldstart")
+main()

@@ -1,4 +1,7 @@
-"""The interpreter's and the allocator's defaults suit small work. These suit gigabytes of it."""
+"""Tunes the garbage collector and the allocator for gigabytes of work.
+
+It changes the whole process, so only the owner of one uses it: a command, a Dagster step or a build's helper.
+"""
 
 import atexit
 import gc

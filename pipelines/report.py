@@ -43,10 +43,11 @@ class WrittenChart:
 class WrittenReport:
     # A path, or an s3:// address.
     page: str
-    charts: tuple[WrittenChart, ...]
+    charts: tuple[WrittenChart, ...] = field(repr=False)
     # The names of the sections that had no rows.
     empty_sections: tuple[str, ...]
     is_simulated: bool
+    notes: tuple[str, ...] = ()
 
 
 def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:

@@ -1,6 +1,6 @@
 """The report's content, before it is written as a page or as Markdown."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -65,8 +65,8 @@ def gold_tables() -> tuple[str, ...]:
     return tuple(sorted({name for section in sections().values() for name in section.tables}))
 
 
-def read_sections(query: Callable[[str], pl.DataFrame]) -> dict[str, Data]:
-    """Rows with an endpoint's id gain its latest name."""
+def read_sections(query: Callable[[str], pl.DataFrame], only: Collection[str] = ()) -> dict[str, Data]:
+    """Of every section, or `only` of some. Rows with an endpoint's id gain its latest name."""
     names = query(_ENDPOINT_NAMES)
 
     def named(text: str) -> pl.DataFrame:
@@ -78,6 +78,7 @@ def read_sections(query: Callable[[str], pl.DataFrame]) -> dict[str, Data]:
     return {
         name: Data(named(section.query), {key: named(text) for key, text in section.more_queries.items()})
         for name, section in sections().items()
+        if not only or name in only
     }
 
 
@@ -100,9 +101,13 @@ def printable(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def printable_data(found: Data) -> Data:
+    return Data(printable(found.rows), {key: printable(frame) for key, frame in found.more.items()})
+
+
 def _answer(name: str, found: Data, is_simulated: bool) -> Answer:
     section = sections()[name]
-    data = Data(printable(found.rows), {key: printable(frame) for key, frame in found.more.items()})
+    data = printable_data(found)
     rows = found.rows.with_columns(pl.lit(is_simulated).alias(IS_SIMULATED.name))
     picture = _picture(name, section, data, is_simulated)
     return Answer(name, section, rows, picture, section.finding(data), list(section.entries(data)))

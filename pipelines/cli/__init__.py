@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from bronze.errors import ColdstartError, MisuseError
+from bronze.errors import ColdstartError, MisuseError, describe_error
 
 COMMANDS = "pipelines.cli.commands"
 
@@ -40,14 +40,8 @@ class Commands(click.Group):
             from pipelines.cli.terminal import say, say_all
 
             say_all(getattr(error, "__notes__", ()))
-            say(f"Error: {_describe(error)}")
+            say(f"Error: {describe_error(error)}")
             ctx.exit(2 if isinstance(error, MisuseError) else 1)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

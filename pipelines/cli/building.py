@@ -1,17 +1,23 @@
-"""Running a build in front of a person."""
+"""Runs a build with a progress line, and prints its warnings."""
 
 from bronze.lake import Lake
+from pipelines.bulk_work import bulk_work
 from pipelines.cli.progress import ProgressLine
-from pipelines.cli.terminal import say
+from pipelines.cli.terminal import say_all
+from pipelines.lake.build_result import BuildResult, build_and_summarise
 from pipelines.lake.manifest import Manifest
 from pipelines.lake.reader import read_consistently
-from pipelines.lake.refresh import refresh, warnings
 from pipelines.settings import Settings
 
 
+def build_aloud(lake: Lake, settings: Settings) -> BuildResult:
+    with bulk_work(), ProgressLine() as progress:
+        built = build_and_summarise(lake, settings, progress)
+    say_all(built.warnings)
+    return built
+
+
 def build_with_progress(lake: Lake, settings: Settings) -> Manifest:
-    with ProgressLine() as progress:
-        manifest = refresh(lake, settings, progress)
-    for warning in read_consistently(lake, warnings):
-        say(warning)
-    return manifest
+    """The released form of `build_aloud`."""
+    build_aloud(lake, settings)
+    return read_consistently(lake, lambda snapshot: snapshot.manifest)

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+from bronze.errors import MisuseError
+from pipelines.option_values import SECONDS_IN, rate_per_second
 
-SECONDS_IN = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
-SECONDS_IN |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86_400, "day": 86_400}
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class Amount(click.ParamType[float]):
@@ -49,7 +49,7 @@ def duration(ctx: click.Context, param: click.Parameter, given: str | None) -> f
 def per_second(ctx: click.Context, param: click.Parameter, given: str | None) -> float | None:
     if given is None:
         return None
-    rate = re.fullmatch(r"\s*(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})\s*/\s*([a-z]+)\s*", given.lower())
-    if not rate or rate[2] not in SECONDS_IN or not float(rate[1]):
-        raise click.BadParameter(f"'{given}' is not a rate: write 2/s, 5/min, 30/h or 200/day.")
-    return float(rate[1]) / SECONDS_IN[rate[2]]
+    try:
+        return rate_per_second(given)
+    except MisuseError as error:
+        raise click.BadParameter(str(error)) from None

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from bronze.lake import Lake
 from bronze.observation import Observation
-from pipelines.bulk_work import bulk_work
 from pipelines.importing.folders import Found
 from pipelines.importing.history import History, says_the_same
 from pipelines.importing.instructions import Instructions
@@ -31,7 +30,7 @@ def import_files(
     on_read: Callable[[int], object] = lambda n_bytes: None,
 ) -> Iterator[Outcome]:
     """What became of each file or member, told once it is committed."""
-    with bulk_work(), lake.storage.lock(LOCK, LOCK_WAIT_S):
+    with lake.storage.lock(LOCK, LOCK_WAIT_S):
         storer = Storer(lake, instructions, datetime.now(UTC))
         landed: dict[str, str] = {}
         pending: list[Outcome] = []

@@ -10,7 +10,6 @@ from functools import partial
 from bronze.lake import Lake
 from bronze.ledger import SEGMENT_ENTRIES
 from bronze.storage import Storage
-from pipelines.bulk_work import bulk_work
 from pipelines.lake import catalog
 from pipelines.lake.crew import Crew
 from pipelines.lake.derive import Deriver
@@ -34,7 +33,7 @@ def silently(stage: str, done: int, total: int) -> None:
 def build(lake: Lake, progress: Progress = silently) -> Manifest:
     """Readers keep the last build until the new manifest is written. A stopped build's files are reused."""
     lake.create()
-    with bulk_work(), lake.storage.lock(BUILD_LOCK, LOCK_WAIT_S):
+    with lake.storage.lock(BUILD_LOCK, LOCK_WAIT_S):
         length = len(lake.ledger)
         is_simulated = bool(length and lake.ledger.is_simulated())
         stored = _stored_files(lake.storage)

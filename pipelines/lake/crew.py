@@ -1,4 +1,4 @@
-"""More processes for a large build, since most of its work holds Python's lock.
+"""A process pool for a large build, since most of its work holds Python's lock.
 
 The standard pools would import the caller's script again, cannot start from a Dask worker, and outlive a
 parent that is killed. A helper here ends when its pipe closes, and what it fails to do is done in the parent.
@@ -33,7 +33,7 @@ class Helper:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "POLARS_MAX_THREADS": "1"},
         )
 
     def call(self, function: Callable[[Item], Result], item: Item) -> Result:

@@ -13,6 +13,7 @@ import dagster as dg
 import polars as pl
 
 from bronze.observation import Kind
+from pipelines.bulk_work import bulk_work
 from pipelines.lake import catalog
 from pipelines.lake.checks import CheckResult, run_checks
 from pipelines.lake.manifest import folder_of
@@ -56,7 +57,8 @@ def table_assets(campaigns: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
     def build(context: dg.AssetExecutionContext, lake: LakeResource) -> Iterator[Result]:
         """Brings every table up to date, and reports on those selected."""
         with plain_failures():
-            refresh(lake.open(), lake.settings())
+            with bulk_work():
+                refresh(lake.open(), lake.settings())
             written = write_report(lake.open()) if REPORT in context.selected_asset_keys else None
             yield from read_consistently(
                 lake.open(), lambda snapshot: list(_results(context, snapshot, written))

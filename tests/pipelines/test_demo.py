@@ -15,6 +15,7 @@ import pytest
 import requests
 from click.testing import CliRunner
 
+import coldstart as api
 from bronze.lake import Lake
 from dashboards.section import sections
 from pipelines.cli import main
@@ -68,6 +69,14 @@ def test_it_prints_the_headline_and_the_page_and_marks_all_as_simulated(demo):
 def test_its_lake_is_whole_and_only_the_slow_release_is_flagged(demo):
     assert verify(demo.lake).damage == []
     assert demo.demo.failed_checks == ["gold.regressions: no_current_slowdown"]
+
+
+def test_python_gets_each_of_the_reports_charts_as_valid_altair_marked_simulated(demo):
+    lake = api.Lake(demo.lake.storage.location)
+    drawn = {path.stem for path in (demo.folder / "demo-lake/report/charts").glob("*.svg")}
+    assert {"coldstart_by_pool", "boot_anatomy"} <= drawn <= lake.charts().keys()
+    for name in drawn:
+        assert "SIMULATED" in lake.chart(name).to_dict(validate=True)["title"]["text"], name
 
 
 def test_whatif_takes_an_endpoint_by_its_name(demo, coldstart):
@@ -159,7 +168,9 @@ def running_ui(folder, port):
     # The lake is up to date, and the refresh that the sensor would start only slows the test.
     with (folder / "demo-lake/dagster/dagster.yaml").open("a") as settings:
         settings.write("concurrency:\n  runs:\n    max_concurrent_runs: 0\n")
-    command = [sys.executable, "-m", "pipelines", "ui", "--lake", "demo-lake", "--port", str(port)]
+    # Dagster must load our package of this name, not the one where it was started.
+    (folder / "gold.py").write_text("raise SystemExit('the wrong gold')")
+    command = [sys.executable, "-Pm", "pipelines", "ui", "--lake", "demo-lake", "--port", str(port)]
     with subprocess.Popen(command, cwd=folder, start_new_session=True) as ui:
         try:
             deadline = time.monotonic() + 180

@@ -11,12 +11,9 @@ from pipelines.cli.terminal import say
 def command(lake: str | None) -> None:
     """Bring silver and gold up to date with what has been landed."""
     from bronze.lake import Lake
-    from pipelines.cli.building import build_with_progress
+    from pipelines.cli.building import build_aloud
 
     settings = load_settings(lake)
-    manifest = build_with_progress(Lake.at(settings.lake), settings)
-    n_boots, n_requests = (manifest.n_rows(f"silver.{name}") for name in ("boots", "requests"))
-    tables = f"{len(manifest.tables)} {'SIMULATED ' * manifest.is_simulated}tables"
-    say(f"{tables} are up to date. Boots in logs: {n_boots:,}. Requests: {n_requests:,}.")
-    if not manifest.ledger_length:
-        say(f"The lake at {settings.lake} is empty: fill it with `coldstart import` or `coldstart poll`.")
+    built = build_aloud(Lake.at(settings.lake), settings)
+    tables = f"{built.n_tables} {'SIMULATED ' * built.is_simulated}tables"
+    say(f"{tables} are up to date. Boots in logs: {built.n_boots:,}. Requests: {built.n_requests:,}.")

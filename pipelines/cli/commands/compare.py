@@ -6,6 +6,7 @@ import click
 from pipelines.cli.number_types import Amount
 from pipelines.cli.options import lake_option, open_lake
 from pipelines.cli.terminal import say, say_all
+from pipelines.option_values import MOST_PERCENT
 
 
 @click.command("compare")
@@ -19,7 +20,7 @@ from pipelines.cli.terminal import say, say_all
 )
 @click.option("--phase", metavar="NAME", help="Judge this phase alone, which needs fewer samples.")
 @click.option(
-    "--fail-over", type=Amount("percent", 1_000_000), help="Exit 1 if B is slower, and by more than this."
+    "--fail-over", type=Amount("percent", MOST_PERCENT), help="Exit 1 if B is slower, and by more than this."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one object, with the phases in it.")
 @lake_option

@@ -9,6 +9,7 @@ import click
 
 from bronze.errors import MisuseError
 from pipelines.bulk_work import bulk_work
+from pipelines.option_values import LOG_YEARS
 
 if TYPE_CHECKING:
     from dashboards.explain.account import Account
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--year",
-    type=click.IntRange(1971, 2999),
+    type=click.IntRange(*LOG_YEARS),
     metavar="YEAR",
     help="The year of the first line, if the log gives none.",
 )

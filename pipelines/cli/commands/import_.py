@@ -5,6 +5,7 @@ import click
 from pipelines.bulk_work import bulk_work
 from pipelines.cli.options import lake_option, open_lake
 from pipelines.cli.terminal import say
+from pipelines.option_values import IMPORT_YEARS
 
 
 @click.command("import")
@@ -24,7 +25,7 @@ from pipelines.cli.terminal import say
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2026.")
 @click.option("--timezone", metavar="ZONE", help="The zone of times that name none: Europe/Berlin.")
 @click.option(
-    "--year", type=click.IntRange(2000, 2099), metavar="YEAR", help="The year of dates that name none."
+    "--year", type=click.IntRange(*IMPORT_YEARS), metavar="YEAR", help="The year of dates that name none."
 )
 @click.option("--times", type=click.Choice(["start", "end"]), help="Which moment a request's time marks.")
 @click.option("--encoding", metavar="NAME", help="The code page of files that are not Unicode: cp1251.")

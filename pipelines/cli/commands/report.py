@@ -17,17 +17,15 @@ from pipelines.cli.terminal import printable, say
 def command(out: Path | None, lake: str | None) -> None:
     """Write the report: one offline page, its charts, tables and Markdown."""
     from bronze.lake import Lake
-    from pipelines.cli.building import build_with_progress
+    from pipelines.cli.building import build_aloud
     from pipelines.cli.reading import say_lake_state
-    from pipelines.lake.catalog import code_version
-    from pipelines.lake.manifest import read_manifest
+    from pipelines.lake.build_result import is_built_by_this_version
     from pipelines.report import write_report
 
     settings = load_settings(lake)
     opened = Lake.at(settings.lake)
-    manifest = read_manifest(opened.storage)
-    if manifest is None or manifest.code_version != code_version():
-        build_with_progress(opened, settings)
+    if not is_built_by_this_version(opened):
+        build_aloud(opened, settings)
     say_lake_state(opened)
     report = write_report(opened, out)
     say(f"Charts drawn: {len(report.charts)}. Sections with no data yet: {len(report.empty_sections)}.")

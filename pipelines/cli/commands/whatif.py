@@ -3,12 +3,13 @@ from typing import Any
 
 import click
 
+from pipelines import option_values as limits
 from pipelines.cli.number_types import Amount, listed, per_second
 from pipelines.cli.options import lake_option, open_lake
 from pipelines.cli.terminal import say, say_all
 
-SECONDS = Amount("seconds", 10_000_000)
-PRICE = Amount("usd", 1_000_000, is_zero_allowed=False)
+SECONDS = Amount("seconds", limits.MOST_SECONDS)
+PRICE = Amount("usd", limits.MOST_USD, is_zero_allowed=False)
 
 
 @click.command("whatif")
@@ -16,17 +17,30 @@ PRICE = Amount("usd", 1_000_000, is_zero_allowed=False)
 @click.option("--rate", callback=per_second, metavar="N/UNIT", help="Random arrivals: 2/s, 30/h or 200/day.")
 @click.option(
     "--days",
-    type=Amount("days", 36_500, is_zero_allowed=False),
+    type=Amount("days", limits.MOST_DAYS, is_zero_allowed=False),
     help="How long --rate lasts. Default: up to 30.",
 )
 @listed(
     "--idle-timeout", "idle_timeouts_s", each=SECONDS, metavar="SECONDS", help="Default: 5,30,60,300,900."
 )
-@listed("--max-workers", each=click.IntRange(1, 1000), metavar="N", help="Default: the endpoint's, or 3.")
-@listed("--min-workers", each=click.IntRange(0, 1000), metavar="N", help="Default: 0, and one policy with 1.")
+@listed(
+    "--max-workers",
+    each=click.IntRange(1, limits.MOST_WORKERS),
+    metavar="N",
+    help="Default: the endpoint's, or 3.",
+)
+@listed(
+    "--min-workers",
+    each=click.IntRange(0, limits.MOST_WORKERS),
+    metavar="N",
+    help="Default: 0, and one policy with 1.",
+)
 @listed("--pod-usd-per-hour", "pod_prices", each=PRICE, metavar="USD", help="Also compare a dedicated pod.")
 @click.option(
-    "--concurrency", type=click.IntRange(1, 10_000), metavar="N", help="Jobs a worker runs at once."
+    "--concurrency",
+    type=click.IntRange(1, limits.MOST_CONCURRENCY),
+    metavar="N",
+    help="Jobs a worker runs at once.",
 )
 @click.option(
     "--queue-delay", "queue_delay_s", type=SECONDS, help="The wait that adds a worker. Default: 4 s."
