@@ -85,7 +85,9 @@ class Boot:
         """`image`, `volume` or `hub`."""
         if self.setup.image.has_weights:
             return "image"
-        home = self.setup.env.get("HF_HOME", f"{VOLUME_PATH}/huggingface-cache")
+        # worker-vllm's image sets both, and the hub's own variable wins.
+        name = "HUGGINGFACE_HUB_CACHE" if self.setup.image.engine == "vllm" else "HF_HOME"
+        home = self.setup.env.get(name, f"{VOLUME_PATH}/huggingface-cache")
         return "volume" if self.finds(home, self.setup.model) else "hub"
 
     def draw_download(self) -> float:

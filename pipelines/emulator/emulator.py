@@ -123,6 +123,8 @@ class Emulator:
         }
         if "cpu" in fields:
             del body["gpu"]
+        if "mounts" in fields and not network_volume:
+            del body["networkVolumes"]
         with self.clock.held():
             return self._account.create(body | fields, built_images={image, *built_images}).id
 

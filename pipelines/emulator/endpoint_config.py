@@ -50,6 +50,17 @@ class _Cpu(TypedDict):
 
 
 @_closed
+class _Mount(TypedDict):
+    volumeId: _Name
+
+
+_Mounts = TypedDict(
+    "_Mounts", {"network": list[_Mount], "global": Annotated[list[_Mount], Field(max_length=1)]}, total=False
+)
+_closed(_Mounts)
+
+
+@_closed
 class _Body(TypedDict, total=False):
     name: _Name
     type: Literal["QUEUE", "LOAD_BALANCER"]
@@ -66,6 +77,7 @@ class _Body(TypedDict, total=False):
     scaling: Annotated[_QueueDelay | _RequestCount, Field(discriminator="type")]
     dataCenterIds: list[str]
     networkVolumes: list[str]
+    mounts: _Mounts
     timeout: int
     flashboot: Literal["OFF", "FLASHBOOT", "PRIORITY_FLASHBOOT"]
 
@@ -81,6 +93,7 @@ _DEFAULTS: Json = {
     "workers": {"min": 0, "max": 3},
     "dataCenterIds": [],
     "networkVolumes": [],
+    "mounts": {"network": [], "global": []},
     "timeout": 300_000,
     "flashboot": "OFF",
 }
@@ -133,6 +146,8 @@ def _merged(before: Json, body: Json) -> Json:
     workers = config["workers"] = before["workers"] | body.get("workers", {})
     if "gpu" in body:
         config["gpu"] = _merged_gpu(before["gpu"], body["gpu"])
+    config["mounts"] = _merged_mounts(before["mounts"], body)
+    config["networkVolumes"] = [mount["volumeId"] for mount in config["mounts"]["network"]]
     for cpu in config.get("cpu", []):
         cpu["memory"] = 2 * cpu["vcpuCount"]
 
@@ -148,6 +163,16 @@ def _merged(before: Json, body: Json) -> Json:
     if workers["min"] > workers["max"]:
         raise Problem(400, "workers.min must not exceed workers.max.")
     return config
+
+
+def _merged_mounts(before: Json, body: Json) -> Json:
+    """A list that is sent replaces its kind. `networkVolumes` is the deprecated way to send `network`."""
+    change = dict(body.get("mounts", {}))
+    if "networkVolumes" in body:
+        network = [{"volumeId": volume_id} for volume_id in body["networkVolumes"]]
+        if change.setdefault("network", network) != network:
+            raise Problem(400, "networkVolumes and mounts.network disagree.")
+    return copy.deepcopy(before | change)
 
 
 def _merged_gpu(before: Json, change: Json) -> Json:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 CONTAINER_FIELDS = frozenset({"image", "args", "disk", "env", "ports", "registry"})
-PLACEMENT_FIELDS = frozenset({"gpu", "cpu", "dataCenterIds", "networkVolumes"})
+PLACEMENT_FIELDS = frozenset({"gpu", "cpu", "dataCenterIds", "networkVolumes", "mounts"})
 
 
 @dataclass(frozen=True)
@@ -38,3 +38,5 @@ class Rules:
     balance_usd: float = 100
     # What Pods and storage add to the spend rate.
     other_usd_per_hour: float = 0
+    # How old the worker counts of the health route are. They have been seen to be 20 s behind.
+    health_lag_s: float = 0

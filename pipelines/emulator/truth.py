@@ -32,6 +32,7 @@ class Job:
     output: Any = None
     error: str | None = None
     retries: int = 0
+    is_purged: bool = False
 
     @property
     def is_finished(self) -> bool:

@@ -25,7 +25,7 @@ class Worker(Slot):
     def __init__(self, endpoint: WorkerOwner, *, is_spare: bool, not_before: float) -> None:
         super().__init__(endpoint, is_spare=is_spare, not_before=not_before)
         self.gpu_count: int = self.config["gpu"]["count"] if self.config["gpu"] else 0
-        volumes = self.config["networkVolumes"]
+        volumes = [mount["volumeId"] for mounts in self.config["mounts"].values() for mount in mounts]
         self.setup = Setup(
             self.image,
             self.config["env"],
@@ -221,8 +221,13 @@ class Worker(Slot):
         if self.image.engine == "lean":
             self._say("Started.", job.id)
         seconds = self.engine.begin(job, now, n_others=len(self.jobs) - 1)
-        status = "TIMED_OUT" if seconds > job.timeout_s else "FAILED" if job.error else "COMPLETED"
-        self.timeline.after(min(seconds, job.timeout_s), lambda: self.endpoint.finish(job, status))
+        status = "FAILED" if job.error else "COMPLETED"
+        if seconds > job.timeout_s and self.endpoint.is_load_balancer:
+            status, seconds = "TIMED_OUT", job.timeout_s
+        elif seconds > job.timeout_s:
+            status, job.error = "FAILED", "executionTimeout exceeded"
+            seconds = job.timeout_s + self.dice.uniform(4, 7)
+        self.timeline.after(seconds, lambda: self.endpoint.finish(job, status))
 
     def release(self, job: Job) -> None:
         self.jobs.remove(job)

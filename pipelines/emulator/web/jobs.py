@@ -11,6 +11,7 @@ from pipelines.emulator.web.management import state_counts
 from pipelines.emulator.web.site import Incoming, route
 
 _SHORTEST_TTL_MS = 10_000
+_CANCEL_RUNNING_S = 21
 
 
 def _submit(incoming: Incoming, kind: Route) -> Job:
@@ -33,7 +34,7 @@ def _submit(incoming: Incoming, kind: Route) -> Job:
 def _find(incoming: Incoming) -> Job:
     job = incoming.endpoint(even_deleted=True).jobs.get(incoming.path["job_id"])
     now = incoming.site.timeline.now
-    if job and now < job.expires_at:
+    if job and now < job.expires_at and not job.is_purged:
         kept_s = 60 if job.route == "runsync" else 1800
         if job.finished_at is None or now < job.finished_at + kept_s:
             return job
@@ -87,14 +88,23 @@ def stream(incoming: Incoming) -> Json:
     return _brief(job) | {"stream": [{"output": piece} for piece in pieces[n_sent:n_made]]}
 
 
-def cancel(incoming: Incoming) -> Json:
-    job = _find(incoming)
-    incoming.endpoint(even_deleted=True).finish(job, "CANCELLED")
-    return _brief(job)
+async def cancel(incoming: Incoming) -> Json:
+    site = incoming.site
+    with site.clock.held() as now:
+        job = _find(incoming)
+        is_running = job.status == "IN_PROGRESS"
+    if is_running:
+        await site.wait(now + _CANCEL_RUNNING_S, lambda: job.is_finished)
+    with site.clock.held():
+        incoming.endpoint(even_deleted=True).finish(job, "CANCELLED")
+        return _describe(job)
 
 
 def purge_queue(incoming: Incoming) -> Json:
-    return {"removed": incoming.endpoint(even_deleted=True).purge(), "status": "completed"}
+    endpoint = incoming.endpoint(even_deleted=True)
+    for job in endpoint.queue:
+        job.is_purged = True
+    return {"removed": endpoint.purge(), "status": "completed"}
 
 
 def health(incoming: Incoming) -> Json:
@@ -102,6 +112,9 @@ def health(incoming: Incoming) -> Json:
     # Unlike the worker list, this leaves out slots on their way out, and calls a bare slot ready.
     workers = [w for w in endpoint.workers if not (w.is_dismissed and w.phase is Phase.STANDBY)]
     counts = Counter(worker.status for worker in workers)
+    if lag_s := incoming.site.rules.health_lag_s:
+        then = incoming.site.timeline.now - lag_s
+        counts = next((past for since, past in reversed(endpoint.worker_states) if since <= then), Counter())
     taken = Counter(job.status for worker in workers for job in worker.jobs)
     return {
         "jobs": {

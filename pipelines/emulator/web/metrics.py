@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from pipelines.emulator.endpoint import DAY_S, Endpoint
-from pipelines.emulator.problem import Json, Problem
+from pipelines.emulator.problem import Json, Problem, invalid
 from pipelines.emulator.timeline import rfc3339
 from pipelines.emulator.truth import Job
 from pipelines.emulator.web.management import state_counts
 from pipelines.emulator.web.paging import page
 from pipelines.emulator.web.site import Incoming, route
 
+_PERIOD = ("startTime", "endTime")
 _INTERVALS_S = {
     "1m": 60,
     "5m": 300,
@@ -45,15 +46,15 @@ def _spread(seconds: list[float]) -> Json:
 
 
 def _requests(endpoint: Endpoint, period: _Period) -> dict[int, Json]:
-    submitted: defaultdict[int, list[Job]] = defaultdict(list)
+    """A job counts in the bucket in which it finished."""
+    finished: defaultdict[int, list[Job]] = defaultdict(list)
     for job in endpoint.jobs.values():
-        if period.has(job.submitted_at):
-            submitted[period.bucket(job.submitted_at)].append(job)
+        if job.finished_at and period.has(job.finished_at):
+            finished[period.bucket(job.finished_at)].append(job)
     records = {}
-    for bucket, jobs in submitted.items():
-        ended = [job for job in jobs if job.finished_at and job.finished_at < period.known_until]
+    for bucket, ended in finished.items():
         records[bucket] = {
-            "requests": len(jobs),
+            "requests": len(ended),
             "completed": sum(job.status == "COMPLETED" for job in ended),
             "failed": sum(job.status in ("FAILED", "TIMED_OUT") for job in ended),
             "retries": sum(job.retries for job in ended),
@@ -95,18 +96,22 @@ def read_metrics(incoming: Incoming) -> Json:
         raise Problem(404, f"No such metric: {kind}.")
     interval = incoming.choice("interval", _INTERVALS_S, "1h")
     start, end = incoming.instant("startTime"), incoming.instant("endTime")
-    start, end = now - DAY_S if start is None else start, now if end is None else end
+    start, end = now - DAY_S if start is None else start, now if end is None else min(end, now)
     if end <= start:
         raise Problem(400, "endTime must be after startTime.")
+    if start < now - 90 * DAY_S:
+        raise invalid("startTime: Should be within the last 90 days")
+    # A later page must not change the first page's parameters.
+    listing = "/".join([endpoint.id, kind, interval, *(incoming.query.get(name, "") for name in _PERIOD)])
     known_until = now - incoming.site.rules.metrics_lag_s
-    period = _Period(max(start, now - 90 * DAY_S), end, known_until, _INTERVALS_S[interval])
+    period = _Period(start, end, known_until, _INTERVALS_S[interval])
     found = _KINDS[kind](endpoint, period)
     records = {bucket: {"time": rfc3339(bucket), **found[bucket]} for bucket in sorted(found)}
     return {
         "startTime": rfc3339(start),
         "endTime": rfc3339(end),
         "interval": interval,
-        **page(incoming, f"{endpoint.id}/{kind}/{interval}", "records", records),
+        **page(incoming, listing, "records", records),
     }
 
 

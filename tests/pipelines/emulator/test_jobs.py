@@ -94,7 +94,37 @@ def test_jobs_that_fail(caller, emulator):
     wrong_case = {"openai_route": "/v1/completions", "openai_input": {"model": "qwen/qwen3-8b"}}
     assert caller.run(endpoint, wrong_case)["status"] == "FAILED"
     late = caller.run(endpoint, {"execution_s": 60}, executionTimeout=5000)
-    assert (late["status"], late["executionTime"]) == ("TIMED_OUT", 5000)
+    assert (late["status"], late["error"]) == ("FAILED", "executionTimeout exceeded")
+    assert 9000 <= late["executionTime"] <= 12_000
+
+
+def test_a_purged_job_is_forgotten_and_a_cancelled_one_is_not(caller, emulator):
+    endpoint, began_at = emulator.add_endpoint(), emulator.clock.now()
+    cancelled, purged = (caller.submit(endpoint).json()["id"] for _ in range(2))
+    caller.jobs("POST", f"/{endpoint}/cancel/{cancelled}")
+    caller.jobs("POST", f"/{endpoint}/purge-queue")
+    assert emulator.clock.now() == began_at
+    assert caller.status(endpoint, cancelled).json()["status"] == "CANCELLED"
+    assert caller.status(endpoint, purged).json()["detail"] == "job not found"
+
+
+def test_cancelling_a_running_job_takes_21_seconds(caller, emulator):
+    endpoint = emulator.add_endpoint()
+    job_id = caller.submit(endpoint, {"execution_s": 200}).json()["id"]
+    caller.wait_until(lambda: emulator.truth.jobs[0].status == "IN_PROGRESS")
+    reply = caller.jobs("POST", f"/{endpoint}/cancel/{job_id}").json()
+    assert reply["status"] == "CANCELLED" and reply["workerId"] and 21_000 <= reply["executionTime"] <= 22_000
+
+
+def test_health_can_lag_behind_the_workers(serve):
+    caller = serve(health_lag_s=20)
+    endpoint = caller.emulator.add_endpoint()
+    caller.submit(endpoint)
+    n_workers = []
+    for _ in range(2):
+        caller.emulator.clock.sleep(15)
+        n_workers.append(sum(caller.jobs("GET", f"/{endpoint}/health").json()["workers"].values()))
+    assert n_workers[0] == 0 < n_workers[1]
 
 
 def test_stream_drains_pieces_that_join_into_events(caller, emulator):

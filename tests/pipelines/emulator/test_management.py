@@ -98,6 +98,22 @@ def test_a_deleted_endpoint_is_404_but_its_health_still_answers(caller, emulator
     assert (emulator.truth.jobs[-1].status, emulator.running_workers()) == ("CANCELLED", [])
 
 
+def test_a_list_of_mounts_replaces_its_kind_and_leaves_the_other(caller, emulator):
+    endpoint = emulator.add_endpoint(network_volume="old")
+    shared, new = [{"volumeId": "shared"}], [{"volumeId": "new"}]
+
+    def patched(**body):
+        reply = caller.patch(endpoint, **body).json()
+        return reply["networkVolumes"], reply["mounts"]["network"], reply["mounts"]["global"]
+
+    assert patched(mounts={"global": shared}) == (["old"], [{"volumeId": "old"}], shared)
+    assert patched(mounts={"network": new}) == (["new"], new, shared)
+    assert patched(networkVolumes=[]) == ([], [], shared)
+    assert patched(mounts={"global": []}) == ([], [], [])
+    assert caller.patch(endpoint, mounts={"global": shared + new}).status_code == 422
+    assert caller.patch(endpoint, mounts={"local": new}).status_code == 422
+
+
 def test_restricted_keys(caller, emulator):
     allowed, denied = emulator.add_endpoint(), emulator.add_endpoint()
     key = emulator.add_key(read_only=True, denied_endpoints=[denied])

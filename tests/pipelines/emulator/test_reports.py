@@ -39,7 +39,7 @@ def test_metrics_lag_skip_empty_buckets_and_leave_out_placement(serve):
         return caller.api("GET", f"/serverless/{endpoint}/metrics/{kind}", params=query).json()["records"]
 
     delay_ms = caller.run(endpoint)["delayTime"]
-    assert records("requests")[0]["completed"] == 0 and records("cold-starts") == []
+    assert records("requests") == [] and records("cold-starts") == []
     clock.sleep(3 * 3600)
     [requests], [cold_starts] = records("requests"), records("cold-starts")
     assert requests["time"] == "2026-10-19T00:00:00Z"
@@ -48,3 +48,20 @@ def test_metrics_lag_skip_empty_buckets_and_leave_out_placement(serve):
     workers = records("workers", interval="30m")
     assert [record["running"] for record in workers[:2]] == [1, 0]
     assert records("requests", startTime="2026-10-19T01:00:00Z") == []
+
+
+def test_metrics_count_a_job_when_it_ends_and_keep_to_the_last_90_days(serve):
+    caller = serve(max_page_size=1)
+    endpoint = caller.emulator.add_endpoint(min_workers=1)
+    caller.emulator.add_traffic(endpoint, at_s=[3590, 7300], execution_s=60)
+    caller.emulator.clock.sleep(3 * 3600)
+
+    def read(**query):
+        return caller.api("GET", f"/serverless/{endpoint}/metrics/requests", params=query)
+
+    first = read(endTime="2030-01-01T00:00:00Z").json()
+    assert (first["records"][0]["time"], first["endTime"]) == ("2026-10-19T01:00:00Z", "2026-10-19T03:00:00Z")
+    cursor = first["pagination"]["nextCursor"]
+    assert read(endTime="2030-01-01T00:00:00Z", cursor=cursor).status_code == 200
+    assert read(endTime="2031-01-01T00:00:00Z", cursor=cursor).status_code == 422
+    assert read(startTime="2026-07-01T00:00:00Z").status_code == 422

@@ -146,7 +146,8 @@ def test_remedies_remove_their_phases():
     filling, reusing = phases(env=cached, network_volume="models")
     assert filling["compile"] > 15 and "weights_download" in filling
     assert reusing["compile"] < 2 and "weights_download" not in reusing
-    assert "weights_download" in phases(env={"HF_HOME": "/root/hub"}, network_volume="models")[1]
+    assert "weights_download" not in phases(env={"HF_HOME": "/root/hub"}, network_volume="models")[1]
+    assert "weights_download" in phases(env={"HUGGINGFACE_HUB_CACHE": "/hub"}, network_volume="models")[1]
     assert "weights_download" not in phases(image=BAKED_IMAGE)[0]
     assert not {"compile", "graph_capture"} & phases(env={"ENFORCE_EAGER": "1"})[0].keys()
 
