@@ -59,14 +59,17 @@ _OF_REQUEST = (
     ),
     *("before_container_s", "engine_boot_s", "completion_tokens", "submitted_at"),
 )
-_OF_CONFIG = ("env", "network_volumes", "min_cuda_version", "min_workers", "data_centers", "gpu_pools")
+_OF_CONFIG = (
+    *("env", "network_volumes", "global_volumes", "min_cuda_version", "min_workers"),
+    *("data_centers", "gpu_pools"),
+)
 # What only a lake knows, so far as the rules on boots read it.
 _UNKNOWN_TO_A_LOG = {
     **dict.fromkeys(("start_id", "request_id", "gpu", "gpu_pool", "variant", "weights"), pl.String()),
     **dict.fromkeys(("env", "min_cuda_version"), pl.String()),
     **dict.fromkeys(("usd_per_hour", "engine_boot_s"), pl.Float64()),
     "gpu_count": pl.Int64(),
-    "network_volumes": pl.List(pl.String),
+    **dict.fromkeys(("network_volumes", "global_volumes"), pl.List(pl.String)),
 }
 
 

@@ -20,6 +20,7 @@ CONFIGURATION = (
     Column("min_cuda_version", TEXT, "The lowest CUDA version that a host may have."),
     Column("data_centers", TEXT_LIST, "Where workers may be placed. Empty means anywhere."),
     Column("network_volumes", TEXT_LIST, "The network volumes attached."),
+    Column("global_volumes", TEXT_LIST, "The global volumes attached, which belong to no data centre."),
     Column("flashboot", TEXT, "`on` or `off`. Priority FlashBoot counts as on."),
     Column("idle_timeout_s", NUMBER, "How long an idle worker is kept, and billed."),
     Column("execution_timeout_s", NUMBER, "How long a job may run."),
@@ -81,7 +82,7 @@ def _spread(name: str, quantity: str) -> tuple[Column, ...]:
 
 
 METRICS = (
-    Column("n_requests", INTEGER, "Jobs received."),
+    Column("n_requests", INTEGER, "Jobs that finished, however they ended."),
     *JOB_COUNTERS,
     *_spread("delay", "wait from submission to pickup"),
     *_spread("execution", "time in the handler"),

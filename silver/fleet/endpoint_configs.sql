@@ -9,8 +9,8 @@ with snapshots as (
         {env: env, model: model} as env_state,
         {gpu_count: gpu_count} as gpu_count_state,
         struct_pack(
-            gpu_pools, excluded_gpus, min_cuda_version, data_centers, network_volumes, flashboot,
-            idle_timeout_s, execution_timeout_s, min_workers, max_workers, scaling
+            gpu_pools, excluded_gpus, min_cuda_version, data_centers, network_volumes, global_volumes,
+            flashboot, idle_timeout_s, execution_timeout_s, min_workers, max_workers, scaling
         ) as polled_state
     from silver.config_sightings
 ),

@@ -39,6 +39,13 @@ def _environment(value: object) -> Row:
     return {"env": json.dumps(env.raw, sort_keys=True), "model": None if model == REDACTED else model}
 
 
+def _volumes(endpoint: Fields, kind: str, deprecated: list[str] | None = None) -> list[str] | None:
+    if not isinstance(endpoint.raw.get("mounts"), dict):
+        return deprecated
+    mounted = [mount.text("volumeId") for mount in endpoint["mounts"].each(kind)]
+    return [volume_id for volume_id in dict.fromkeys([*(deprecated or ()), *mounted]) if volume_id]
+
+
 def _endpoint(endpoint: Fields) -> Rows:
     gpu, workers = endpoint["gpu"], endpoint["workers"]
     row = {
@@ -53,7 +60,8 @@ def _endpoint(endpoint: Fields) -> Rows:
         "gpu_count": gpu.integer("count"),
         "min_cuda_version": gpu.text("minCudaVersion"),
         "data_centers": endpoint.texts("dataCenterIds"),
-        "network_volumes": endpoint.texts("networkVolumes"),
+        "network_volumes": _volumes(endpoint, "network", deprecated=endpoint.texts("networkVolumes")),
+        "global_volumes": _volumes(endpoint, "global"),
         "flashboot": FLASHBOOT.get(endpoint.text("flashboot") or ""),
         "idle_timeout_s": workers.number("idleTimeout"),
         "execution_timeout_s": endpoint.seconds("timeout"),

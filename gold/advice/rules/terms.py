@@ -12,7 +12,8 @@ NEEDS_VOLUME = "Needs a network volume, which is billed by the GB and ties the e
 
 
 def lacks_volume(case: Case) -> bool:
-    return case["is_on_platform"] and not case["network_volumes"] and case["weights_filesystem"] != "FUSE"
+    has_volume = case["network_volumes"] or case["global_volumes"]
+    return case["is_on_platform"] and not has_volume and case["weights_filesystem"] != "FUSE"
 
 
 def is_on_volume(path: str | None, case: Case) -> bool:

@@ -51,6 +51,7 @@ def test_a_cache_that_was_mended_gets_no_advice_but_a_rival_variant_does():
 def test_a_cache_on_the_volume_that_still_misses_is_not_told_to_move_there():
     misses = [missed(compile_cache_dir="/runpod-volume/c") for _ in range(3)]
     [unmounted], [mounted] = advice_on(*misses), advice_on(*misses, config(network_volumes=["v"]))
+    assert advice_on(*misses, config(global_volumes=["v"]))[0]["setting"] == mounted["setting"]
     assert unmounted["setting"].startswith("Attach a network volume")
     assert "the cache's key" in mounted["setting"] and mounted["n_boots"] == 2
 

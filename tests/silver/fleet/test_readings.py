@@ -129,3 +129,18 @@ ANY_JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.d
 def test_an_odd_reply_costs_no_other_row(body):
     frames = read(*(reply(route, body) for route in READERS), reply("endpoint", ENDPOINT))
     assert frames["silver.endpoint_snapshots"]["endpoint_name"][-1] == "chat"
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"networkVolumes": ["a"]}, (["a"], None)),
+        ({"mounts": {"network": [{"volumeId": "a"}]}}, (["a"], [])),
+        ({"networkVolumes": ["a"], "mounts": {"network": [{"volumeId": "a"}]}}, (["a"], [])),
+        ({"networkVolumes": [], "mounts": {"global": [{"volumeId": "g"}]}}, ([], ["g"])),
+        ({}, (None, None)),
+    ],
+)
+def test_volumes_come_from_mounts_or_the_deprecated_field(fields, expected):
+    snapshots = read(reply("endpoint", ENDPOINT | fields))["silver.endpoint_snapshots"]
+    assert snapshots.select("network_volumes", "global_volumes").rows() == [expected]
