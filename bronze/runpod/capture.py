@@ -10,7 +10,13 @@ from bronze.lake import Lake
 from bronze.observation import Kind, Observation
 from bronze.redaction import redact_json
 from bronze.runpod.cursors import Cursors
-from bronze.runpod.errors import RateLimitedError, RunpodError, UnauthorizedError, UnavailableError
+from bronze.runpod.errors import (
+    ForbiddenError,
+    RateLimitedError,
+    RunpodError,
+    UnauthorizedError,
+    UnavailableError,
+)
 from bronze.runpod.log_stream import LogLine
 from bronze.runpod.reader import Reader
 from bronze.runpod.transport import Host, Json
@@ -26,6 +32,14 @@ class Totals:
     n_log_lines: int = 0
     # By route and HTTP status, which is None where no reply came.
     failures: Counter[tuple[str, int | None]] = field(default_factory=Counter)
+    # Each grant that the key lacks, with the routes that it was refused.
+    missing_grants: dict[str, set[str]] = field(default_factory=dict)
+
+    @property
+    def has_unread_logs(self) -> bool:
+        """Whether some logs, or the lists that lead to them, could not be read. A 404 is a retired worker."""
+        routes = ("endpoints", "endpoint", "workers", "logs")
+        return any(route in routes and status != 404 for route, status in self.failures)
 
 
 class Capture:
@@ -82,6 +96,8 @@ class Capture:
     ) -> None:
         self._record(route, endpoint_id, worker_id=worker_id, status=error.status, error=str(error))
         self.totals.failures[route, error.status] += 1
+        if isinstance(error, ForbiddenError) and error.grant:
+            self.totals.missing_grants.setdefault(str(error.grant), set()).add(route)
         self.last_error = error
 
     def keep_line(self, line: LogLine) -> None:

@@ -7,10 +7,11 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from bronze.runpod.capture import Capture
 from bronze.runpod.cursors import LogCursor
-from bronze.runpod.errors import RateLimitedError, RunpodError, UnavailableError
+from bronze.runpod.errors import ForbiddenError, RateLimitedError, RunpodError, UnavailableError
 from bronze.runpod.log_stream import LogLine, LogSource, LogStream, LogWaits
 
 STREAMS_AT_ONCE = 32
@@ -20,6 +21,8 @@ LONGEST_CATCH_UP_S = 60
 CHECK_EVERY_S = 0.005
 # Against a fast simulation the waits shrink too, but a reply still needs some real time.
 MOST_SHRINKING = 10
+# A key that lacks the grant for logs lacks it for every worker, and each try would spend the quota.
+RETRY_GRANT_AFTER = timedelta(minutes=5)
 
 
 def cursor_name(source: LogSource) -> str:
@@ -41,6 +44,7 @@ class LogFollower:
         self._attached: dict[LogSource, _Attachment] = {}
         self._new_lines: list[LogLine] = []
         self._failures: dict[LogSource, RunpodError] = {}
+        self._refusal: tuple[ForbiddenError, datetime] | None = None
 
     @property
     def _waits(self) -> LogWaits:
@@ -112,6 +116,9 @@ class LogFollower:
         attachment = self._attached[source]
         attachment.cursor.trim()
         attachment.n_fruitless += 1
+        if self._refusal and self._capture.clock.now() < self._refusal[1]:
+            attachment.stream, self._failures[source] = None, self._refusal[0]
+            return
         try:
             attachment.stream = self._capture.reader.logs(source, attachment.cursor.start)
             # Before a stepped clock can move on, and take the container's lines with it.
@@ -155,6 +162,8 @@ class LogFollower:
 
     def _fail(self, source: LogSource, error: RunpodError) -> None:
         self._failures[source] = error
+        if isinstance(error, ForbiddenError) and error.grant:
+            self._refusal = error, self._capture.clock.now() + RETRY_GRANT_AFTER
         self._capture.keep_failure("logs", source.endpoint_id, error, source.worker_id)
 
     def _detach(self, source: LogSource) -> None:

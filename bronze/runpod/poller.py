@@ -30,8 +30,12 @@ def poll(
     """Poll the named endpoints, or all. Whatever stops a poll midway, what it has read is landed."""
     with Recorder(lake, reader, origin="poll", waits=waits) as recorder:
         poller, capture = Poller(recorder, endpoint_ids), recorder.capture
-        if not poller.list_endpoints() and capture.last_error:
-            raise capture.last_error
+        if not poller.list_endpoints() and (refusal := capture.last_error):
+            if capture.totals.missing_grants:
+                # These have grants of their own.
+                poller.read_prices_and_bills()
+                recorder.land()
+            raise refusal
         try:
             for endpoint_id in poller.endpoint_ids:
                 recorder.workers(endpoint_id)

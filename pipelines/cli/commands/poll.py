@@ -46,6 +46,8 @@ def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None
             summary = _describe(totals)
     for (route, status), count in totals.failures.items():
         say(f"Failed: {route}, {status or 'no reply'} (×{count}). Details are in silver.poll_failures.")
+    for sentence in _describe_grants(totals):
+        say(sentence)
     click.echo(f"{summary}{' All of it is simulated.' if transport.is_simulated else ''}")
 
 
@@ -54,17 +56,29 @@ def _describe(totals: "Totals") -> str:
 
 
 def _describe_watch(watched: "Watched") -> str:
+    landed, has_unread_logs = _describe(watched.totals), watched.totals.has_unread_logs
+    if not watched.n_starts and has_unread_logs:
+        return f"{landed} Logs could not be read, so it is unknown whether a container has started."
     if not watched.n_starts:
-        return f"{_describe(watched.totals)} No container has started."
+        return f"{landed} No container has started."
+    caveat = " Some logs could not be read, so there may have been more." if has_unread_logs else ""
     return (
-        f"{_describe(watched.totals)} Caught the boot of {watched.n_caught} of {watched.n_starts} "
-        f"container starts ({watched.n_caught / watched.n_starts:.0%})."
+        f"{landed} Caught the boot of {watched.n_caught} of {watched.n_starts} "
+        f"container starts ({watched.n_caught / watched.n_starts:.0%}).{caveat}"
     )
+
+
+def _describe_grants(totals: "Totals") -> list[str]:
+    return [
+        f"The key lacks {grant}, which it needs for {', '.join(sorted(routes))}: add it in Runpod's console."
+        for grant, routes in totals.missing_grants.items()
+    ]
 
 
 def _say_progress(watched: "Watched") -> None:
     n_failed = watched.totals.failures.total()
-    say(_describe_watch(watched) + (f" Failed calls: {n_failed:,}." if n_failed else ""))
+    failed = [f"Failed calls: {n_failed:,}."] if n_failed else []
+    say(" ".join([_describe_watch(watched), *failed, *_describe_grants(watched.totals)]))
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Keys and the account routes, through the client and the emulator."""
 
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
 from bronze.runpod import errors
 from bronze.runpod.control import Control
 from bronze.runpod.log_stream import LogSource, LogWaits
+from bronze.runpod.watcher import watch
 from pipelines.emulator import Emulator, Rules
 from tests.bronze.runpod.emulated import reader_for
 from tests.bronze.runpod.scripted import START, Reply
@@ -50,6 +52,15 @@ def test_a_scoped_key_reads_workers_but_not_their_logs(emulator):
     assert "workers" in reader.workers(endpoint_id)
     with pytest.raises(errors.ForbiddenError, match="GraphQL Read"):
         read_logs(reader, endpoint_id)
+
+
+def test_a_watch_does_not_spend_its_quota_on_logs_that_it_is_refused(emulator, lake):
+    emulator.add_traffic(emulator.add_endpoint(max_workers=3), per_hour=60)
+    waits = LogWaits(n_lines_sent=emulator.n_lines_sent)
+    watched = watch(lake, reader_for(emulator, emulator.key("scoped")), duration_s=900, waits=waits)
+    assert watched.totals.missing_grants == {"GraphQL Read": {"logs"}}
+    tried_at = sorted({call.at for call in emulator.truth.calls if call.path.endswith("/logs")})
+    assert len(tried_at) > 1 and all(later - earlier >= 299 for earlier, later in pairwise(tried_at))
 
 
 def test_the_job_host_can_be_limited_to_named_endpoints(emulator):

@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bronze.observation import Kind
-from bronze.runpod import transport
+from bronze.runpod import recorder, transport
+from bronze.runpod.log_stream import LogWaits
 from pipelines.emulator import Emulator
 from tests.bronze.runpod.scripted import landed
 
@@ -35,6 +36,46 @@ def test_a_poll_lands_as_simulated_and_by_the_servers_clock(coldstart, lake, emu
 def test_a_watch_ends_after_its_duration_and_reports_the_boots_caught(coldstart, emulator):
     result = coldstart("poll", "--watch", "--duration", "1m", env=emulator.environment)
     assert "No container has started" in result.stdout
+
+
+@pytest.fixture
+def busy():
+    """On a stepped clock, which the command's own waiting does not move."""
+    with Emulator(seed=1) as emulator:
+        emulator.add_endpoint(min_workers=1)
+        emulator.clock.sleep(3600)
+        yield emulator
+
+
+def test_a_poll_with_a_scoped_key_names_the_grant_and_lands_the_rest(coldstart, lake, busy):
+    result = coldstart("poll", env=busy.environment | {"RUNPOD_API_KEY": busy.key("scoped")})
+    assert "The key lacks GraphQL Read, which it needs for logs" in result.stderr
+    assert result.stdout.startswith("Landed 9 replies and 0 log lines")
+
+
+def test_a_key_that_cannot_list_endpoints_still_lands_bills_and_prices(coldstart, lake, busy):
+    env = busy.environment | {"RUNPOD_API_KEY": busy.add_key(lacks=["serverless:read"])}
+    assert "the key lacks Serverless Read" in coldstart("poll", env=env, exit_code=1).stderr
+    assert {row["route"] for row in landed(lake, Kind.RUNPOD_POLL) if "body" in row} == {"catalog", "billing"}
+
+
+@pytest.mark.parametrize("trouble", ["scoped key", "no worker list"])
+def test_a_watch_that_cannot_read_logs_does_not_say_that_nothing_started(
+    coldstart, emulator, monkeypatch, trouble
+):
+    monkeypatch.setattr(transport, "BACKOFF_S", ())
+    emulator.add_endpoint(min_workers=1)
+    env = emulator.environment
+    if trouble == "scoped key":
+        env["RUNPOD_API_KEY"] = emulator.key("scoped")
+        # The refusal is waited for, however slow the machine.
+        monkeypatch.setattr(recorder, "LogWaits", lambda: LogWaits(n_lines_sent=emulator.n_lines_sent))
+    else:
+        emulator.faults.fail("500", r"serverless/\w+/workers$", times=1000)
+    result = coldstart("poll", "--watch", "--duration", "20s", env=env)
+    assert "No container has started" not in result.output
+    assert "it is unknown whether a container has started" in result.stdout
+    assert ("GraphQL Read" in result.stderr) == (trouble == "scoped key")
 
 
 def test_sigterm_ends_a_watch_cleanly(tmp_path, lake, emulator):
