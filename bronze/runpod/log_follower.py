@@ -89,7 +89,9 @@ class LogFollower:
 
     def close(self) -> None:
         """Take what has come and close, with no wait and no further call."""
-        for source in list(self._attached):
+        for source, attachment in list(self._attached.items()):
+            if attachment.stream and isinstance(attachment.stream.error, RunpodError):
+                self._fail(source, attachment.stream.error)
             self._detach(source)
 
     def _attach(self, source: LogSource) -> _Attachment:

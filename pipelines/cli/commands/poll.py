@@ -55,12 +55,13 @@ def _describe(totals: "Totals") -> str:
     return f"Landed {totals.n_replies:,} replies and {totals.n_log_lines:,} log lines."
 
 
-def _describe_watch(watched: "Watched") -> str:
+def _describe_watch(watched: "Watched", *, is_over: bool = True) -> str:
     landed, has_unread_logs = _describe(watched.totals), watched.totals.has_unread_logs
     if not watched.n_starts and has_unread_logs:
         return f"{landed} Logs could not be read, so it is unknown whether a container has started."
     if not watched.n_starts:
-        return f"{landed} No container has started."
+        # Until the end, a log may be on its way or about to be refused.
+        return f"{landed} {'No container has started' if is_over else 'No container start seen so far'}."
     caveat = " Some logs could not be read, so there may have been more." if has_unread_logs else ""
     return (
         f"{landed} Caught the boot of {watched.n_caught} of {watched.n_starts} "
@@ -78,7 +79,7 @@ def _describe_grants(totals: "Totals") -> list[str]:
 def _say_progress(watched: "Watched") -> None:
     n_failed = watched.totals.failures.total()
     failed = [f"Failed calls: {n_failed:,}."] if n_failed else []
-    say(" ".join([_describe_watch(watched), *failed, *_describe_grants(watched.totals)]))
+    say(" ".join([_describe_watch(watched, is_over=False), *failed, *_describe_grants(watched.totals)]))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import pytest
 from bronze.runpod import errors
 from bronze.runpod.control import Control
 from bronze.runpod.log_stream import LogSource, LogWaits
+from bronze.runpod.recorder import Recorder
 from bronze.runpod.watcher import watch
 from pipelines.emulator import Emulator, Rules
 from tests.bronze.runpod.emulated import reader_for
@@ -61,6 +62,18 @@ def test_a_watch_does_not_spend_its_quota_on_logs_that_it_is_refused(emulator, l
     assert watched.totals.missing_grants == {"GraphQL Read": {"logs"}}
     tried_at = sorted({call.at for call in emulator.truth.calls if call.path.endswith("/logs")})
     assert len(tried_at) > 1 and all(later - earlier >= 299 for earlier, later in pairwise(tried_at))
+
+
+def test_a_refusal_that_comes_just_before_ctrl_c_is_still_recorded(emulator, lake):
+    endpoint_id = emulator.add_endpoint(min_workers=1)
+    emulator.clock.sleep(3600)
+    # No count ever comes, so opening a stream waits for its end.
+    waits = LogWaits(n_lines_sent=lambda _: None)
+    with Recorder(
+        lake, reader_for(emulator, emulator.key("scoped")), origin="watch", waits=waits
+    ) as recorder:
+        recorder.attach(endpoint_id)
+    assert recorder.capture.totals.has_unread_logs
 
 
 def test_the_job_host_can_be_limited_to_named_endpoints(emulator):

@@ -65,6 +65,9 @@ def test_a_watch_that_cannot_read_logs_does_not_say_that_nothing_started(
 ):
     monkeypatch.setattr(transport, "BACKOFF_S", ())
     emulator.add_endpoint(min_workers=1)
+    emulator.clock.set_speed(None)
+    emulator.clock.sleep(3600)
+    emulator.clock.set_speed(200)
     env = emulator.environment
     if trouble == "scoped key":
         env["RUNPOD_API_KEY"] = emulator.key("scoped")
