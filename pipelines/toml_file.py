@@ -1,6 +1,5 @@
-"""Reading a TOML file into a model, with errors that name the key and the nearest valid spelling."""
+"""Reads a TOML file into a model, with errors that name the key and the nearest valid spelling."""
 
-import codecs
 import difflib
 import tomllib
 from collections.abc import Iterable
@@ -10,6 +9,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from bronze.errors import MisuseError
+from bronze.files.decoding import decode
+from bronze.files.limits import NotTextError
 
 
 class Section(BaseModel):
@@ -40,7 +41,10 @@ def suggestion(given: str, valid: Iterable[str]) -> str:
 
 def read_toml(path: Path, model: type[Model]) -> Model:
     try:
-        return model.model_validate(tomllib.loads(_decoded(path.read_bytes())))
+        text = b"".join(decode(str(path), [path.read_bytes()], None, [])).decode()
+        return model.model_validate(tomllib.loads(text))
+    except NotTextError as error:
+        raise MisuseError(f"{path} is not valid TOML: {error.reason}") from None
     except tomllib.TOMLDecodeError as error:
         raise MisuseError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
@@ -57,12 +61,3 @@ def describe_faults(error: ValidationError) -> str:
         message = fault["msg"].removeprefix("Value error, ")
         faults.append(f"{where.removeprefix('.')}: {message}" if where else message)
     return "\n  ".join(faults)
-
-
-def _decoded(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")

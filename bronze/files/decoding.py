@@ -1,4 +1,4 @@
-"""Bytes in any common encoding, turned into UTF-8 chunks that end at a line's end."""
+"""Decodes bytes in any common encoding into UTF-8 chunks that end at a line's end."""
 
 import codecs
 import re

@@ -48,7 +48,7 @@ def test_the_option_beats_the_environment_which_beats_the_file(file, monkeypatch
     assert read_settings("from-option").lake == "from-option"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_the_file_may_be_saved_as_editors_save_it(file, encoding):
     file.write_bytes('lake = "été"\r\n\r\n[thresholds]\r\ncold_s = 7\r\n'.encode(encoding))
     settings = read_settings()
