@@ -1,4 +1,4 @@
-"""What is landed of a table or benchmark: everything but prompts, generated text and secrets."""
+"""Removes prompts, generated text and secrets from a table or benchmark before it is landed."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from silver.imports.cells.json_records import is_json, records_in
 from silver.imports.cells.layout import plain_name
 from silver.imports.jobs import kept_output
 from silver.imports.options import ReadOptions
-from silver.imports.reading import LAYOUTS, UNREADABLE, header_in
+from silver.imports.reading import LAYOUTS, UNREADABLE, headers_in
 
 _PRIVATE = re.compile(
     r"(?:.*(?<!con)text|.*prompt|.*content|(?:openai|job|model|raw)?(?:input|output)|.*response|completion|answer"
@@ -25,10 +25,11 @@ def without_private_text(kind: Kind, text: str, options: ReadOptions) -> str:
     mapped = {plain_name(name) for name in options.mapping.values()}
     if is_json(text):
         return _json_lines(text, mapped)
-    header = header_in(text, LAYOUTS[kind], options)
-    if not header:
+    if not (headers := headers_in(text, LAYOUTS[kind], options)):
         return text
-    return without_columns(text, header, lambda name: _is_private(name, mapped) or is_secret_name(name))
+    return without_columns(
+        text, headers[0], lambda name: _is_private(name, mapped) or is_secret_name(name), headers[1:]
+    )
 
 
 def _is_private(name: str, mapped: set[str]) -> bool:

@@ -1,18 +1,21 @@
 """Read the text of one landed file, by its kind."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 from typing import Any
 
+import polars as pl
+
 from bronze.observation import Kind
 from silver.imports import batches, benchmarks, requests
 from silver.imports.cells.conversion import typed_rows
-from silver.imports.cells.delimited import Header, find_header, read_grid
+from silver.imports.cells.delimited import Header, all_headers, find_header, read_grid, read_grids
 from silver.imports.cells.grid import Grid, Reading, Rejection
 from silver.imports.cells.json_records import grid_of, is_json, records_in
 from silver.imports.cells.layout import Layout, plain_name
+from silver.imports.cells.totals import without_totals
 from silver.imports.options import ReadOptions, UnclearTableError
 
 # Landed in place of a record that is not JSON, whose text could hold a prompt. Its value says why.
@@ -27,14 +30,70 @@ LAYOUTS = {
     Kind.STARTUP_BENCHMARK: benchmarks.STARTUP_LAYOUT,
     Kind.BATCHES: batches.LAYOUT,
 }
+NO_TIME = (
+    "rows with no time cannot be joined to logs, and it has {:,}: if a column holds their times, --map it"
+)
+# The columns that tell records from a summary of them.
+_TELLING = {"submitted_at", "ended_at", "time", "recorded_at", "status", "job_id", "batch_id", "worker_id"}
 
 
 def read_text(kind: Kind, text: str, options: ReadOptions) -> Reading:
     """Raises `UnclearTableError`."""
-    grid = grid_in(text, LAYOUTS[kind], options, _flattener(kind, text, options))
-    if kind in (Kind.REQUESTS, Kind.SERIES):
+    layout = LAYOUTS[kind]
+    if not is_json(text) and (headers := headers_in(text, layout, options)):
+        grids = read_grids(text, headers)
+    else:
+        grids = [grid_in(text, layout, options, _flattener(kind, text, options))]
+    found = [layout.found_in([name for name, _ in grid.columns], options.mapping) for grid in grids]
+    has_records = any(names & _TELLING for names in found)
+    readings = [
+        _set_aside(grid) if has_records and not names & _TELLING else _typed(grid, layout, options)
+        for grid, names in zip(grids, found, strict=True)
+    ]
+    reading = readings[0] if len(readings) == 1 else _together(readings)
+    if layout is requests.LAYOUT:
+        reading.notes.extend(requests.unused_mappings(grids, options))
+        if "submitted_at" in reading.rows.columns and (n := reading.rows["submitted_at"].null_count()):
+            reading.notes.append(NO_TIME.format(n))
+    return reading
+
+
+def _typed(grid: Grid, layout: Layout, options: ReadOptions) -> Reading:
+    if layout is requests.LAYOUT:
         return requests.read_requests(grid, options)
-    return typed_rows(grid, LAYOUTS[kind], options)
+    return without_totals(typed_rows(grid, layout, options), grid)
+
+
+def _set_aside(grid: Grid) -> Reading:
+    reason = (
+        f"its header, on line {grid.header_line}, has no time, status or id, like a summary's:"
+        " if these are records, import them as a file of their own"
+    )
+    rows = pl.DataFrame(schema={"source_line": pl.Int64})
+    return Reading(rows, [*grid.rejections, *((line, reason) for line in grid.lines)])
+
+
+def _together(readings: Sequence[Reading]) -> Reading:
+    rows = pl.concat([reading.rows for reading in readings], how="diagonal_relaxed").sort("source_line")
+    return Reading(
+        rows.drop("record_index").with_row_index("record_index"),
+        sorted(rejection for reading in readings for rejection in reading.rejections),
+        list(dict.fromkeys(note for reading in readings for note in reading.notes)),
+    )
+
+
+def headers_in(text: str, layout: Layout, options: ReadOptions) -> list[Header]:
+    """Every header of a table, in order."""
+    if not (best := header_in(text, layout, options)):
+        return []
+    are_columns = batches.are_batch_columns if layout is batches.LAYOUT else requests.are_request_columns
+
+    def is_header(names: Sequence[str]) -> bool:
+        # `error` is as often a cell as a column's name.
+        found = layout.found_in(names, options.mapping) - {"error"}
+        return len(found) >= min(2, len(best.names)) and are_columns(found)
+
+    return all_headers(text, best, is_header)
 
 
 def header_in(text: str, layout: Layout, options: ReadOptions) -> Header | None:
@@ -81,7 +140,12 @@ def says_simulated(text: str) -> bool:
     """Whether any row has a true `is_simulated`, as the exports of a simulated lake do."""
     if is_json(text):
         return bool(re.search(r'(?i)"is_?simulated"\s*:\s*"?(?:true|1)', text))
-    header = find_header(text, lambda names: "issimulated" in map(plain_name, names))
-    columns = read_grid(text, header).columns if header else []
+    if not pl.Series([text]).str.contains("(?i)simulated").item():
+        return False
+    headers = headers_in(text, requests.LAYOUT, ReadOptions())
+    if not any("issimulated" in map(plain_name, header.names) for header in headers):
+        header = find_header(text, lambda names: "issimulated" in map(plain_name, names))
+        headers = [header] if header else []
+    columns = [column for grid in read_grids(text, headers) for column in grid.columns] if headers else []
     flags = (cells for name, cells in columns if plain_name(name) == "issimulated")
     return any(cells.str.contains(r"(?i)^(?:true|t|yes|1|wahr|vrai)$").any() for cells in flags)

@@ -1,7 +1,7 @@
-"""Tables of requests, raw job-status replies, and series files."""
+"""Reads tables of requests, raw job-status replies, and series files."""
 
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from silver.contract import INSTANT, Column
 from silver.imports.cells.conversion import typed_rows
 from silver.imports.cells.grid import Grid, Reading
 from silver.imports.cells.layout import Layout, plain_name
+from silver.imports.cells.totals import without_totals
 from silver.imports.columns import REQUEST_FIELDS
 from silver.imports.jobs import mapping, measurements, number
 from silver.imports.options import ReadOptions
@@ -116,7 +117,7 @@ def series_fields(record: Mapping[str, Any], name: str) -> Iterator[dict[str, An
 
 
 def read_requests(grid: Grid, options: ReadOptions) -> Reading:
-    reading = typed_rows(grid, LAYOUT, options)
+    reading = without_totals(typed_rows(grid, LAYOUT, options), grid)
     rows, notes = reading.rows, reading.notes
 
     def column(name: str, kind: pl.DataType | type[pl.DataType] = pl.Float64) -> pl.Expr:
@@ -131,11 +132,6 @@ def read_requests(grid: Grid, options: ReadOptions) -> Reading:
         notes.append(
             "its times were read as when requests were sent: if they are end times, give --times end"
         )
-    notes += [
-        f"it has no column {theirs}, so --map {ours}={theirs} did nothing"
-        for ours, theirs in options.mapping.items()
-        if plain_name(theirs) not in {plain_name(header) for header, _ in grid.columns}
-    ]
 
     if "status" not in rows.columns:
         notes.append("it has no status, so a request with a timing and no error counts as completed")
@@ -152,3 +148,12 @@ def read_requests(grid: Grid, options: ReadOptions) -> Reading:
         abandoned_after_s=pl.coalesce(column("abandoned_after_s"), gave_up_s),
     )
     return replace(reading, rows=rows.drop("ended_at", "time", strict=False), notes=notes)
+
+
+def unused_mappings(grids: Sequence[Grid], options: ReadOptions) -> list[str]:
+    headers = {plain_name(header) for grid in grids for header, _ in grid.columns}
+    return [
+        f"it has no column {theirs}, so --map {ours}={theirs} did nothing"
+        for ours, theirs in options.mapping.items()
+        if plain_name(theirs) not in headers
+    ]

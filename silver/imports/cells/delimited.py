@@ -1,4 +1,4 @@
-"""CSV and its dialects: any common delimiter, with titles above the header and clutter below it."""
+"""Splits CSV and its dialects into cells: any common delimiter, titles, clutter and further headers."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ import polars as pl
 from bronze.files.limits import MAX_LINE_BYTES
 from silver.imports.cells.grid import Grid, Rejection
 from silver.imports.cells.numbers import unit_named
+from silver.imports.cells.totals import TOTALS
 
 DELIMITERS = (",", ";", "\t", "|")
 MAX_TITLE_LINES = 50
@@ -20,6 +21,10 @@ MAX_ROW_LINES = 2000
 _BREAK = "\x1f"
 _CLUTTER = r"^(?:[\s\x1f]*$|\s*```|#(?:[^\x1f]*$| )|[\s\x1f:]*-{3}[\s\x1f:-]*$)"
 _SUMMARY = r"(?i)(?:^|\x1f) *(?:(?:grand |sub)?totals?|sum|summe|average|mean|median):? *(?:\x1f|$)"
+# A request may be named `sum`, and no row of totals has both a moment and an outcome.
+_MOMENT, _OUTCOME = r"\d[T ]\d\d?:\d\d", r"(?i)(?:^|\x1f) *(?:completed|failed|ok|success) *(?:\x1f|$)"
+# A cell that is a number or a time, which no header has.
+_FIGURE = r'(?:^|[,;\t|])[ "]*[0-9][0-9.:TZ +/-]*"?(?:[,;\t|]|$)'
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
@@ -46,15 +51,69 @@ def cells_of(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line.replace("\r", "")], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def read_grid(text: str, header: Header) -> Grid:
-    width = _width(header)
-    numbers, rows = [], []
-    for number, _, joined in _rows(_lines(text), header):
-        numbers.append(number)
-        rows.append(joined)
-    frame = pl.DataFrame({"line": numbers, "row": rows}, schema={"line": pl.Int64, "row": pl.String})
-    del numbers, rows
+def all_headers(text: str, known: Header, is_header: Callable[[Sequence[str]], bool]) -> list[Header]:
+    """`known`, and each other line where the columns change, as they do in files that were joined."""
+    lines = pl.Series([text]).str.split("\n").explode().str.strip_chars_end("\r")
+    numbers = (~lines.str.contains(_FIGURE) & (lines.str.len_bytes() < 1 << 16)).arg_true()
+    wordy = lines.gather(numbers)
+    splits = {}
+    for line in wordy.unique():
+        delimiter = max(DELIMITERS, key=line.count)
+        names = [name.strip() for name in cells_of(line.lstrip("\ufeff"), delimiter)]
+        if is_header(names):
+            splits[line] = (delimiter, names)
+    found = {
+        n + 1: Header(n + 1, *splits[line]) for n, line in zip(numbers, wordy, strict=True) if line in splits
+    }
+    found[known.line] = known
+    if all(_form(header) == _form(known) for header in found.values()):
+        return [found[min(found)]]
 
+    plain, headers = _lines(text), [found[min(found)]]
+    index = headers[0].line
+    while index < len(plain):
+        header = found.get(index + 1)
+        if header and _form(header) != _form(headers[-1]):
+            headers.append(header)
+        # A line inside a quoted cell is no header.
+        index += _quoted_row(plain, index, headers[-1])[0] if not header and '"' in plain[index] else 1
+    return headers
+
+
+def _form(header: Header) -> tuple[str, ...]:
+    return (header.delimiter, *header.names)
+
+
+def _sections(lines: list[str], headers: Sequence[Header]) -> Iterator[tuple[Header, int]]:
+    """Each header, and the last line under it."""
+    return zip(headers, [*(header.line - 1 for header in headers[1:]), len(lines)], strict=True)
+
+
+def read_grid(text: str, header: Header) -> Grid:
+    return read_grids(text, [header])[0]
+
+
+def read_grids(text: str, headers: Sequence[Header]) -> list[Grid]:
+    """A grid for each distinct header, with all the rows under it."""
+    return [_grid(frame, header) for header, frame in _joined_rows(_lines(text), headers)]
+
+
+def _joined_rows(lines: list[str], headers: Sequence[Header]) -> list[tuple[Header, pl.DataFrame]]:
+    found: dict[tuple[str, ...], tuple[Header, list[int], list[str]]] = {}
+    for header, end in _sections(lines, headers):
+        _, numbers, rows = found.setdefault(_form(header), (header, [], []))
+        for number, _, joined in _rows(lines, header, end):
+            numbers.append(number)
+            rows.append(joined)
+    schema = {"line": pl.Int64, "row": pl.String}
+    return [
+        (header, pl.DataFrame({"line": numbers, "row": rows}, schema=schema))
+        for header, numbers, rows in found.values()
+    ]
+
+
+def _grid(frame: pl.DataFrame, header: Header) -> Grid:
+    width = _width(header)
     row = pl.col("row")
     is_header = row.str.contains(
         rf"^[ \x{{feff}}]*{f' *{_BREAK} *'.join(map(pl.escape_regex, header.names))} *$"
@@ -65,11 +124,14 @@ def read_grid(text: str, header: Header) -> Grid:
         names = [f"{name} ({units[n]})" if n in units else name for n, name in enumerate(names)]
         frame = frame.slice(1)
 
+    is_summary = frame["row"].str.contains(_SUMMARY)
+    if is_summary.any():
+        is_summary &= ~(frame["row"].str.contains(_MOMENT) & frame["row"].str.contains(_OUTCOME))
     n_cells = row.str.count_matches(_BREAK, literal=True) + 1
     n_filled = row.str.strip_chars_end(_BREAK + " ").str.count_matches(_BREAK, literal=True) + 1
     frame = frame.with_columns(
-        fault=pl.when(row.str.contains(_SUMMARY))
-        .then(pl.lit("it is a row of totals"))
+        fault=pl.when(is_summary)
+        .then(pl.lit(TOTALS))
         .when((n_cells < width) | (n_filled > len(header.names)))
         .then(pl.format(f"it has {{}} cells where the header has {width}", n_cells))
     )
@@ -82,15 +144,30 @@ def read_grid(text: str, header: Header) -> Grid:
     )
 
 
-def without_columns(text: str, header: Header, is_dropped: Callable[[str], bool]) -> str:
-    """The table with some columns emptied. Every row stays on its line."""
-    dropped = {n for n, name in enumerate(header.names) if is_dropped(name)}
-    if not dropped:
+def without_columns(
+    text: str, header: Header, is_dropped: Callable[[str], bool], later: Sequence[Header] = ()
+) -> str:
+    """The table with some columns emptied, under `later` headers too. Every row stays on its line."""
+    headers = [header, *later]
+    if not any(is_dropped(name) for each in headers for name in each.names):
         return text
-    lines, width, output = _lines(text), _width(header), io.StringIO()
-    output.writelines(f"{line}\n" for line in lines[: header.line])
+    lines, output = _lines(text), io.StringIO()
+    output.writelines(f"{line}\n" for line in lines[: header.line - 1])
+    for each, end in _sections(lines, headers):
+        output.write(f"{lines[each.line - 1]}\n")
+        _write_rows(output, _rows(lines, each, end), each, is_dropped)
+    return output.getvalue()
+
+
+def _write_rows(
+    output: io.StringIO,
+    rows: Iterator[tuple[int, int, str]],
+    header: Header,
+    is_dropped: Callable[[str], bool],
+) -> None:
+    dropped, width = {n for n, name in enumerate(header.names) if is_dropped(name)}, _width(header)
     writer = csv.writer(output, delimiter=header.delimiter, lineterminator="\n")
-    for _, n_lines, row in _rows(lines, header):
+    for _, n_lines, row in rows:
         cells = [cell.replace("\n", " ") for cell in row.split(_BREAK)]
         if re.match(_CLUTTER, row) or [cell.strip() for cell in cells] == header.names:
             cells = []
@@ -99,7 +176,6 @@ def without_columns(text: str, header: Header, is_dropped: Callable[[str], bool]
             cells = ["?"] * len(cells)
         writer.writerow("" if n in dropped and cell != "?" else cell for n, cell in enumerate(cells))
         output.write("\n" * (n_lines - 1))
-    return output.getvalue()
 
 
 def _lines(text: str) -> list[str]:
@@ -110,10 +186,10 @@ def _width(header: Header) -> int:
     return max((n + 1 for n, name in enumerate(header.names) if name), default=0)
 
 
-def _rows(lines: list[str], header: Header) -> Iterator[tuple[int, int, str]]:
+def _rows(lines: list[str], header: Header, end: int) -> Iterator[tuple[int, int, str]]:
     """Each row's first line, its number of lines, and its cells."""
     index = header.line
-    while index < len(lines):
+    while index < end:
         if '"' in lines[index]:
             n_lines, cells = _quoted_row(lines, index, header)
             yield index + 1, n_lines, _BREAK.join(cells)

@@ -244,4 +244,15 @@ def test_a_stray_zero_among_unix_times_is_set_aside():
 
 
 def test_a_provider_is_read_in_lower_case():
-    assert values("Provider,delay_s\n RunPod ,1\nMODAL,2\n,3\n", "provider") == ["runpod", "modal", None]
+    assert values("Provider,delay_s\n RunPod ,1\nMODAL,2\n,7\n", "provider") == ["runpod", "modal", None]
+
+
+def test_a_sum_in_a_table_of_numbers_alone_is_kept_with_a_note():
+    reading = reading_of("delay_s,execution_s\n10,1\n25,2\n35,3\n")
+    assert reading.rows.height == 3
+    assert "line 4 is the sum of the rows above" in reading.notes[0]
+
+
+def test_a_row_of_numbers_alone_among_records_is_set_aside():
+    reading = reading_of(f"{REQUESTS},,,,87283.8,883.9,,,\n")
+    assert [(line, "only numbers" in why) for line, why in reading.rejections] == [(4, True)]
