@@ -53,6 +53,8 @@ def warnings(snapshot: Snapshot) -> list[str]:
     found = [f"Left out, because it could not be read: {fault}" for fault in snapshot.manifest.unreadable]
     if n_rejected := snapshot.manifest.n_rows("silver.rejected_rows"):
         found.append(f"Rows set aside: {n_rejected:,}. `coldstart show rejected_rows` gives the reasons.")
+    if snapshot.manifest.n_rows("silver.sent_requests"):
+        found += _about_records(snapshot.scan("silver.sent_requests"))
     if snapshot.manifest.n_rows("silver.rule_matches"):
         unmatched = snapshot.table("silver.rule_matches").filter(n_rows=0)["rule"]
         found += [f"Rule {rule} of [[labels]] in coldstart.toml matches nothing." for rule in unmatched]
@@ -63,3 +65,17 @@ def warnings(snapshot: Snapshot) -> list[str]:
             if gpu and gpu not in (name for name, _, _ in CARDS)
         ]
     return found
+
+
+def _about_records(requests: pl.LazyFrame) -> list[str]:
+    if "n_records" not in requests.collect_schema():
+        return []  # An earlier release built this lake.
+    counts = requests.select(
+        (pl.col("n_records") - 1).sum(), pl.col("has_shared_id").sum(), pl.col("submitted_at").null_count()
+    )
+    sentences = (
+        "Repeated records merged, to count each request once: {:,}. See `n_records` in silver.requests.",
+        "Requests that shared an id and were kept apart: {:,}. See `has_shared_id` in silver.requests.",
+        "Requests with no time, which cannot be joined to logs: {:,}.",
+    )
+    return [text.format(n) for text, n in zip(sentences, counts.collect().row(0), strict=True) if n]

@@ -188,3 +188,15 @@ def test_a_copy_that_names_no_worker_or_endpoint_is_the_same_request():
     stranger = record(None, 200, 80, endpoint_id="e2", **bare)
     rows = requests([record("a", 0, 60), record("b", 100, 70), record("c", 200, 80), *copies, stranger])
     assert sorted(column(rows, "delay_s").values()) == [60, 70, 80, 80]
+
+
+def test_ids_of_requests_that_shared_one_depend_on_no_order_or_other_request():
+    records = [
+        record("1", 0, 60),
+        record("1", DAY, 70, source_file="/data/b.csv"),
+        record("1", DAY, 70, source_file="/data/c.csv", provider="modal", worker_id="w2"),
+    ]
+    ids = column(requests(records), "delay_s")
+    assert sorted(ids.values()) == [60, 70, 70]
+    assert column(requests(records[::-1]), "delay_s") == ids
+    assert column(requests([record("1", -DAY, 5), *records]), "delay_s").items() > ids.items()
