@@ -16,7 +16,9 @@ DAY_S = 86_400
 
 _ROUNDED_ID = r"^\d(?:[.,]\d+)?[Ee]\+\d+$"
 _IS_RANDOM_ID = pl.col("job_id").str.contains(r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{24}")
+_DURATION_UNITS_MS = (1000, 100, 10)
 _FILE = ("source_sha256", "source_file")
+_IS_SAME_FILE = pl.col("source_sha256") == pl.col("source_sha256").shift()
 _SECOND = pl.col("submitted_at").dt.strftime("%Y%m%dT%H%M%S")
 _TIMINGS = [(pl.col(name) * 1000).round().cast(pl.Int64, strict=False) for name in ("delay_s", "execution_s")]
 
@@ -24,8 +26,8 @@ _TIMINGS = [(pl.col(name) * 1000).round().cast(pl.Int64, strict=False) for name 
 def identified(records: pl.DataFrame) -> pl.DataFrame:
     """Adds `request_id` and `has_shared_id` to records that have been through `with_statements`."""
     records = records.with_columns(request_id="job_id", has_shared_id=False)
-    is_doubtful = records["job_id"].is_duplicated() | records["job_id"].str.contains(_ROUNDED_ID)
-    is_doubtful = is_doubtful & records["job_id"].is_not_null()
+    ids = records["job_id"]
+    is_doubtful = (ids.is_duplicated() | ids.str.contains(_ROUNDED_ID)) & ids.is_not_null()
     if is_doubtful.any():
         doubtful = _facts(records).with_row_index("row").filter(is_doubtful)
         shared = _named(_grouped(_comparable(doubtful)))
@@ -58,7 +60,10 @@ def _comparable(records: pl.DataFrame) -> pl.DataFrame:
     return records.with_columns(is_random=_IS_RANDOM_ID, group=pl.col("job_id").rank("dense")).with_columns(
         is_final=is_final,
         # A label on one copy of a file does not set it apart from another copy.
-        endpoint=pl.when(own_endpoint.is_not_null() & (own_endpoint.n_unique().over("group") == 1))
+        endpoint=pl.when(
+            (own_endpoint.min().over("group") == own_endpoint.max().over("group"))
+            & own_endpoint.is_not_null().all().over("group")
+        )
         .then(own_endpoint)
         .otherwise("endpoint"),
         time=pl.col("submitted_at").dt.epoch("ms"),
@@ -75,7 +80,11 @@ def _comparable(records: pl.DataFrame) -> pl.DataFrame:
 
 def _rounding(value: pl.Expr, units: tuple[int, ...]) -> pl.Expr:
     """The coarsest unit that the value may have been rounded to."""
-    return pl.coalesce(*(pl.when(value % unit == 0).then(unit) for unit in units), 1)
+    return pl.coalesce(*(pl.when(value % unit == 0).then(unit) for unit in (*units, 1)))
+
+
+def _coarser(unit: pl.Expr) -> pl.Expr:
+    return pl.max_horizontal(unit, unit.shift())
 
 
 def _other_text(value: pl.Expr) -> pl.Expr:
@@ -83,14 +92,14 @@ def _other_text(value: pl.Expr) -> pl.Expr:
 
 
 def _other_duration(ms: pl.Expr) -> pl.Expr:
-    unit = _rounding(ms, (1000, 100, 10))
-    return ms.diff() >= pl.max_horizontal(unit, unit.shift())
+    # One file may be several joined, so within it each value has a precision of its own.
+    own, files = _rounding(ms, _DURATION_UNITS_MS), pl.col(f"{ms.meta.output_name()}_unit")
+    return ms.diff() >= pl.when(_IS_SAME_FILE).then(_coarser(own)).otherwise(_coarser(files))
 
 
 def _other_time(ms: pl.Expr) -> pl.Expr:
-    is_same_file = pl.col("source_sha256") == pl.col("source_sha256").shift()
-    unit = pl.when(is_same_file).then(_rounding(ms, (1000,))).otherwise(_rounding(ms, (60_000, 1000)))
-    slack = pl.max_horizontal(unit, unit.shift(), pl.when(~is_same_file).then(CLOCK_SLACK_S * 1000))
+    unit = pl.when(_IS_SAME_FILE).then(_rounding(ms, (1000,))).otherwise(_rounding(ms, (60_000, 1000)))
+    slack = pl.max_horizontal(_coarser(unit), pl.when(~_IS_SAME_FILE).then(CLOCK_SLACK_S * 1000))
     took_s = pl.coalesce(pl.col("delay_s") + pl.col("execution_s").fill_null(0), "wall_s", 0)
     return ms.diff() >= (
         pl.when("is_random")
@@ -117,6 +126,11 @@ _CONTRADICTIONS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
 
 def _grouped(records: pl.DataFrame) -> pl.DataFrame:
     """Splits each id's `group` until no records in one contradict each other."""
+    # 41 s is no rounded figure where its file also has 42.6 s.
+    records = records.with_columns(
+        _rounding(pl.col(name), _DURATION_UNITS_MS).min().over("source_sha256").alias(f"{name}_unit")
+        for name in ("delay", "execution", "wall")
+    )
     # Facts that a whole group states go first, so that a record with gaps follows those it agrees with.
     for may_have_gaps in (False, True):
         for fact in _CONTRADICTIONS:
@@ -126,11 +140,15 @@ def _grouped(records: pl.DataFrame) -> pl.DataFrame:
 
 def _split(records: pl.DataFrame, fact: str, may_have_gaps: bool) -> pl.DataFrame:
     value, group = pl.col(fact), pl.col("group")
-    if records[fact].null_count() == records.height or records["group"].is_unique().all():
+    if records[fact].min() == records[fact].max():
         return records
-    is_open = value.drop_nulls().n_unique() > 1
-    is_open = is_open if may_have_gaps else is_open & (value.null_count() == 0)
-    opened = records.group_by("group").agg(is_open=is_open).filter("is_open")["group"]
+    code = value.rank("dense") if records.schema[fact] == pl.String else value
+    spans = (
+        records.select("group", code)
+        .group_by("group")
+        .agg(low=value.min(), high=value.max(), n_gaps=value.null_count())
+    )
+    opened = spans.filter(pl.col("low") != pl.col("high"), may_have_gaps | (pl.col("n_gaps") == 0))["group"]
     if opened.is_empty():
         return records
     is_in = records["group"].is_in(opened.implode())
@@ -149,8 +167,14 @@ def _named(records: pl.DataFrame) -> pl.DataFrame:
     is_rounded = job_id.str.contains(_ROUNDED_ID)
     # Coarse times in a second file can chain together requests that the first file tells apart.
     ended = pl.when("is_final", ~pl.col("is_random")).then("time")
-    is_chained = ((ended.max() - ended.min()).over("group", *_FILE) >= 1000).any().over("group")
-    records = records.with_columns(is_chained=is_chained)
+    spans = (
+        records.select("group", *_FILE, ended)
+        .drop_nulls()
+        .group_by("group", *_FILE)
+        .agg(first=pl.min("time"), last=pl.max("time"))
+    )
+    chained = spans.filter(pl.col("last") - pl.col("first") >= 1000)["group"]
+    records = records.with_columns(is_chained=pl.col("group").is_in(chained.implode()))
     is_split = pl.col("group").min().over("job_id") != pl.col("group").max().over("job_id")
     records = records.filter(is_rounded | is_split | pl.col("is_chained"))
     records = records.sort("time", "delay", "execution", *_FILE, "record_index")

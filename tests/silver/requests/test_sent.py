@@ -200,3 +200,11 @@ def test_ids_of_requests_that_shared_one_depend_on_no_order_or_other_request():
     assert sorted(ids.values()) == [60, 70, 70]
     assert column(requests(records[::-1]), "delay_s") == ids
     assert column(requests([record("1", -DAY, 5), *records]), "delay_s").items() > ids.items()
+
+
+def test_a_whole_number_in_a_precise_file_is_not_taken_for_a_rounded_one():
+    delays = {"/a.csv": (41, 7.25), "/b.csv": (41.6, 9.5)}
+    records = [
+        record(str(n), None, s, source_file=file) for file in delays for n, s in enumerate(delays[file])
+    ]
+    assert sorted(column(requests(records), "delay_s").values()) == [7.25, 9.5, 41, 41.6]
