@@ -26,6 +26,7 @@ PHASE_COLOURS = {
     "sdk_checks": "#ffcccc",
     "pickup": "#663333",
     "unattributed": "#bbbbbb",
+    "first_job": "#ee7733",
 }
 FLASHBOOT_COLOURS = {"FlashBoot off": ORANGE, "FlashBoot on": BLUE, "FlashBoot unknown": GREY}
 COST_COLOURS = {"waited for": SKY, "billable (modelled)": ORANGE, "billed (shared)": INK, "billed": INK}

@@ -57,6 +57,15 @@ select
     median(engine_init_other) as engine_init_other_p50_s,
     median(api_server) as api_server_p50_s,
     median(unattributed) as unattributed_p50_s,
-    median(billable_cost_usd) as billable_cost_usd_p50
+    median(billable_cost_usd) as billable_cost_usd_p50,
+    median(excess_s) as first_job_excess_s,
+    min(excess_low_s) as first_job_excess_low_s,
+    max(excess_high_s) as first_job_excess_high_s,
+    median(billable_cost_usd + coalesce(excess_cost_usd, 0)) as cold_start_cost_usd_p50
 from starts
+left join (
+    select workload_of(estimates) as workload, excess_s, excess_low_s, excess_high_s, excess_cost_usd
+    from gold.first_job_excess as estimates
+    where is_clear
+) on workload is not distinct from workload_of(starts)
 group by gpu_pool, gpu, image, variant, model, flashboot, provider, data_center

@@ -1,7 +1,7 @@
 from gold.columns import placement, taken_from
 from gold.lineage import behind, same
 from gold.request_costs import COSTS
-from silver.contract import SOURCE_COLUMNS, TEXT, Column, Table, sql_beside
+from silver.contract import NUMBER, SOURCE_COLUMNS, TEXT, Column, Table, sql_beside
 from silver.requests.requests import REQUESTS
 
 COLD_STARTS = Table(
@@ -20,6 +20,7 @@ COLD_STARTS = Table(
         *taken_from(REQUESTS, "release_version", "campaign", "boot_id", "usd_per_hour"),
         *COSTS,
         *SOURCE_COLUMNS,
+        Column("first_job_excess_s", NUMBER, "What loading in the worker's first job added after its delay."),
         *taken_from(REQUESTS, "provider", "is_completed_boot"),
         Column(
             "engine_group", TEXT, "Its engine, or else its image, and its weights. See coldstart_by_engine."

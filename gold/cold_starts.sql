@@ -9,9 +9,11 @@ cold_starts as (
         requests.* replace (coalesce(requests.engine, images.engine) as engine, canonical_model as model),
         costs.wait_cost_usd,
         costs.billable_cost_usd,
-        costs.billed_shared_usd
+        costs.billed_shared_usd,
+        causes.first_job_excess_s
     from silver.requests as requests
     left join gold.request_costs as costs using (request_id)
+    left join gold.request_causes as causes using (request_id)
     left join images on requests.image = images.image and outcome != 'completed'
     where is_cold_start
 )

@@ -23,6 +23,7 @@ DELAY_SPLIT = Table(
         Column("share", NUMBER, "That mean over `delay_mean_s`."),
         Column("delay_p50_s", NUMBER, "The median of their whole delays."),
         Column("delay_mean_s", NUMBER, "The mean of their whole delays."),
+        Column("first_job_excess_mean_s", NUMBER, "What loading in the first job added after the delay."),
     ),
     checks=(
         Check(

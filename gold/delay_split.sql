@@ -3,6 +3,7 @@ with boots as (
     select
         request_id,
         delay_s,
+        first_job_excess_s,
         -- Logs and the handler's marks divide a wait differently, so they are not mixed.
         dense_rank() over (
             order by gpu_pool, unpooled_gpu(gpu_pool, gpu), image, variant, model, flashboot, provider, evidence
@@ -18,7 +19,7 @@ with boots as (
 
 cells as (
     select cell_number, any_value(cell) as cell, count(*) as n_boots, median(delay_s) as delay_p50_s,
-        exact_mean(delay_s) as delay_mean_s
+        exact_mean(delay_s) as delay_mean_s, exact_mean(first_job_excess_s) as first_job_excess_mean_s
     from boots
     group by cell_number
 ),

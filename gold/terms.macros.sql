@@ -35,3 +35,13 @@ create macro sweep_name(sweep, source_file) as coalesce(
         '/'
     )
 );
+
+create macro hours_per_month() as 730;
+
+create macro workload_of(job) as (job.provider, job.endpoint_id, job.gpu_pool, job.gpu, job.image, job.variant, job.model);
+
+-- A row with no time counts only in `all`.
+create macro is_in_period(instant, span) as span.period = 'all' or instant > span.period_from;
+
+create macro is_same_period(one, other) as
+    one.provider = other.provider and one.endpoint_id is not distinct from other.endpoint_id and one.period = other.period;

@@ -11,6 +11,7 @@ from bronze.lake import Lake
 from pipelines.cli import main
 from tests.browser import browser, tab  # noqa: F401
 from tests.s3_server import s3_server, s3_url  # noqa: F401
+from tests.traffic import traffic  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 

@@ -41,7 +41,11 @@ def _lane(row: Row) -> Lane:
     )
     label = say.joined(say.setup(row), row["data_center"])
     mark = median_mark(row, quantity, n, series, caught)
-    return Lane(label, say.lines(say.median(row, quantity, n), caught), [mark], say.pool_and_model(row))
+    excess = say.change(*(row[f"first_job_excess{end}_s"] for end in ("", "_low", "_high")))
+    first_job = (row["first_job_excess_s"] or 0) >= 1 and f"first job {excess}"
+    return Lane(
+        label, say.lines(say.median(row, quantity, n), first_job, caught), [mark], say.pool_and_model(row)
+    )
 
 
 SECTION = Section(
@@ -59,7 +63,7 @@ SECTION = Section(
     columns=(
         "gpu_pool data_center image model flashboot n_boots n_failed caught_share n_container_to_ready "
         "container_to_ready_p50_s container_to_ready_p50_low_s container_to_ready_p50_high_s "
-        "start_to_ready_p50_s"
+        "start_to_ready_p50_s first_job_excess_s"
     ),
     needs="workers' logs",
     command="coldstart poll --watch",

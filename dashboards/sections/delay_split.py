@@ -12,6 +12,7 @@ from dashboards.theme import PHASE_COLOURS, Layout
 from dashboards.wording import Row
 
 _CELL = (*CELL, "evidence")
+_LEAST_DRAWN_S = 1
 
 
 def draw(data: Data, layout: Layout) -> Drawing:
@@ -29,6 +30,11 @@ def _lane(parts: Sequence[Row]) -> Lane:
     cell = parts[0]
     source = "by logs" if cell["evidence"] == "logs" else "no logs"
     note = f"mean {say.seconds(cell['delay_mean_s'])}, n={cell['n_boots']:,}, {source}"
+    if (excess_s := cell["first_job_excess_mean_s"] or 0) >= _LEAST_DRAWN_S:
+        marks.append(
+            Mark(excess_s, f"first_job: mean {say.seconds(excess_s)} after the delay", series="first_job")
+        )
+        note = say.lines(note, f"then {say.seconds(excess_s)} loading in the first job")
     return Lane(marked_setup(cell), note, marks, say.pool_and_model(cell))
 
 
@@ -56,7 +62,8 @@ SECTION = Section(
     how_to_read=(
         "Each bar is a cell's mean delay for a full boot, split from submission to pickup. These are means "
         "because means add up; each part's median is in its tooltip. Without logs, placement stands for all "
-        "that comes before the container, and engine_boot for the engine's phases."
+        "that comes before the container, and engine_boot for the engine's phases. first_job follows the "
+        "delay: it is what a worker's first job takes more than its later ones."
     ),
     cannot_show=(
         "The typical request: one long wait for a host can fill a mean. Boots whose delay could not be "

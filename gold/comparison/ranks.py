@@ -66,9 +66,7 @@ def change(a: Seconds, b: Seconds, risk_below: float, risk_above: float) -> Chan
     else:
         pairs = np.subtract.outer(after, before)
     pairs = np.sort(pairs, axis=None).round(6)
-    below, above = (
-        cut(len(a), len(b), risk)[0] * len(pairs) // (len(a) * len(b)) for risk in (risk_below, risk_above)
-    )
+    below, above = (_depth(len(pairs), a, b, risk) for risk in (risk_below, risk_above))
     # The pairs centre near the change in median but not on it, so the interval may have to reach out.
     # Differences can pass the median itself, which cannot fall below zero.
     return Change(
@@ -77,6 +75,18 @@ def change(a: Seconds, b: Seconds, risk_below: float, risk_above: float) -> Chan
         max(seconds, float(pairs[-above])) if above else None,
         float(np.median(pairs)),
     )
+
+
+def shift(a: Seconds, b: Seconds, risk: float) -> Change:
+    """For a fixed time added to each of `a`: the median difference over all pairs, and its interval."""
+    pairs = np.sort(np.subtract.outer(_thinned(b), _thinned(a)), axis=None).round(6)
+    depth, centre_s = _depth(len(pairs), a, b, risk), round(float(np.median(pairs)), 6)
+    low_s, high_s = (float(pairs[depth - 1]), float(pairs[-depth])) if depth else (None, None)
+    return Change(centre_s, low_s, high_s, centre_s)
+
+
+def _depth(n_pairs: int, a: Seconds, b: Seconds, risk: float) -> int:
+    return cut(len(a), len(b), risk)[0] * n_pairs // (len(a) * len(b))
 
 
 def is_longer(a: Seconds, b: Seconds, risk: float) -> bool:

@@ -89,7 +89,7 @@ class Measurements:
                 *("submitted_at", "outcome", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
                 *("cold_method", "cold_reason", "idle_gap_s", "idle_timeout_s", "effective_idle_timeout_s"),
                 *("is_completed_boot", "unbilled_wait_s", "engine"),
-                is_probe=pl.col("intent").is_not_null() | pl.col("probe_id").is_not_null(),
+                "is_probe",
             )
             .sort("submitted_at", maintain_order=True)
             .collect()

@@ -27,6 +27,12 @@ BILLABLE_TIME = Table(
         ),
         Column("serving_from", INSTANT, "`billable_from`, leaving out the request's boot."),
         Column("serving_s", NUMBER, "`billable_s` without the boot, which is known even where that is not."),
+        Column(
+            "estimated_s",
+            NUMBER,
+            "`billable_s`, or with no container start, as if the whole wait were billed.",
+        ),
+        Column("busy_s", NUMBER, "The part of a request's in which its job ran."),
         Column("spare_idle_s", NUMBER, "For a start that no request waited for, the idle time after it."),
     ),
 )

@@ -8,6 +8,7 @@ with ran as (
         requests.worker_id,
         requests.usd_per_hour,
         requests.start_kind,
+        requests.delay_s,
         requests.picked_up_at,
         plus_seconds(requests.picked_up_at, requests.execution_s) as finished_at,
         requests.effective_idle_timeout_s,
@@ -48,7 +49,9 @@ requests as (
         seconds_between(serving_from, idle_from) + known_idle_s as serving_s,
         case when is_timed and woken_at is not null then greatest(began_at, busy_until) end as billable_from,
         seconds_between(billable_from, idle_from) + known_idle_s as billable_s,
-        case when billable_from is not null then known_idle_s end as idle_s
+        case when billable_from is not null then known_idle_s end as idle_s,
+        coalesce(billable_s, serving_s + delay_s) as estimated_s,
+        case when is_timed then seconds_between(greatest(picked_up_at, busy_until), idle_from) end as busy_s
     from among_neighbours
     left join silver.provider_terms as terms using (provider)
 ),

@@ -29,16 +29,17 @@ PLACEMENT = (
 )
 FACTS = tuple(column.name for column in PLACEMENT)
 RELEASE = Column("release_version", INTEGER, "The endpoint's release that the worker ran.")
+MIN_WORKERS = Column("min_workers", INTEGER, "The workers that the endpoint kept always on.")
 IS_PROVIDER_ASSUMED = Column("is_provider_assumed", BOOLEAN, "True where nothing names the provider.")
 
 _FROM_CONFIG = ("endpoint_type", "gpu_count", "image", "model", "flashboot", "idle_timeout_s")
 
 
 def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
-    """Completes the PLACEMENT columns from what polls saw, and adds RELEASE and IS_PROVIDER_ASSUMED."""
+    """Completes PLACEMENT from what polls saw, and adds RELEASE, MIN_WORKERS and IS_PROVIDER_ASSUMED."""
     if "provider" not in rows.columns:
         rows = rows.with_columns(provider=pl.lit(None, pl.String))
-    columns = [*rows.columns, RELEASE.name, IS_PROVIDER_ASSUMED.name]
+    columns = [*rows.columns, RELEASE.name, MIN_WORKERS.name, IS_PROVIDER_ASSUMED.name]
     catalog = tables["silver.catalog_sightings"].collect()
     rows = _on_real_workers(with_gpu_names(rows, catalog), tables["silver.workers"], catalog)
     rows = _as_configured(rows, tables["silver.endpoint_configs"], at)
@@ -92,12 +93,13 @@ def _on_real_workers(rows: pl.DataFrame, workers: pl.LazyFrame, catalog: pl.Data
 def _as_configured(rows: pl.DataFrame, configs: pl.LazyFrame, at: str) -> pl.DataFrame:
     sole_pool = pl.when(pl.col("gpu_pools").list.len() == 1).then(pl.col("gpu_pools").list.first())
     history = configs.select(
-        "endpoint_id", "valid_from", "version", *_FROM_CONFIG, gpu_pool=sole_pool
+        "endpoint_id", "valid_from", "version", MIN_WORKERS.name, *_FROM_CONFIG, gpu_pool=sole_pool
     ).collect()
     in_force = _as_of(rows, history, at, "valid_from", "endpoint_id")
     return rows.with_columns(
         *(pl.coalesce(name, in_force[name]).alias(name) for name in (*_FROM_CONFIG, "gpu_pool")),
         in_force["version"].alias(RELEASE.name),
+        in_force[MIN_WORKERS.name],
         provider=pl.coalesce(
             "provider", pl.when(in_force["valid_from"].is_not_null()).then(pl.lit(DEFAULT.provider))
         ),

@@ -28,6 +28,12 @@ REQUESTS = Table(
         *WAIT,
         Column("before_create_s", NUMBER, "For a boot, submission to the first `create container`."),
         CANONICAL_MODEL,
+        Column("served_by_start_id", TEXT, "The start whose container ran it, where logs show it."),
+        Column("is_probe", BOOLEAN, "True for a test request: it was meant cold or warm."),
+        Column("wait_s", NUMBER, "Its delay, or if it was abandoned, how long its sender waited."),
+        Column(
+            "is_first_job", BOOLEAN, "True for the first job after a full boot. Null for one that joined it."
+        ),
         Column("outcome", TEXT, "completed, failed, or abandoned while it waited for a worker."),
         Column(
             "is_completed_boot",
@@ -38,7 +44,9 @@ REQUESTS = Table(
         Column("is_fast", BOOLEAN, "True where the delay was within the threshold. Null if it never ran."),
         Column("gave_up_after_s", NUMBER, "For one that no worker took, how long its sender waited."),
         Column(
-            "effective_idle_timeout_s", NUMBER, "`idle_timeout_s`, or where that is unknown, the assumed one."
+            "effective_idle_timeout_s",
+            NUMBER,
+            "`idle_timeout_s`; else how long it was seen to stay up that day; else the assumed one.",
         ),
         Column(
             "cold_reason",

@@ -4,7 +4,8 @@ with requests as (
         sent.*,
         waits.* exclude (request_id),
         hash(provider, coalesce(endpoint_id, source_file), release_version, image, variant, engine, model) as kin,
-        coalesce(waits.start_kind in ('boot', 'joined_boot'), false) as has_met_boot
+        coalesce(waits.start_kind in ('boot', 'joined_boot'), false) as has_met_boot,
+        intent is not null or probe_id is not null as is_probe
     from silver.sent_requests as sent
     left join silver.request_waits as waits using (request_id)
 ),
@@ -68,6 +69,9 @@ joined as (
         least(first_creates.created_at, starts.container_created_at) as known_create,
         coalesce(served_by.engine, agreed.engine) as logged_engine,
         served_by.engine_version as logged_version,
+        abs(seconds_between(served_by.first_job_at, requests.picked_up_at)) <= clock_slack_s()
+            and row_number() over (partition by served_by.start_id order by picked_up_at, requests.request_id) = 1
+            as is_first_in_log,
         coalesce(served_by.model, agreed.model) as logged_model,
         coalesce(served_by.image, agreed.image) as logged_image,
         boots.start_to_ready_s,
@@ -116,6 +120,30 @@ described as (
         ),
         at_least_zero(seconds_between(submitted_at, known_create)) as before_create_s
     from joined
+),
+
+-- Where the idle timeout is unknown, a worker that answers at once after a gap shows that it was kept up.
+gaps as (
+    select
+        provider,
+        endpoint_id,
+        day_of(submitted_at) as day,
+        case when start_kind = 'warm' and delay_s <= warm_s then idle_gap_s end as kept_s,
+        case when start_kind in ('boot', 'resume') then idle_gap_s end as stopped_s
+    from described, silver.thresholds as thresholds
+    where described.idle_timeout_s is null and not is_probe and idle_gap_s > thresholds.idle_timeout_s
+),
+
+-- One such request may have met a spare, so it takes three. Other days count unless this one belies them.
+shown_timeouts as (
+    select
+        days.provider,
+        days.endpoint_id,
+        day,
+        greatest(days.kept_s, case when ever.kept_s is not null then least(ever.kept_s, stopped_s) end) as kept_s
+    from (select provider, endpoint_id, day, max(kept_s, 3)[3] as kept_s, min(stopped_s) as stopped_s from gaps group by all) as days
+    join (select provider, endpoint_id, max(kept_s, 3)[3] as kept_s from gaps group by all) as ever
+        on days.provider = ever.provider and days.endpoint_id is not distinct from ever.endpoint_id
 )
 
 select
@@ -126,10 +154,25 @@ select
     case when start_kind is not null then delay_s <= thresholds.cold_s end as is_fast,
     case when start_kind is null and outcome != 'completed' then coalesce(abandoned_after_s, wall_s, delay_s) end
         as gave_up_after_s,
-    coalesce(described.idle_timeout_s, thresholds.idle_timeout_s) as effective_idle_timeout_s,
-    cold_reason_of(intent, cold_method, idle_gap_s, effective_idle_timeout_s) as cold_reason,
+    case when start_kind is not null then delay_s when outcome = 'abandoned' then gave_up_after_s end as wait_s,
+    coalesce(described.idle_timeout_s, kept_s, thresholds.idle_timeout_s) as effective_idle_timeout_s,
+    -- An assumed timeout is no match for a worker that shows itself to be up.
+    case
+        when intent = 'cold'
+            or (coalesce(min_workers, 0) = 0 and not coalesce(described.idle_timeout_s is null and delay_s <= warm_s, false))
+            then cold_reason_of(intent, cold_method, idle_gap_s, effective_idle_timeout_s)
+    end as cold_reason,
+    -- A job that ran beside the first one may have waited for the same weights.
+    case
+        when start_kind = 'boot' or is_first_in_log then true
+        when start_kind in ('warm', 'queued', 'resume', 'fast') then false
+    end as is_first_job,
     coalesce(intent = 'cold' or start_kind in ('boot', 'joined_boot') or outcome = 'abandoned', false)
         as is_cold_start
 from described
 cross join silver.thresholds as thresholds
+left join shown_timeouts as shown
+    on described.provider = shown.provider
+    and described.endpoint_id is not distinct from shown.endpoint_id
+    and day_of(described.submitted_at) = shown.day
 left join silver.model_names as names on described.model = names.model

@@ -58,6 +58,7 @@ SENT_REQUESTS = Table(
         *placing.PLACEMENT,
         placing.IS_PROVIDER_ASSUMED,
         placing.RELEASE,
+        placing.MIN_WORKERS,
         ORIGINAL_VALUES,
         Column("n_records", INTEGER, "How many records, in all files, were merged into it."),
         Column("has_shared_id", BOOLEAN, "Whether its `job_id` is also another request's, or was rounded."),

@@ -55,6 +55,9 @@ def with_definitions(row):
         "is_provider_assumed": True,
         "canonical_model": row.get("model"),
         "outcome": outcome,
+        "is_probe": intent is not None,
+        "wait_s": row["delay_s"] if kind else row.get("abandoned_after_s"),
+        "is_first_job": None if kind in (None, "joined_boot") else kind == "boot",
         "is_completed_boot": (kind, outcome) == ("boot", "completed"),
         "is_cold_start": intent == "cold" or kind in ("boot", "joined_boot") or outcome == "abandoned",
         "is_fast": row["delay_s"] <= 5 if kind else None,
@@ -128,7 +131,9 @@ class Stream:
 def gold(name, **silver):
     """The table's rows, which must keep its promises."""
     table = catalog.tables()[f"gold.{name}"]
-    frames = frames_of([table.name, *(set(table.inputs) & {"silver.billing"})], in_silver(**silver))
+    frames = frames_of(
+        [table.name, *(set(table.inputs) & {"silver.billing", "silver.requests"})], in_silver(**silver)
+    )
     assert broken_promises(table.name, frames) == []
     return frames[table.name].to_dicts()
 
