@@ -2,10 +2,13 @@
 
 A writer claims the next number with put-if-absent, so writers need no lock and the numbers have no gaps.
 Each full segment of entries is also written as one checkpoint, which is what readers open.
+The length is recorded apart from the entries, so that losing the newest leaves a gap like any other.
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,7 +20,10 @@ from bronze.storage import Storage
 
 ENTRIES = "bronze/ledger"
 CHECKPOINTS = "bronze/checkpoints"
+COUNT = "bronze/count.json"
+MANIFEST = "manifest.json"
 SEGMENT_ENTRIES = 500
+LOST_ENTRY_REMEDY = "restore it from a backup, or go on without it: `coldstart build --accept-loss`"
 
 
 class MixedDataError(ColdstartError):
@@ -59,6 +65,24 @@ class Ledger:
         self.storage = storage
 
     def __len__(self) -> int:
+        """Counts lost entries too, so that readers miss them and no writer takes their numbers."""
+        # The manifest speaks for a lake that has no count yet, or whose bronze came from an older backup.
+        return max(self._recorded_length(COUNT), self._recorded_length(MANIFEST), self.stored_length())
+
+    def _recorded_length(self, key: str) -> int:
+        try:
+            with self.storage.open(key) as file:
+                # A manifest can be megabytes long, and gives the length in its first lines.
+                found = re.search(rb'"ledger_length": (\d+)[,}]', file.read(512))
+        except FileNotFoundError:
+            return 0
+        return int(found[1]) if found else 0
+
+    def record_length(self, length: int) -> None:
+        self.storage.put(COUNT, json.dumps({"ledger_length": length}).encode() + b"\n")
+
+    def stored_length(self) -> int:
+        """Up to the newest entry that is there."""
         for segment in reversed(self.storage.list(ENTRIES)):
             if segment.isdigit():
                 stems = [name.removesuffix(".json") for name in self.storage.list(f"{ENTRIES}/{segment}")]
@@ -86,17 +110,26 @@ class Ledger:
                 # Before the entry that opens the next segment, so a crash cannot skip a checkpoint.
                 self._checkpoint(entry.number // SEGMENT_ENTRIES - 1)
             if self.storage.put_if_absent(entry_key(entry.number), entry.to_bytes()):
+                # The entry has landed whatever happens here. A count that lags only guards less.
+                with suppress(OSError):
+                    self.record_length(entry.number + 1)
                 return entry
 
     def entry(self, number: int) -> Entry:
         return self._parsed(entry_key(number), self.storage.get(entry_key(number)))
+
+    def intact_entry(self, number: int) -> Entry | None:
+        with suppress(DamagedLedgerError):
+            if (entry := self.entry(number)).number == number:
+                return entry
+        return None
 
     def _parsed(self, key: str, content: bytes | None) -> Entry:
         try:
             return Entry.from_bytes(content or b"")
         except (ValueError, KeyError, TypeError):
             raise DamagedLedgerError(
-                f"{key} in {self.storage.location} is missing or damaged: restore it from a backup"
+                f"ledger entry {key} in {self.storage.location} is missing or damaged: {LOST_ENTRY_REMEDY}"
             ) from None
 
     def segment(self, segment: int, length: int) -> list[Entry]:

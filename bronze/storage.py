@@ -41,6 +41,9 @@ class Storage(Protocol):
     def walk(self, folder: str) -> Iterator[str]:
         """Every key beneath a folder, at any depth."""
 
+    def stamps(self, folder: str) -> dict[str, str]:
+        """For every key beneath a folder, a text that changes when it is written. No content is read."""
+
     def put(self, key: str, content: bytes | Path) -> None:
         """Write or replace. A path comes from `staged`."""
 
@@ -51,6 +54,9 @@ class Storage(Protocol):
 
     def local_paths(self, keys: Iterable[str]) -> Sequence[Path]:
         """Files on this machine with the content of keys that are never rewritten."""
+
+    def evict(self, keys: Iterable[str]) -> None:
+        """Drop any cached copies, so that `local_paths` fetches them again."""
 
     def local_folder(self, name: str) -> Path:
         """Where this machine keeps what belongs with the lake and cannot be stored in it."""
@@ -100,6 +106,14 @@ class LocalStorage:
             prefix = Path(parent).relative_to(self.root).as_posix()
             yield from (f"{prefix}/{name}" for name in names)
 
+    def stamps(self, folder: str) -> dict[str, str]:
+        found = {}
+        for key in self.walk(folder):
+            with suppress(FileNotFoundError):
+                status = (self.root / key).stat()
+                found[key] = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+        return found
+
     def put(self, key: str, content: bytes | Path) -> None:
         with self._flushed(key, content) as (source, target):
             source.replace(target)
@@ -122,6 +136,9 @@ class LocalStorage:
 
     def local_paths(self, keys: Iterable[str]) -> Sequence[Path]:
         return [self.local_path(key) for key in keys]
+
+    def evict(self, keys: Iterable[str]) -> None:
+        """A folder has no cache."""
 
     def local_folder(self, name: str) -> Path:
         return self.local_path(name)

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -94,16 +95,22 @@ class Bucket:
         return True
 
     def keys_under(self, folder: str, *, is_recursive: bool) -> Iterator[str]:
-        """Relative to the folder."""
+        return (key for key, _ in self.listing(folder, is_recursive=is_recursive))
+
+    def listing(self, folder: str, *, is_recursive: bool) -> Iterator[tuple[str, str]]:
+        """Each key, relative to the folder, with its size and tag."""
         prefix = f"{self._address(folder)['Key']}/"
         options = {} if is_recursive else {"Delimiter": "/"}
         with self.errors():
             for page in self._client.get_paginator("list_objects_v2").paginate(
                 Bucket=self._name, Prefix=prefix, **options
             ):
-                keys = [item["Key"] for item in page.get("Contents", ())]
-                folders = [item["Prefix"].rstrip("/") for item in page.get("CommonPrefixes", ())]
-                yield from (key.removeprefix(prefix) for key in keys + folders if not key.endswith("/"))
+                for item in page.get("Contents", ()):
+                    if not item["Key"].endswith("/"):
+                        tag = item.get("ETag", "").strip('"')
+                        yield item["Key"].removeprefix(prefix), f"{item.get('Size')}-{tag}"
+                for item in page.get("CommonPrefixes", ()):
+                    yield item["Prefix"].rstrip("/").removeprefix(prefix), ""
 
     def write(self, key: str, content: bytes | Path) -> None:
         with self.errors():
@@ -122,9 +129,16 @@ class Bucket:
                         self._client.put_object(**self._address(key), Body=content, **condition)["ETag"]
                     )
                 except ClientError as error:
-                    if _code(error) == "ConditionalRequestConflict" and attempt < CONFLICT_TRIES:
+                    status = error.response["ResponseMetadata"].get("HTTPStatusCode")
+                    # R2 answers 429 to a second write of one key within a second.
+                    is_busy = _code(error) == "ConditionalRequestConflict" or status == 429
+                    if is_busy and attempt < CONFLICT_TRIES:
                         time.sleep(random.uniform(0, 0.05 * 2**attempt))
                         continue
+                    if _code(error) == "NotImplemented" or status == 501:
+                        raise StoreError(
+                            f"the store of {self.url} has no conditional writes, so it cannot hold a lake"
+                        ) from None
                     if _code(error) not in ("PreconditionFailed", "NoSuchKey"):
                         raise
                     if attempt == 1 and not error.response["ResponseMetadata"].get("RetryAttempts"):
@@ -136,9 +150,32 @@ class Bucket:
 
     def delete(self, keys: Sequence[str]) -> None:
         for first in range(0, len(keys), DELETES_PER_CALL):
-            objects = [{"Key": self._address(key)["Key"]} for key in keys[first : first + DELETES_PER_CALL]]
+            batch = keys[first : first + DELETES_PER_CALL]
+            objects = [{"Key": self._address(key)["Key"]} for key in batch]
             with self.errors():
-                self._client.delete_objects(Bucket=self._name, Delete={"Objects": objects, "Quiet": True})
+                try:
+                    reply = self._client.delete_objects(
+                        Bucket=self._name, Delete={"Objects": objects, "Quiet": True}
+                    )
+                except ClientError:
+                    # Stores refuse this call in many ways. Any other cause will stop single deletes too.
+                    with ThreadPoolExecutor(N_CONNECTIONS) as threads:
+                        list(threads.map(self._delete_one, keys[first:]))
+                    return
+            if kept := [error for error in reply.get("Errors", ()) if error.get("Code") != "NoSuchKey"]:
+                raise self._not_deleted(kept[0].get("Key"), kept[0].get("Code"))
+
+    def _delete_one(self, key: str) -> None:
+        try:
+            self._client.delete_object(**self._address(key))
+        except ClientError as error:
+            if _code(error) not in ("404", "NoSuchKey"):
+                raise self._not_deleted(self._address(key)["Key"], _code(error)) from None
+
+    def _not_deleted(self, key: str, code: str) -> StoreError:
+        return StoreError(
+            f"the store did not delete s3://{self._name}/{key} ({code}): allow the credentials to delete"
+        )
 
     def _address(self, key: str) -> dict[str, str]:
         return {"Bucket": self._name, "Key": self._prefix + inside_the_lake(key)}

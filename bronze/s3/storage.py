@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,6 +18,7 @@ from bronze.storage import LocalStorage, remove_older_files
 
 CACHED_FOR_S = 7 * 24 * 3600
 PROBE_KEY = "locks/conditional-writes"
+WRONG_ETAG = f'"{"0" * 32}"'
 
 
 class S3Storage:
@@ -50,6 +51,10 @@ class S3Storage:
     def walk(self, folder: str) -> Iterator[str]:
         return (f"{folder}/{key}" for key in self._bucket.keys_under(folder, is_recursive=True))
 
+    def stamps(self, folder: str) -> dict[str, str]:
+        listed = self._bucket.listing(folder, is_recursive=True)
+        return {f"{folder}/{key}": stamp for key, stamp in listed}
+
     def put(self, key: str, content: bytes | Path) -> None:
         self._confirm_locks()
         self._bucket.write(key, content)
@@ -66,11 +71,14 @@ class S3Storage:
         doomed = tuple(keys)
         self._confirm_locks()
         self._bucket.delete(doomed)
-        self._cache.delete(doomed)
+        self.evict(doomed)
 
     def local_paths(self, keys: Iterable[str]) -> Sequence[Path]:
         with ThreadPoolExecutor(N_CONNECTIONS) as threads:
             return tuple(threads.map(self._cached, keys))
+
+    def evict(self, keys: Iterable[str]) -> None:
+        self._cache.delete(keys)
 
     def local_folder(self, name: str) -> Path:
         return _user_folder("XDG_STATE_HOME", ".local/state") / self._name / name
@@ -112,9 +120,10 @@ class S3Storage:
             lease.confirm()
 
     def _require_conditional_writes(self) -> None:
-        """A store that ignores the condition would let one writer overwrite another's entry, silently."""
+        """A store that ignores a condition would let one writer take another's entry or lock, silently."""
         if not self._is_probed.is_set():
-            if all(self._bucket.swap(PROBE_KEY, content, None) for content in (b"first", b"second")):
+            write = partial(self._bucket.swap, PROBE_KEY)
+            if (write(b"first", None) and write(b"second", None)) or write(b"third", WRONG_ETAG):
                 raise StoreError(
                     f"the store of {self.location} ignores conditional writes, so it cannot hold a lake"
                 )

@@ -1,6 +1,6 @@
-"""Bringing silver and gold up to date with bronze."""
+"""The build: brings silver and gold up to date with bronze."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import replace
@@ -9,8 +9,8 @@ from functools import partial
 
 from bronze.lake import Lake
 from bronze.ledger import SEGMENT_ENTRIES
-from bronze.storage import Storage
 from pipelines.lake import catalog
+from pipelines.lake.checksums import Checker, DamagedFilesError, stored_stamps
 from pipelines.lake.crew import Crew
 from pipelines.lake.derive import Deriver
 from pipelines.lake.manifest import Files, Manifest, read_manifest, write_manifest
@@ -30,33 +30,57 @@ def silently(stage: str, done: int, total: int) -> None:
     pass
 
 
-def build(lake: Lake, progress: Progress = silently) -> Manifest:
+def build(
+    lake: Lake, progress: Progress = silently, on_damaged: Callable[[str], object] = lambda key: None
+) -> Manifest:
     """Readers keep the last build until the new manifest is written. A stopped build's files are reused."""
     lake.create()
     with lake.storage.lock(BUILD_LOCK, LOCK_WAIT_S):
-        length = len(lake.ledger)
-        is_simulated = bool(length and lake.ledger.is_simulated())
-        stored = _stored_files(lake.storage)
-        manifest = _reusable_build(lake, length, is_simulated, stored)
-        if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
-            with Crew() as crew:
-                extracted = _extract_all(lake, length, manifest, crew, progress)
-                deriver = Deriver(lake.storage, is_simulated, manifest, crew)
-                tables = _derive_all(deriver, extracted.tables, progress)
-            manifest = Manifest(
-                tables=tables,
-                digests=dict(sorted(deriver.digests.items())),
-                built_at=datetime.now(UTC).isoformat(timespec="seconds"),
-                code_version=catalog.code_version(),
-                ledger_length=length,
-                ledger_head=_head(lake, length),
-                is_simulated=is_simulated,
-                step_versions={name: catalog.step_version(t.step) for name, t in catalog.tables().items()},
-                unreadable=extracted.unreadable,
-            )
-            write_manifest(lake.storage, manifest)
-        lake.storage.delete(stored - _named_files(manifest))
-        return manifest
+        deleted: set[str] = set()
+        while True:
+            try:
+                return _build(lake, progress)
+            except DamagedFilesError as error:
+                if deleted.intersection(error.keys):
+                    raise
+                # What is missing gets made again.
+                deleted.update(error.keys)
+                lake.storage.delete(error.keys)
+                for key in error.keys:
+                    on_damaged(key)
+
+
+def _build(lake: Lake, progress: Progress) -> Manifest:
+    length = len(lake.ledger)
+    # First, so that nothing is touched if the newest entry is lost.
+    head = _head(lake, length)
+    is_simulated = bool(length and lake.ledger.is_simulated())
+    last, stored = read_manifest(lake.storage), stored_stamps(lake.storage)
+    checker = Checker.at_start(lake.storage, last, stored)
+    manifest = _reusable_build(lake, last, length, is_simulated, stored)
+    if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
+        with Crew() as crew:
+            extracted = _extract_all(lake, length, manifest, crew, progress)
+            deriver = Deriver(lake.storage, is_simulated, manifest, crew, checker)
+            tables = _derive_all(deriver, extracted.tables, progress)
+        manifest = Manifest(
+            tables=tables,
+            digests=dict(sorted(deriver.digests.items())),
+            built_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            code_version=catalog.code_version(),
+            ledger_length=length,
+            ledger_head=head,
+            is_simulated=is_simulated,
+            step_versions={name: catalog.step_version(t.step) for name, t in catalog.tables().items()},
+            unreadable=extracted.unreadable,
+        )
+        stored = stored_stamps(lake.storage)
+    stamps = {key: stored.get(key, "") for files in manifest.tables.values() for key in files}
+    if stamps != manifest.stamps:
+        manifest = replace(manifest, checksums=checker.checksums_of(stamps), stamps=stamps)
+        write_manifest(lake.storage, manifest)
+    lake.storage.delete(stored.keys() - stamps.keys())
+    return manifest
 
 
 def _is_complete(manifest: Manifest) -> bool:
@@ -67,22 +91,15 @@ def _head(lake: Lake, length: int) -> str:
     return catalog.digest([lake.ledger.entry(length - 1).to_bytes().decode()]) if length else ""
 
 
-def _stored_files(storage: Storage) -> set[str]:
-    return {key for layer in ("silver", "gold") for key in storage.walk(layer) if key.endswith(".parquet")}
-
-
-def _named_files(manifest: Manifest) -> set[str]:
-    return {key for files in manifest.tables.values() for key in files}
-
-
-def _reusable_build(lake: Lake, length: int, is_simulated: bool, stored: set[str]) -> Manifest | None:
+def _reusable_build(
+    lake: Lake, last: Manifest | None, length: int, is_simulated: bool, stored: Mapping[str, str]
+) -> Manifest | None:
     """The last build, if it was made from the start of this very ledger, less any table that lost a file."""
-    last = read_manifest(lake.storage)
     if not last or last.ledger_length > length or last.is_simulated != is_simulated:
         return None
     if last.ledger_head != _head(lake, last.ledger_length):
         return None
-    whole = {name: files for name, files in last.tables.items() if files.keys() <= stored}
+    whole = {name: files for name, files in last.tables.items() if files.keys() <= stored.keys()}
     return last if len(whole) == len(last.tables) else replace(last, tables=whole, code_version="")
 
 

@@ -24,8 +24,10 @@ class BuildResult:
 
 
 def build_and_summarise(lake: Lake, settings: Settings, progress: Progress = silently) -> BuildResult:
-    manifest = refresh(lake, settings, progress)
-    found = read_consistently(lake, warnings)
+    damaged: list[str] = []
+    manifest = refresh(lake, settings, progress, damaged.append)
+    found = [f"{key} was damaged, and has been replaced." for key in damaged]
+    found += read_consistently(lake, warnings)
     if not manifest.ledger_length:
         found.append(
             f"The lake at {settings.lake} is empty: fill it with `coldstart import` or `coldstart poll`."

@@ -20,9 +20,10 @@ from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake import catalog
 from pipelines.lake.changes import Changes
+from pipelines.lake.checksums import Checker
 from pipelines.lake.crew import Crew
 from pipelines.lake.manifest import Files, Manifest, with_rows
-from pipelines.lake.parquet import conform, content_digest, count_rows, file_key, scan, write_frame
+from pipelines.lake.parquet import conform, content_digest, count_rows, file_key, reuse, scan, write_frame
 from silver import sql
 from silver.contract import Derive, Frames, LazyFrames, Sql, Table
 
@@ -41,6 +42,7 @@ class Deriver:
     # The last build, with those of its tables whose files are all there.
     previous: Manifest | None
     crew: Crew = field(default_factory=lambda: Crew(1))
+    checker: Checker | None = None
     # Of the content of each table that has been run.
     digests: dict[str, str] = field(default_factory=dict, init=False)
     _attached: set[str] = field(default_factory=set, init=False)
@@ -62,7 +64,11 @@ class Deriver:
         ):
             self.digests |= {name: previous.digests[name] for name in keys}
             return {name: previous.tables[name] for name in keys}
-        if all(map(self.storage.exists, keys.values())):
+        if self.checker and previous:
+            # Besides its inputs, a step may read what the last build read and wrote.
+            last = [key for name in (*inputs, *keys) for key in previous.tables.get(name, ())]
+            self.checker.require([*last, *(key for files in inputs.values() for key in files)])
+        if reuse(self.storage, keys.values()):
             n_rows = {name: count_rows(self.storage, key) for name, key in keys.items()}
         elif isinstance(step, Sql):
             [(name, key)] = keys.items()

@@ -1,11 +1,10 @@
-"""Which Parquet files make up the last finished build."""
+"""The manifest: which Parquet files make up the last finished build."""
 
 import json
 from dataclasses import dataclass, field
 
+from bronze.ledger import MANIFEST
 from bronze.storage import Storage
-
-MANIFEST = "manifest.json"
 
 # The keys of a table's files, each with its number of rows.
 Files = dict[str, int]
@@ -15,6 +14,7 @@ Files = dict[str, int]
 class Manifest:
     built_at: str
     code_version: str
+    # The ledger looks for this at the start of the file.
     ledger_length: int
     ledger_head: str
     is_simulated: bool
@@ -24,6 +24,9 @@ class Manifest:
     unreadable: list[str] = field(default_factory=list)
     # For each table that is made from tables, a digest of its content.
     digests: dict[str, str] = field(default_factory=dict)
+    # For each file, its checksum, and the storage's stamp when that was taken. A copy has other stamps.
+    checksums: dict[str, str] = field(default_factory=dict, repr=False)
+    stamps: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def n_rows(self, table: str) -> int:
         return sum(self.tables[table].values())

@@ -3,12 +3,16 @@
 import hashlib
 import io
 from collections.abc import Iterable
+from typing import BinaryIO
 
 import polars as pl
 
 from bronze.storage import Storage
 from pipelines.lake.manifest import folder_of
 from silver.contract import Table
+
+# What Polars raises on a file that it cannot decode.
+READ_ERRORS = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def file_key(table: Table, name: str) -> str:
@@ -39,7 +43,34 @@ def count_rows(storage: Storage, key: str) -> int:
     return int(scan(storage, [key]).select(pl.len()).collect().item())
 
 
+def is_readable(storage: Storage, key: str) -> bool:
+    """Decodes every page. For a file that has no checksum to be compared with."""
+    # Outside the `try`, since a store that cannot be reached is no fault of the file's.
+    rows = scan(storage, [key])
+    try:
+        for _ in rows.collect_batches():
+            pass
+    except READ_ERRORS:
+        return False
+    return True
+
+
+def reuse(storage: Storage, keys: Iterable[str]) -> bool:
+    """Whether an earlier run left all these files. Those that are damaged are deleted."""
+    wanted = list(keys)
+    stored = [key for key in wanted if storage.exists(key)]
+    storage.evict(stored)
+    if damaged := [key for key in stored if not is_readable(storage, key)]:
+        storage.delete(damaged)
+    return stored == wanted and not damaged
+
+
 def content_digest(storage: Storage, key: str) -> str:
+    """Of this machine's copy."""
     [path] = storage.local_paths([key])
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+        return checksum(file)
+
+
+def checksum(file: BinaryIO) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()[:20]  # type: ignore[arg-type]

@@ -13,7 +13,7 @@ from bronze.observation import Observation
 from bronze.redaction import redact_text
 from pipelines.lake import catalog
 from pipelines.lake.manifest import Files
-from pipelines.lake.parquet import conform, count_rows, file_key, write_frame
+from pipelines.lake.parquet import conform, count_rows, file_key, reuse, write_frame
 from silver.contract import Extract, Frames, Table
 
 # Every poll redoes the last piece, and every query opens a file per piece: this balances the two.
@@ -115,7 +115,7 @@ def _cut(observations: Sequence[Observation], most_bytes: float) -> Iterator[tup
 def extract(lake: Lake, piece: Piece) -> Extracted:
     """Write the piece's files unless they exist. A file that cannot be read is left out and named."""
     keys = piece.keys
-    if all(lake.storage.exists(key) for key in keys.values()):
+    if reuse(lake.storage, keys.values()):
         return Extracted({name: {key: count_rows(lake.storage, key)} for name, key in keys.items()})
     frames = _read(lake, piece)
     if not isinstance(frames, BaseException):

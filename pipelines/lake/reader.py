@@ -11,14 +11,21 @@ import polars as pl
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
 from pipelines.lake import catalog
-from pipelines.lake.manifest import Manifest, read_manifest
-from pipelines.lake.parquet import scan
+from pipelines.lake.checksums import Checker, DamagedFilesError, remedy_for, stored_stamps
+from pipelines.lake.manifest import Files, Manifest, read_manifest
+from pipelines.lake.parquet import READ_ERRORS, is_readable, scan
 from silver import sql
 
 T = TypeVar("T")
+# Faults of a query's text, which say nothing about the files.
+_MISTAKES = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
 
 
 class NotBuiltError(ColdstartError):
+    pass
+
+
+class DamagedTableError(ColdstartError):
     pass
 
 
@@ -36,10 +43,19 @@ class Snapshot:
     def _connection(self) -> duckdb.DuckDBPyConnection:
         return sql.connect(catalog.macro_files())
 
+    @cached_property
+    def _checker(self) -> Checker:
+        return Checker(self.lake.storage, self.manifest.checksums)
+
+    def _files(self, name: str) -> Files:
+        """Checked first, since a damaged Parquet file can give wrong values and no error."""
+        self._checker.require(self.manifest.tables[name])
+        return self.manifest.tables[name]
+
     def scan(self, name: str) -> pl.LazyFrame:
         if name not in self.manifest.tables:
             raise NotBuiltError(f"{name} is newer than this lake's last build: run `coldstart build`")
-        return scan(self.lake.storage, self.manifest.tables[name])
+        return scan(self.lake.storage, self._files(name))
 
     def table(self, name: str) -> pl.DataFrame:
         return self.scan(name).collect()
@@ -51,7 +67,7 @@ class Snapshot:
         is_about_the_catalog = "information_schema" in lowered or "duckdb_" in lowered
         for name in self.manifest.tables if is_about_the_catalog or not named else named:
             if name not in self._attached:
-                sql.attach(self._connection, name, self.lake.storage.local_paths(self.manifest.tables[name]))
+                sql.attach(self._connection, name, self.lake.storage.local_paths(self._files(name)))
                 self._attached.add(name)
         relation: duckdb.DuckDBPyRelation | None = self._connection.sql(text)
         return pl.DataFrame() if relation is None else _to_frame(relation)
@@ -80,12 +96,19 @@ def read_consistently(lake: Lake, read: Callable[[Snapshot], T]) -> T:
             raise NotBuiltError(_not_built(lake))
         try:
             return read(Snapshot(lake, manifest))
-        except (OSError, duckdb.Error, pl.exceptions.PolarsError) as error:
+        except (*READ_ERRORS, duckdb.Error, DamagedFilesError) as error:
             failed, manifest = manifest, read_manifest(lake.storage)
             if manifest != failed:
                 continue
-            if not all(lake.storage.exists(key) for files in failed.tables.values() for key in files):
+            if isinstance(error, DamagedFilesError):
+                raise _damaged(lake, failed, error.keys[0]) from None
+            keys = [key for files in failed.tables.values() for key in files]
+            if not stored_stamps(lake.storage).keys() >= set(keys):
                 raise NotBuiltError(_not_built(lake)) from None
+            # A build by an older version has no checksums.
+            for key in () if failed.checksums or isinstance(error, _MISTAKES) else keys:
+                if not is_readable(lake.storage, key):
+                    raise _damaged(lake, failed, key) from None
             if isinstance(error, duckdb.Error):
                 raise QueryError(str(error)) from None
             raise
@@ -98,6 +121,11 @@ def query(lake: Lake, text: str) -> pl.DataFrame:
 def read_tables(lake: Lake, names: Iterable[str]) -> dict[str, pl.DataFrame]:
     wanted = list(names)
     return read_consistently(lake, lambda snapshot: {name: snapshot.table(name) for name in wanted})
+
+
+def _damaged(lake: Lake, manifest: Manifest, key: str) -> DamagedTableError:
+    remedy = remedy_for(manifest, key, stored_stamps(lake.storage))
+    return DamagedTableError(f"{key} in {lake.storage.location} is damaged. Nothing is lost: {remedy}")
 
 
 def _not_built(lake: Lake) -> str:

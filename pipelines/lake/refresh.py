@@ -1,6 +1,7 @@
 """A build as the user asks for it: the settings landed first, and what needs attention told after."""
 
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 import polars as pl
@@ -10,14 +11,19 @@ from bronze.observation import Kind
 from bronze.redaction import redact_text
 from pipelines.lake.build import Progress, build, silently
 from pipelines.lake.manifest import Manifest, read_manifest
-from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
+from pipelines.lake.reader import DamagedTableError, NotBuiltError, Snapshot, read_consistently
 from pipelines.settings import Settings
 from silver.context.gpus import CARDS
 
 
-def refresh(lake: Lake, settings: Settings, progress: Progress = silently) -> Manifest:
+def refresh(
+    lake: Lake,
+    settings: Settings,
+    progress: Progress = silently,
+    on_damaged: Callable[[str], object] = lambda key: None,
+) -> Manifest:
     land_settings(lake, settings)
-    return build(lake, progress)
+    return build(lake, progress, on_damaged)
 
 
 def land_settings(lake: Lake, settings: Settings) -> None:
@@ -39,7 +45,7 @@ def _landed_settings(lake: Lake) -> tuple[str | None, str | None]:
     manifest = read_manifest(lake.storage)
     try:
         built = read_consistently(lake, lambda snapshot: snapshot.table("silver.settings_versions"))
-    except NotBuiltError:
+    except (NotBuiltError, DamagedTableError):
         manifest, built = None, pl.DataFrame()
     if latest := lake.latest(Kind.SETTINGS, since_entry=manifest.ledger_length if manifest else 0):
         return latest.origin, lake.read(latest).text()

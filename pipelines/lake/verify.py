@@ -1,22 +1,34 @@
-"""Finding damage: bronze is hashed again, and held against the ledger and the built tables."""
+"""Verifies a lake, and writes nothing: hashes bronze, and compares it with the ledger and the tables."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from bronze.lake import Lake
-from bronze.ledger import SEGMENT_ENTRIES, DamagedLedgerError, Entry, checkpoint_key, entry_key, n_segments
+from bronze.ledger import (
+    ENTRIES,
+    LOST_ENTRY_REMEDY,
+    SEGMENT_ENTRIES,
+    Entry,
+    checkpoint_key,
+    entry_key,
+    n_segments,
+)
 from bronze.objects import OBJECTS, DamagedObjectError, object_key, read_object
 from bronze.observation import Kind, Observation
 from pipelines.lake import catalog
-from pipelines.lake.build import BUILD_LOCK, LOCK_WAIT_S, Progress, silently
+from pipelines.lake.build import Progress, silently
 from pipelines.lake.checks import run_checks
+from pipelines.lake.checksums import remedy_for, stored_stamps
 from pipelines.lake.crew import MAX_MEMBERS
 from pipelines.lake.manifest import read_manifest
-from pipelines.lake.reader import Snapshot
+from pipelines.lake.parquet import checksum
+from pipelines.lake.reader import Snapshot, read_consistently
 
 REBUILD = "delete the silver and gold folders and run `coldstart build`"
 
@@ -48,14 +60,23 @@ def verify(lake: Lake, progress: Progress = silently) -> Verification:
         found.notes.append(
             f"Files in bronze that no entry names, left by a stopped or running write: {n_unnamed}."
         )
-    # A build would remove the files that are being checked.
-    with lake.storage.lock(BUILD_LOCK, LOCK_WAIT_S):
-        _verify_tables(lake, entries, found)
-    return found
+    manifest = read_manifest(lake.storage)
+    if manifest is None or manifest.code_version != catalog.code_version():
+        found.notes.append(
+            "This version has not built the tables, so they were not checked: run `coldstart build`."
+        )
+        return found
+    return read_consistently(lake, lambda snapshot: _with_tables(snapshot, entries, deepcopy(found)))
 
 
 def _verify_ledger(lake: Lake, found: Verification) -> list[Entry]:
-    found.n_entries = length = len(lake.ledger)
+    # In this order, so that an entry that lands meanwhile is not taken for a lost one.
+    manifest, n_written = read_manifest(lake.storage), len(lake.ledger)
+    found.n_entries = length = lake.ledger.stored_length()
+    if n_written > length:
+        when = " at the last build" if manifest and manifest.ledger_length == n_written else ""
+        what = f"has lost its end, from {entry_key(length)} on: it has {length:,} entries"
+        found.damage.append(Damage(ENTRIES, f"{what}, and had {n_written:,}{when}", LOST_ENTRY_REMEDY))
     entries = []
     for segment in range(n_segments(length)):
         copies = {entry.number: entry for entry in lake.ledger.checkpointed(segment) or ()}
@@ -63,16 +84,14 @@ def _verify_ledger(lake: Lake, found: Verification) -> list[Entry]:
             remedy = "nothing is lost, since the entries are read instead; restore it for faster builds"
             found.damage.append(Damage(checkpoint_key(segment), "is missing or damaged", remedy))
         for number in range(segment * SEGMENT_ENTRIES, min(length, (segment + 1) * SEGMENT_ENTRIES)):
-            try:
-                entry: Entry | None = lake.ledger.entry(number)
-            except DamagedLedgerError:
-                entry = None
-            copy = copies.get(number)
-            if entry is None or entry.number != number or (copy and copy != entry):
-                remedy = "builds read its checkpoint instead" if copy else "restore it from a backup"
+            entry, copy = lake.ledger.intact_entry(number), copies.get(number)
+            if entry is None or (copy and copy != entry):
+                remedy = "builds read its checkpoint instead" if copy else LOST_ENTRY_REMEDY
                 found.damage.append(Damage(entry_key(number), "is missing or damaged", remedy))
             if usable := copy or entry:
                 entries.append(usable)
+    if n_lost := sum(not entry.observations for entry in entries):
+        found.notes.append(f"Ledger entries that were lost, and given up with --accept-loss: {n_lost:,}.")
     return entries
 
 
@@ -99,24 +118,17 @@ def _verify_objects(lake: Lake, landed: list[Observation], found: Verification, 
             progress("hashing", done, total)
 
 
-def _verify_tables(lake: Lake, entries: list[Entry], found: Verification) -> None:
-    manifest = read_manifest(lake.storage)
-    if manifest is None or manifest.code_version != catalog.code_version():
-        found.notes.append(
-            "This version has not built the tables, so they were not checked: run `coldstart build`."
-        )
-        return
-    snapshot = Snapshot(lake, manifest)
+def _with_tables(snapshot: Snapshot, entries: list[Entry], found: Verification) -> Verification:
+    manifest = snapshot.manifest
     found.n_tables = len(manifest.tables)
     found.notes += [f"The last build left out {fault}" for fault in manifest.unreadable]
-    if manifest.ledger_length > len(lake.ledger):
-        what = f"has {len(lake.ledger)} entries, and had {manifest.ledger_length} at the last build"
-        found.damage.append(Damage("bronze/ledger", what, "restore the last entries from a backup"))
-    elif manifest.ledger_length < found.n_entries:
+    if manifest.ledger_length < found.n_entries:
         found.notes.append("More has been landed since the last build.")
-    if unreadable := list(_damaged_parquet(snapshot)):
-        found.damage += unreadable
-        return
+    if damaged := list(_damaged_parquet(snapshot)):
+        if read_manifest(snapshot.lake.storage) != manifest:
+            raise FileNotFoundError("a newer build has removed these files, so start again on that one")
+        found.damage += damaged
+        return found
     if len(built_from := [e for e in entries if e.number < manifest.ledger_length]) == manifest.ledger_length:
         found.damage += _unreconciled(snapshot, built_from)
     for table in catalog.tables().values():
@@ -128,17 +140,16 @@ def _verify_tables(lake: Lake, entries: list[Entry], found: Verification) -> Non
                 found.notes.append(f"{table.name} {what}")
             elif result.n_offenders:
                 found.damage.append(Damage(table.name, what, f"{REBUILD}; if it recurs, it is a bug"))
+    return found
 
 
 def _damaged_parquet(snapshot: Snapshot) -> Iterator[Damage]:
-    for files in snapshot.manifest.tables.values():
-        for key, n_rows in files.items():
-            try:
-                n_read = pl.read_parquet(snapshot.lake.storage.get(key) or b"").height
-            except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                n_read = None
-            if n_read != n_rows:
-                yield Damage(key, "is missing or damaged", REBUILD)
+    """The store's own copies, whatever this machine has cached."""
+    storage, manifest = snapshot.lake.storage, snapshot.manifest
+    stored = stored_stamps(storage)
+    for key, expected in manifest.checksums.items():
+        if checksum(io.BytesIO(storage.get(key) or b"")) != expected:
+            yield Damage(key, "is missing or damaged", remedy_for(manifest, key, stored))
 
 
 def _unreconciled(snapshot: Snapshot, entries: list[Entry]) -> Iterator[Damage]:

@@ -1,20 +1,30 @@
-import threading
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
+from bronze.ledger import entry_key
 from bronze.observation import Kind
 from bronze.storage import LockHeldError
+from pipelines.lake.build import build
+from tests.pipelines.lake.toy import counts, land
+from tests.s3_proxy import error, serving_proxy
 from tests.tables import at
 
 
 @pytest.fixture(params=["folder", "s3"])
 def location(request, tmp_path):
     return request.getfixturevalue("s3_url") if request.param == "s3" else str(tmp_path / "lake")
+
+
+@pytest.fixture
+def proxy(s3_url, s3_server, monkeypatch):
+    with serving_proxy(s3_server["AWS_ENDPOINT_URL"]) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        yield server
 
 
 def test_both_stores_keep_the_same_promises(location):
@@ -49,12 +59,12 @@ def test_a_lock_has_one_holder_at_a_time(location):
 def test_racing_writers_lose_nothing(s3_url):
     lakes = [Lake.at(s3_url) for _ in range(4)]
 
-    def land(n):
+    def write(n):
         lake = lakes[n % 4]
         lake.commit([lake.store(Kind.LOG, b"text", origin=f"{n:02d}", observed_at=at(0))], is_simulated=False)
 
     with ThreadPoolExecutor(4) as threads:
-        list(threads.map(land, range(20)))
+        list(threads.map(write, range(20)))
     assert sorted(seen.origin for seen in lakes[0].observations()) == [f"{n:02d}" for n in range(20)]
 
 
@@ -90,28 +100,82 @@ def test_wrong_credentials_and_a_wrong_bucket_are_named(s3_url, monkeypatch):
     assert "mistyped" not in str(refusal.value)
 
 
-def test_a_store_that_ignores_conditions_is_refused(monkeypatch):
-    pytest.importorskip("boto3", reason="the s3 extra is not installed")
-    from bronze.s3.storage import S3Storage
+@pytest.mark.parametrize("header", ["If-None-Match", "If-Match"])
+def test_a_store_that_ignores_a_condition_is_refused(s3_url, proxy, header):
+    proxy.fault = lambda call: (200, "") if header in call.headers else None
+    with pytest.raises(ColdstartError, match="ignores conditional writes, so it cannot hold a lake"):
+        Lake.at(s3_url).create()
+    assert not Lake.at(s3_url).exists()
 
-    class AcceptsEveryWrite(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
 
-        def do_PUT(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.wfile.write(
-                b'HTTP/1.1 200 OK\r\nETag: "1"\r\nContent-Length: 0\r\nConnection: close\r\n\r\n'
-            )
-            self.close_connection = True
+def test_a_store_without_conditions_is_refused(s3_url, proxy):
+    proxy.fault = lambda call: (501, error("NotImplemented")) if "If-None-Match" in call.headers else None
+    with pytest.raises(ColdstartError, match="no conditional writes, so it cannot hold a lake"):
+        Lake.at(s3_url).create()
 
-    with HTTPServer(("127.0.0.1", 0), AcceptsEveryWrite) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test-access")
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test-only")
-        with pytest.raises(ColdstartError, match="ignores conditional writes"):
-            S3Storage("s3://lakes/lake").put_if_absent("entry", b"")
-        server.shutdown()
+
+def test_a_conditional_write_that_is_throttled_is_sent_again(s3_url, proxy):
+    refusals = [(429, error("TooManyRequests"))]
+    proxy.fault = lambda call: refusals.pop() if refusals and call.path.endswith("/entry") else None
+    storage = Lake.at(s3_url).storage
+    assert storage.put_if_absent("entry", b"landed")
+    assert (refusals, storage.get("entry")) == ([], b"landed")
+
+
+@pytest.mark.parametrize(
+    "refusal", [(501, "NotImplemented"), (405, "MethodNotAllowed"), (400, "MissingContentMD5")]
+)
+def test_without_delete_objects_files_are_deleted_singly(s3_url, proxy, refusal):
+    proxy.fault = lambda call: (refusal[0], error(refusal[1])) if call.command == "POST" else None
+    storage = Lake.at(s3_url).storage
+    for key in ("a/1", "a/2", "a/3"):
+        storage.put(key, b"")
+    storage.delete(["a/1", "a/3", "a/none"])
+    assert storage.list("a") == ["2"]
+
+
+def test_a_file_that_is_not_deleted_is_named(s3_url, proxy):
+    storage = Lake.at(s3_url).storage
+    inside = "<DeleteResult><Error><Key>lake/a</Key><Code>AccessDenied</Code></Error></DeleteResult>"
+    for reply in [(200, inside), (403, error("AccessDenied"))]:
+        proxy.fault = lambda call, reply=reply: reply
+        with pytest.raises(ColdstartError, match=r"did not delete .*lake/a \(AccessDenied\)"):
+            storage.delete(["a"])
+
+
+def test_an_error_sent_as_a_200_is_no_success(s3_url, proxy, monkeypatch):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    storage = Lake.at(s3_url).storage
+    proxy.fault = lambda call: (200, error("InternalError"))
+    for call in (
+        lambda: storage.put("a", b""),
+        lambda: storage.put_if_absent("a", b""),
+        lambda: storage.list("a"),
+    ):
+        with pytest.raises(ColdstartError, match="InternalError"):
+            call()
+
+
+def test_damage_in_the_store_or_the_cache_is_mended(s3_url, proxy, toy, tmp_path):
+    lake = Lake.at(s3_url)
+    land(lake, "a a")
+    [key] = build(lake).tables["silver.counts"]
+    proxy.calls.clear()
+    build(lake)
+    assert proxy.calls
+    assert [path for _, path in proxy.calls if ".parquet" in path] == []
+
+    lake.storage.local_paths([key])[0].write_bytes(b"PAR1")
+    assert counts(lake) == {"a": 2}
+
+    lake.storage.put(key, b"PAR1")
+    build(lake)
+    shutil.rmtree(tmp_path / "cache")
+    assert counts(lake) == {"a": 2}
+
+    lake.storage.delete([entry_key(0)])
+    with pytest.raises(ColdstartError, match="--accept-loss"):
+        build(lake)
 
 
 @pytest.mark.parametrize("url", ["s3://", "gs://bucket/lake"])

@@ -2,18 +2,26 @@ import click
 
 from pipelines.bulk_work import bulk_work
 from pipelines.cli.options import lake_option, load_settings
-from pipelines.cli.terminal import say
+from pipelines.cli.terminal import say, say_all
 
 
 @click.command("build")
+@click.option(
+    "--accept-loss", is_flag=True, help="Go on without ledger entries that are lost and have no backup."
+)
 @lake_option
 @bulk_work()
-def command(lake: str | None) -> None:
+def command(accept_loss: bool, lake: str | None) -> None:
     """Bring silver and gold up to date with what has been landed."""
     from bronze.lake import Lake
     from pipelines.cli.building import build_aloud
 
     settings = load_settings(lake)
-    built = build_aloud(Lake.at(settings.lake), settings)
+    opened = Lake.at(settings.lake)
+    if accept_loss:
+        from pipelines.lake import lost_entries
+
+        say_all(lost_entries.accept_loss(opened).sentences())
+    built = build_aloud(opened, settings)
     tables = f"{built.n_tables} {'SIMULATED ' * built.is_simulated}tables"
     say(f"{tables} are up to date. Boots in logs: {built.n_boots:,}. Requests: {built.n_requests:,}.")

@@ -22,10 +22,13 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload([__name__, "pipelines.cli.building", "pipelines.importing.landing"])
 
 KILLED = -signal.SIGKILL
+NOBODY = 65534
 QUICK = LogWaits(headers_s=0.25, quiet_s=0.02)
 
 
-def start(arguments, *, kill_at=None, full_at=None, largest_file=None, environment=None):
+def start(
+    arguments, *, kill_at=None, full_at=None, largest_file=None, environment=None, is_unprivileged=False
+):
     """Returns a function that waits, and gives the exit code and what was printed."""
     receiver, sender = PROCESSES.Pipe(duplex=False)
     details = (
@@ -34,6 +37,7 @@ def start(arguments, *, kill_at=None, full_at=None, largest_file=None, environme
         full_at,
         largest_file,
         os.environ | (environment or {}),
+        is_unprivileged,
         sender,
     )
     process = PROCESSES.Process(target=_child, args=details)
@@ -55,7 +59,9 @@ def run(arguments, **faults):
     return start(arguments, **faults)()
 
 
-def _child(arguments, kill_at, full_at, largest_file, environment, sender):
+def _child(arguments, kill_at, full_at, largest_file, environment, is_unprivileged, sender):
+    if is_unprivileged and os.getuid() == 0:
+        os.setuid(NOBODY)
     os.environ.clear()
     os.environ.update(environment)
     poller.poll = partial(poller.poll, waits=QUICK)

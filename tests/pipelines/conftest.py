@@ -1,0 +1,1 @@
+from tests.pipelines.lake.toy import toy  # noqa: F401
