@@ -3,7 +3,6 @@
 import hashlib
 import io
 from collections.abc import Iterable
-from typing import BinaryIO
 
 import polars as pl
 
@@ -72,5 +71,5 @@ def content_digest(storage: Storage, key: str) -> str:
         return checksum(file)
 
 
-def checksum(file: BinaryIO) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()[:20]  # type: ignore[arg-type]
+def checksum(file: io.BytesIO | io.BufferedReader) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()[:20]
