@@ -59,7 +59,7 @@ def _contents(lake: Lake) -> Finding:
     if not n_entries:
         return Finding("lake", "ok", f"Nothing has landed in {where} yet.")
     kind = "simulated" if lake.ledger.is_simulated() else "real"
-    unbuilt = f", of which {n_entries - n_built:,} await `coldstart build`" if n_built < n_entries else ""
+    unbuilt = f"; not yet built: {n_entries - n_built:,}" if n_built < n_entries else ""
     return Finding("lake", "ok", f"{where} holds {kind} data (ledger entries: {n_entries:,}{unbuilt}).")
 
 
