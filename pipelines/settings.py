@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
     NonNegativeFloat,
     PositiveFloat,
@@ -135,10 +136,35 @@ class Settings(Section):
         return self.model_dump(mode="json", include={"thresholds", "labels", "prices"}, exclude_defaults=True)
 
 
+class _Whereabouts(BaseModel):
+    """Where the lake and the account are. Other keys are ignored."""
+
+    lake: str = DEFAULT_LAKE
+    runpod: RunpodSettings = RunpodSettings()
+
+
 def read_settings(lake: str | None = None) -> Settings:
     """An option beats the environment, which beats the file."""
     file = _settings_file()
-    settings = read_toml(file, Settings) if file else Settings()
+    return _completed(read_toml(file, Settings) if file else Settings(), file, lake)
+
+
+def read_whereabouts(lake: str | None = None) -> Settings:
+    """Only `lake` and `[runpod]`, so that a mistake elsewhere in the file cannot keep a worker running."""
+    file = _settings_file()
+    found = read_toml(file, _Whereabouts) if file else _Whereabouts()
+    return _completed(Settings(lake=found.lake, runpod=found.runpod), file, lake)
+
+
+def likely_lake(lake: str | None = None) -> str:
+    """Where the lake is, even with a settings file that cannot be read at all."""
+    try:
+        return read_whereabouts(lake).lake
+    except MisuseError:
+        return lake or os.environ.get("COLDSTART_LAKE") or DEFAULT_LAKE
+
+
+def _completed(settings: Settings, file: Path | None, lake: str | None) -> Settings:
     if file and "://" not in settings.lake:
         settings = settings.model_copy(update={"lake": str(file.parent / Path(settings.lake).expanduser())})
     lake = lake or os.environ.get("COLDSTART_LAKE") or settings.lake

@@ -37,8 +37,8 @@ def submitted_at(row: Json) -> datetime:
     return datetime.fromisoformat(row["submitted_at"])
 
 
-def waited_too_long(wait_s: float) -> GivenUpError:
-    return GivenUpError("abandoned", f"no worker took the job within {wait_s:.0f} s")
+def waited_too_long(wait_s: float, why: str = "") -> GivenUpError:
+    return GivenUpError("abandoned", f"no worker took the job within {wait_s:.0f} s{why}")
 
 
 def give_up(row: Json, reason: GivenUpError, now: datetime) -> None:

@@ -116,12 +116,12 @@ def differences(body: Json, endpoint: Json) -> list[str]:
     for key, sent in body.items():
         if key in ("gpu", "workers"):
             found += [f"{key}.{name}" for name in differences(sent, endpoint.get(key) or {})]
-        elif _comparable(sent) != _comparable(endpoint.get(key)):
+        elif comparable(sent) != comparable(endpoint.get(key)):
             found.append(key)
     return found
 
 
-def _comparable(value: Any) -> Any:
+def comparable(value: Any) -> Any:
     """Runpod leaves out what is empty, and promises no order."""
     if value in ("", [], {}):
         return None

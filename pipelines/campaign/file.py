@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StrictInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StrictBool, StrictInt, model_validator
 
 from bronze.errors import MisuseError
 from bronze.redaction import redact_json
@@ -140,6 +140,8 @@ class Limits(Section):
     silence_s: Seconds = 300.0
     container_starts: Annotated[StrictInt, Field(ge=2)] = 3
     failures_per_cell: Annotated[StrictInt, Field(ge=1)] = 2
+    # Go on where the key cannot read logs, though a crash loop or a hang may then run until `wait_s`.
+    blind: StrictBool = False
 
 
 class Campaign(Section):
@@ -226,3 +228,12 @@ class Campaign(Section):
 
 def load_campaign(path: str | Path) -> Campaign:
     return read_toml(Path(path), Campaign)
+
+
+def name_in(path: Path) -> str | None:
+    """The campaign's name, even from a file with a mistake in it."""
+    try:
+        return load_campaign(path).name
+    except MisuseError:
+        found = re.search(rb"""(?m)^\W*name\s*=\s*["']?([\w-]+)""", path.read_bytes())
+        return found[1].decode() if found else None

@@ -7,18 +7,22 @@ from contextlib import suppress
 from functools import partial
 
 from bronze.errors import ColdstartError
+from bronze.runpod import marks
 from bronze.runpod.errors import FateUnknownError, ForbiddenError, NotFoundError, RunpodError
 from bronze.runpod.transport import Json
-from pipelines.campaign import endpoint_settings
+from pipelines.campaign import endpoint_settings, restoring
 from pipelines.campaign.connection import RETRY_S, Connection
 from pipelines.campaign.endpoint_settings import ONE_WORKER, PAUSED
-from pipelines.campaign.journal import read_histories
+from pipelines.campaign.journal import campaign_origin, read_histories
 
 MOST_TRIES = 5
 LONGEST_STOP_S = 300.0
 STOP_POLL_S = 4.0
 # Metrics lag by up to 40 s, and go with the endpoint.
 METRICS_LAG_S = 45.0
+# The API has no conditional write. Of two runs that mark an endpoint within this time, the later one has it.
+MARK_SETTLE_S = 4.0
+CREATED_NAME = r"coldstart-(.+)-[0-9a-f]{12}"
 
 
 class SettingsError(ColdstartError):
@@ -77,8 +81,9 @@ def _refuse_namesake(connection: Connection, prefix: str) -> None:
 
 
 def borrow(connection: Connection, endpoint: Json, change: Json, secret_names: Collection[str] = ()) -> None:
-    """Write down how to undo a change, then take the endpoint out of service."""
-    endpoint_id = endpoint["id"]
+    """Write down how to undo a change, mark the endpoint as ours, and take it out of service."""
+    endpoint_id, journal = endpoint["id"], connection.journal
+    refuse_if_marked(connection, endpoint)
     original = endpoint_settings.undoing(change, endpoint, secret_names)
     jobs = connection.insist(partial(connection.reader.health, endpoint_id)).get("jobs") or {}
     if jobs.get("inQueue") or jobs.get("inProgress"):
@@ -86,17 +91,74 @@ def borrow(connection: Connection, endpoint: Json, change: Json, secret_names: C
             f"endpoint {endpoint_id} was left alone: it has jobs, which pausing it would harm. "
             "Try again when it is out of use"
         )
-    connection.journal.write(
-        "borrowing", endpoint_id=endpoint_id, original=original, caller=connection.account.transport.caller
+    mark_id = (journal.history.reservation or {}).get("mark") or uuid.uuid4().hex[:8]
+    journal.write(
+        "borrowing",
+        endpoint_id=endpoint_id,
+        original=original,
+        written=restoring.digests(original),
+        mark=mark_id,
+        caller=connection.account.transport.caller,
     )
+    latest = read(connection, endpoint_id)
+    refuse_if_marked(connection, latest)
+    mark = marks.Mark(marks.BORROWED, _holder(connection), mark_id)
     try:
-        pause(connection, endpoint_id)
+        _patch(connection, endpoint_id, {"name": marks.marked(latest["name"], mark)})
     except ForbiddenError:
         # Nothing was changed, and this key could restore nothing.
-        connection.journal.write("released")
+        journal.write("released", is_reserved=bool(journal.history.reservation))
         raise
+    connection.clock.sleep(MARK_SETTLE_S)
+    refuse_if_taken_back(connection)
+    pause(connection, endpoint_id)
     if not await_stop(connection, endpoint_id):
         raise not_stopping(endpoint_id)
+
+
+def _holder(connection: Connection) -> str:
+    kind, _, name = connection.journal.origin.partition("/")
+    return name if kind == "campaign" else kind
+
+
+def _marks_of_others(connection: Connection, endpoint: Json) -> list[marks.Mark]:
+    history = connection.journal.history
+    ours = (history.lease or history.reservation or {}).get("mark")
+    return [mark for mark in marks.marks_in(endpoint.get("name")) if mark.id != ours]
+
+
+def refuse_if_marked(connection: Connection, endpoint: Json) -> None:
+    """Another run's settings would be taken for the original, and a lost lake's budget be spent again."""
+    for mark in _marks_of_others(connection, endpoint):
+        if mark.state == marks.BORROWED:
+            raise marks.MarkedError(endpoint["id"], mark)
+        if connection.journal.origin == campaign_origin(mark.holder):
+            raise ColdstartError(
+                f"endpoint {endpoint['id']} is marked {mark}, by a campaign of this name that the lake at "
+                f"{connection.journal.lake.storage.location} does not know. Name that campaign's lake with "
+                "--lake; or, to start afresh with a new budget, take the mark out of the endpoint's name"
+            )
+
+
+def signs_of_taking_back(connection: Connection, endpoint: Json) -> list[str]:
+    """What someone else has changed of the borrowed endpoint."""
+    history = connection.journal.history
+    signs = [str(setting) for setting in restoring.changed_by_others(history, endpoint)]
+    mark_id = (history.lease or {}).get("mark")
+    if mark_id and mark_id not in [mark.id for mark in marks.marks_in(endpoint.get("name"))]:
+        signs.append("the mark in its name")
+    return signs
+
+
+def refuse_if_taken_back(connection: Connection) -> None:
+    """Going on would overwrite what its owner, or another run, has set."""
+    endpoint = read(connection, (connection.journal.history.lease or {})["endpoint_id"])
+    refuse_if_marked(connection, endpoint)
+    if signs := signs_of_taking_back(connection, endpoint):
+        raise ColdstartError(
+            f"someone has changed {', '.join(signs)} of endpoint {endpoint['id']} while it was borrowed, "
+            "so the run has stopped. Run again when the endpoint is free"
+        )
 
 
 def refuse_if_held(connection: Connection, endpoint_id: str) -> None:
@@ -113,7 +175,10 @@ def refuse_if_held(connection: Connection, endpoint_id: str) -> None:
 def refuse_other_account(connection: Connection) -> None:
     """To another account's key our endpoint looks deleted, and the journal would be closed over it."""
     history = connection.journal.history
-    record, caller = history.lease or history.open_probe, connection.account.transport.caller
+    record, caller = (
+        history.lease or history.open_probe or history.reservation,
+        connection.account.transport.caller,
+    )
     if not record or record.get("caller", caller) == caller:
         return
     if "endpoint_id" in record:
@@ -158,12 +223,13 @@ def unpause(connection: Connection, endpoint_id: str) -> None:
 def await_stop(connection: Connection, endpoint_id: str) -> bool:
     """Whether the workers of a paused endpoint were seen to go."""
     began_at = connection.clock.now()
-    while connection.seconds_since(began_at) < LONGEST_STOP_S:
+    while True:
         connection.clock.sleep(STOP_POLL_S)
+        # Before the look, so that the last one is fresh however long the run was suspended.
+        is_last = connection.seconds_since(began_at) >= LONGEST_STOP_S
         workers = connection.insist(partial(connection.reader.workers, endpoint_id))["workers"]
-        if not any(map(is_running, workers)):
-            return True
-    return False
+        if (has_stopped := not any(map(is_running, workers))) or is_last:
+            return has_stopped
 
 
 def not_stopping(endpoint_id: str) -> ColdstartError:
@@ -177,35 +243,61 @@ def take_metrics(connection: Connection, endpoint_id: str, *, is_hurried: bool) 
     if not is_hurried:
         connection.clock.sleep(METRICS_LAG_S)
     connection.recorder.snapshot(endpoint_id)
-    connection.recorder.land()
+    connection.journal.use_lake(connection.recorder.land)
 
 
-def release(connection: Connection, *, is_hurried: bool) -> None:
-    """Restore a borrowed endpoint, or delete a created one. Either may be done twice without harm."""
-    if not (lease := connection.journal.history.lease):
+def release(connection: Connection, *, is_hurried: bool, is_reserved: bool = False) -> None:
+    """Restore a borrowed endpoint, or delete a created one. Either may be done twice without harm.
+
+    With `is_reserved`, a borrowed endpoint keeps a mark for the campaign's next slot.
+    """
+    history = connection.journal.history
+    if not (lease := history.lease or history.reservation):
         return
-    if connection.journal.history.is_borrowing:
-        _restore(connection, lease["endpoint_id"], lease["original"])
+    if "mark" in lease or history.is_borrowing:
+        try:
+            if history.is_borrowing:
+                _restore(connection, lease)
+            _unmark(connection, lease, is_reserved)
+        except NotFoundError:
+            connection.say(
+                f"Endpoint {lease['endpoint_id']} no longer exists, so there is nothing to restore."
+            )
     else:
         try:
             if "endpoint_id" in lease:
                 take_metrics(connection, lease["endpoint_id"], is_hurried=is_hurried)
         finally:
             _delete(connection, lease)
-    connection.journal.write("released", connection.recorder.land)
+    connection.journal.write("released", connection.recorder.land, is_reserved=is_reserved)
 
 
-def _restore(connection: Connection, endpoint_id: str, original: Json) -> None:
-    try:
-        # Workers last, so that none starts on our settings, and a full quota holds up nothing else.
-        if rest := {key: value for key, value in original.items() if key != "workers"}:
-            apply(connection, endpoint_id, rest)
-        apply(connection, endpoint_id, {"workers": original["workers"]})
-    except NotFoundError:
-        connection.say(f"Endpoint {endpoint_id} no longer exists, so there is nothing to restore.")
+def _restore(connection: Connection, lease: Json) -> None:
+    endpoint = read(connection, endpoint_id := lease["endpoint_id"])
+    if any(mark.state == marks.BORROWED for mark in _marks_of_others(connection, endpoint)):
+        connection.say(f"Another run has endpoint {endpoint_id}, so its settings were left alone.")
         return
+    change, left = restoring.restoration(connection.journal.history, endpoint)
+    # Workers last, so that none starts on our settings, and a full quota holds up nothing else.
+    if rest := {key: value for key, value in change.items() if key != "workers"}:
+        apply(connection, endpoint_id, rest)
+    if "workers" in change:
+        apply(connection, endpoint_id, {"workers": change["workers"]})
     connection.recorder.snapshot(endpoint_id)
-    connection.say(f"Restored endpoint {endpoint_id}.")
+    but = f", except for {', '.join(map(str, left))}" if left else ""
+    connection.say(f"Restored endpoint {endpoint_id}{but}.")
+    for setting in left:
+        connection.say(restoring.describe_left(setting, lease["original"], endpoint))
+
+
+def _unmark(connection: Connection, lease: Json, is_reserved: bool) -> None:
+    if "mark" not in lease:
+        return
+    name = read(connection, lease["endpoint_id"])["name"]
+    reserved = marks.Mark(marks.RESERVED, _holder(connection), lease["mark"])
+    wanted = marks.marked(name, reserved) if is_reserved else marks.unmarked(name, lease["mark"])
+    if wanted != name:
+        _patch(connection, lease["endpoint_id"], {"name": wanted})
 
 
 def _delete(connection: Connection, lease: Json) -> None:

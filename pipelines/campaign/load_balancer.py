@@ -33,11 +33,15 @@ def run_request(connection: Connection, attempt: Attempt, path: str, health_path
             _send(connection, attempt, http, base + path)
         except (OSError, urllib3.exceptions.HTTPError):
             raise GivenUpError("fate_unknown", "the reply did not come, or broke off") from None
+        finally:
+            # The last read may begin just inside the limit, and wait as long again.
+            attempt.watch.presence.confirm(CONNECT_TIMEOUT_S + 2 * attempt.execution_s)
 
 
 def _ping_until_ready(connection: Connection, attempt: Attempt, http: requests.Session, url: str) -> None:
     began_at = connection.clock.now()
     while True:
+        attempt.watch.presence.confirm()
         sent_at = connection.clock.local_now()
         try:
             reply = http.get(url, timeout=(CONNECT_TIMEOUT_S, LOAD_BALANCER_HOLD_S + 5))
@@ -48,6 +52,7 @@ def _ping_until_ready(connection: Connection, attempt: Attempt, http: requests.S
             # An emulator's clock may have run far ahead of ours during a held ping.
             if SIMULATED_HEADER in reply.headers:
                 connection.account.transport.follow_date(reply, sent_at)
+        attempt.watch.presence.confirm(CONNECT_TIMEOUT_S + LOAD_BALANCER_HOLD_S + 10)
         if status == 200:
             return
         if status in (401, 403):
@@ -62,7 +67,7 @@ def _ping_until_ready(connection: Connection, attempt: Attempt, http: requests.S
             attempt.row["submitted_at"] = connection.clock.now().isoformat()
             continue
         if _elapsed_s(connection, attempt) >= attempt.wait_s:
-            raise waited_too_long(attempt.wait_s)
+            raise waited_too_long(attempt.wait_s, attempt.watch.why_waiting())
         attempt.watch.check(is_waiting=True)
         connection.rest()
 

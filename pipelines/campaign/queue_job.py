@@ -37,7 +37,7 @@ def run_job(connection: Connection, attempt: Attempt) -> None:
             return
         waited_s = connection.seconds_since(submitted_at(row))
         if row["status"] == "IN_QUEUE" and waited_s >= attempt.wait_s:
-            raise waited_too_long(attempt.wait_s)
+            raise waited_too_long(attempt.wait_s, attempt.watch.why_waiting())
         if waited_s >= attempt.wait_s + attempt.execution_s:
             raise GivenUpError("overran", f"the job had not finished after {waited_s:.0f} s")
         attempt.watch.check(is_waiting=row["status"] == "IN_QUEUE")

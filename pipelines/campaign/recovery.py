@@ -1,4 +1,4 @@
-"""Leaving the account as it was found, whatever ended the run."""
+"""Clean-up: leaving the account as it was found, whatever ended the run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,11 +7,15 @@ from bronze.errors import ColdstartError
 from bronze.lake import Lake
 from pipelines.campaign import lease
 from pipelines.campaign.connection import Account, Connection, OnProgress, connected
+from pipelines.campaign.leftovers import describe_billing, steps_by_hand
 from pipelines.campaign.prober import finish_interrupted
+from pipelines.campaign.salvage import SalvagedLake
 
 
 def clean_up(connection: Connection) -> None:
-    """Stop the open probe, and restore or delete the endpoint."""
+    """Stop the open probe, and restore or delete the endpoint, even if the lake has failed."""
+    journal = connection.journal
+    journal.is_cleaning_up = True
     try:
         finish_interrupted(connection)
     finally:
@@ -19,6 +23,11 @@ def clean_up(connection: Connection) -> None:
         history = connection.journal.history
         if not (history.open_probe and history.is_borrowing):
             lease.release(connection, is_hurried=True)
+    if journal.fault:
+        connection.say(
+            f"The account is cleaned up, but that could not be recorded: {journal.fault}. "
+            f"The reckoned spend was ${journal.history.spent_usd:.2f}."
+        )
 
 
 def recover(connection: Connection) -> None:
@@ -29,7 +38,7 @@ def recover(connection: Connection) -> None:
         connection.say("An earlier run was cut short. Cleaning up after it.")
         try:
             finish_interrupted(connection)
-        except ColdstartError:
+        except (ColdstartError, OSError):
             clean_up(connection)
             raise
         if history.is_borrowing:
@@ -43,7 +52,7 @@ def cleaning_up_on_error(connection: Connection) -> Iterator[None]:
     except BaseException:
         connection.journal.reload()
         history = connection.journal.history
-        if history.open_probe or history.lease:
+        if history.is_open:
             with suppress(Exception):
                 connection.say("Cleaning up. If this is cut short, run `coldstart campaign stop`.")
             try:
@@ -51,8 +60,10 @@ def cleaning_up_on_error(connection: Connection) -> Iterator[None]:
             except (ColdstartError, OSError) as error:
                 raise ColdstartError(
                     f"the run stopped and could not clean up, so a worker may still be billed: "
-                    f"run `coldstart campaign stop`. The cause: {error}"
+                    f"run `coldstart campaign stop`. The cause: {error}\n"
+                    f"{steps_by_hand(connection.journal.history)}"
                 ) from error
+            connection.say(describe_billing(connection.reader))
         raise
 
 
@@ -64,8 +75,8 @@ def stop(
     *,
     assume_deleted: bool = False,
 ) -> None:
-    """Undo what a campaign or a probe left in the account. It needs the journal, and no file."""
-    with connected(lake, account, origin, on_progress) as connection:
+    """Undo what a campaign or a probe left in the account. It needs its own journal records, and no file."""
+    with connected(SalvagedLake(lake.storage), account, origin, on_progress) as connection:
         if not assume_deleted:
             lease.refuse_other_account(connection)
         clean_up(connection)

@@ -11,10 +11,12 @@ from bronze.lake import Lake
 from bronze.runpod.transport import Json
 from pipelines.campaign import endpoint_settings, lease
 from pipelines.campaign.catalog import Catalog
+from pipelines.campaign.checks import check_account
 from pipelines.campaign.connection import Account, Connection, OnProgress, connected, exclusively
 from pipelines.campaign.costs import Costs
 from pipelines.campaign.file import Campaign
 from pipelines.campaign.journal import campaign_origin
+from pipelines.campaign.leftovers import describe_billing
 from pipelines.campaign.prober import Order, Prober
 from pipelines.campaign.recovery import cleaning_up_on_error, recover
 from pipelines.campaign.schedule import Probe, Slot
@@ -95,6 +97,8 @@ def _running(
             yield run
             if run.is_out_of_budget or not run.outcome().next_at:
                 lease.release(connection, is_hurried=True)
+        if run.outcome().n_run:
+            connection.say(describe_billing(connection.reader))
 
 
 class _Run:
@@ -104,6 +108,7 @@ class _Run:
         self.slots = slots_in_force(campaign, self._journal.history, self._clock.now())
         self.is_out_of_budget = False
         self._n_run = 0
+        self._is_checked = False
         self._write_plan()
 
     def outcome(self) -> Outcome:
@@ -149,7 +154,8 @@ class _Run:
                     break
                 self._probe(left[0], endpoint, costs)
             if self._journal.history.is_borrowing:
-                lease.release(connection, is_hurried=True)
+                goes_on = bool(self._left(self.slots)) and not self.is_out_of_budget
+                lease.release(connection, is_hurried=True, is_reserved=goes_on)
             else:
                 lease.take_metrics(connection, endpoint["id"], is_hurried=False)
 
@@ -194,6 +200,8 @@ class _Run:
                 f"coldstart-{campaign.name}",
                 lambda name: endpoint_settings.creation(campaign, name, pin),
             )
+            # Now that there is an endpoint whose routes can be tried. Paused, it costs nothing.
+            self._check(endpoint["id"])
             # It may still have the last slot's settings, which no cell should inherit.
             return endpoint | {"env": {}, "networkVolumes": [], "dataCenterIds": []}
         stack.enter_context(exclusively(self._journal.lake, f"endpoint/{endpoint_id}"))
@@ -204,8 +212,14 @@ class _Run:
             raise MisuseError(f"endpoint.id: {endpoint_id} runs on CPUs, and cannot be given a GPU")
         if found != campaign.endpoint.type:
             raise MisuseError(f'endpoint.type: endpoint {endpoint_id} needs "{found}"')
+        self._check(endpoint_id)
         lease.borrow(connection, endpoint, self._change(first, endpoint, costs), self._secrets)
         return endpoint
+
+    def _check(self, endpoint_id: str) -> None:
+        if not self._is_checked:
+            check_account(self._connection, endpoint_id, self._campaign.limits, self._allowance_usd())
+            self._is_checked = True
 
     def _change(self, probe: Probe, endpoint: Json, costs: Costs) -> Json:
         pin = costs.pins[probe.cell.gpu]

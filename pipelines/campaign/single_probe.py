@@ -10,10 +10,12 @@ from bronze.lake import Lake
 from bronze.runpod.transport import Json
 from pipelines.campaign import lease, money
 from pipelines.campaign.catalog import Catalog
+from pipelines.campaign.checks import check_account
 from pipelines.campaign.connection import Account, Connection, OnProgress, connected, exclusively
 from pipelines.campaign.endpoint_settings import PAUSED, is_load_balancer
 from pipelines.campaign.file import ENDPOINT_ID, Job, Limits
 from pipelines.campaign.journal import probe_origin
+from pipelines.campaign.leftovers import describe_billing
 from pipelines.campaign.prober import Order, Prober
 from pipelines.campaign.recovery import cleaning_up_on_error, recover
 from pipelines.campaign.schedule import FORCED, WARM, Step
@@ -49,11 +51,13 @@ def probe_endpoint(
         recover(connection)
         lease.refuse_if_held(connection, endpoint_id)
         endpoint = lease.read(connection, endpoint_id)
+        lease.refuse_if_marked(connection, endpoint)
         reply = connection.insist(connection.reader.catalog)
         connection.recorder.capture.keep("catalog", None, reply)
         catalog = Catalog.from_reply(reply)
         first = FORCED if force_cold else _unforced(connection, endpoint)
         order = _order(endpoint, catalog, first, job or Job(), limits or Limits(), budget_usd)
+        check_account(connection, endpoint_id, order.limits, order.worst_usd)
         if confirm:
             confirm(_proposal(endpoint, order))
         with cleaning_up_on_error(connection):
@@ -63,6 +67,7 @@ def probe_endpoint(
             prober = Prober(connection, catalog, endpoint, order)
             record = prober.run()
             lease.release(connection, is_hurried=True)
+        connection.say(describe_billing(connection.reader))
     return Probed(prober.requests, record["usd"], record["failure"])
 
 

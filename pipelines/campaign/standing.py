@@ -1,4 +1,4 @@
-"""A campaign file held against its journal: the schedule in force, and what is left to do."""
+"""Compares a campaign's plan with its journal: the schedule in force, and what is left to do."""
 
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -9,8 +9,8 @@ from pipelines.campaign.file import Campaign
 from pipelines.campaign.journal import History, campaign_origin, read_history
 from pipelines.campaign.schedule import Probe, Slot, first_instant, slots_from
 
-# These say that the cell is broken. A long wait is a measurement, and a lost reply is chance.
-CELL_FAULTS = ("crash_loop", "stuck", "no_container", "settings", "refused", "job_failed")
+# Each would be paid for again by the cell's next probe. A lost reply or a sleeping laptop is chance.
+CELL_FAULTS = ("crash_loop", "stuck", "no_container", "settings", "refused", "job_failed", "abandoned")
 
 
 def campaign_slots(campaign: Campaign, lake: Lake, now: datetime | None = None) -> list[Slot]:
@@ -29,7 +29,8 @@ def slots_in_force(campaign: Campaign, history: History, now: datetime) -> list[
     if changed:
         raise MisuseError(
             f"campaign {campaign.name} began with another plan: {', '.join(changed)} changed. "
-            "Only budget_usd and [limits] may. Put the file back to go on, or give the new plan a new name"
+            "Only budget_usd and [limits] may. Put the file back to go on; or run "
+            f"`coldstart campaign stop {campaign.name}`, and give the new plan a new name"
         )
     return slots_from(campaign, datetime.fromisoformat(history.plan["start"]))
 

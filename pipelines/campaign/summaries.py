@@ -84,7 +84,7 @@ def describe_spend(spent_usd: float) -> str:
 
 def describe_outcome(name: str, outcome: Outcome) -> str:
     counts = f"{outcome.n_finished} of {outcome.n_probes} probes finished, {outcome.n_failed} of them failed"
-    skipped = f", {outcome.n_skipped} skipped in broken cells" if outcome.n_skipped else ""
+    skipped = f", {outcome.n_skipped} skipped in cells that kept failing" if outcome.n_skipped else ""
     text = f"Campaign {name}: {counts}{skipped}. {describe_spend(outcome.spent_usd)}"
     if outcome.next_at and not outcome.is_out_of_budget:
         text += f" The next slot opens at {outcome.next_at:%Y-%m-%d %H:%M} UTC."
@@ -116,7 +116,9 @@ def _left_behind(history: History) -> str:
     if probe := history.open_probe:
         return f"probe {probe['probe_id']} may have a worker running on {probe['endpoint_id']}. {unless}"
     if not (lease := history.lease):
-        return "nothing"
+        if history.reservation:
+            return f"a mark in the name of endpoint {history.endpoint_id}, until the last slot"
+        return "nothing, by this journal. `coldstart campaign stop` checks the account itself"
     if history.is_borrowing:
         return f"endpoint {lease['endpoint_id']} is not yet restored. {unless}"
     return f"endpoint {lease['name']}, paused and costing nothing"

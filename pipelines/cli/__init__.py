@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from bronze.errors import ColdstartError, MisuseError, describe_error
+from pipelines.cli.open_runs import warn_of_open_runs
 
 COMMANDS = "pipelines.cli.commands"
 
@@ -28,6 +29,14 @@ class Commands(click.Group):
         module = importlib.import_module(f"{COMMANDS}.{cmd_name}{'_' * (cmd_name == 'import')}")
         command: click.Command = module.command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        resolved = super().resolve_command(ctx, args)
+        if not ctx.resilient_parsing:
+            warn_of_open_runs(ctx.params.get("lake"), args)
+        return resolved
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from pipelines.settings import Settings
 
 yes_option = click.option("--yes", is_flag=True, help="Spend without asking first.")
+blind_option = click.option(
+    "--blind", is_flag=True, help="Go on even if the key cannot read logs. A hung worker then costs more."
+)
 
 
 def confirm(proposal: str) -> None:

@@ -126,7 +126,7 @@ def due_run(
     unfinished = [slot for slot in slots if probes_left(campaign, history, slot)]
     if due := [slot for slot in unfinished if slot.next_window(now)[0] <= now]:
         return dg.RunRequest(partition_key=partition_of(due[0].number))
-    if history.open_probe or history.is_borrowing or (history.lease and not unfinished):
+    if history.open_probe or history.is_borrowing or (history.is_open and not unfinished):
         last_begun = max((slot.number for slot in slots if slot.starts_at <= now), default=1)
         config = dg.RunConfig(ops={asset.op.name: SlotConfig(clean_up_only=True)})
         return dg.RunRequest(partition_key=partition_of(last_begun), run_config=config)

@@ -12,6 +12,7 @@ from bronze.runpod.errors import (
     RunpodError,
     UnavailableError,
 )
+from bronze.runpod.marks import BORROWED, MarkedError, marks_in
 from bronze.runpod.reader import Reader
 from bronze.runpod.transport import Transport
 from pipelines.sweep.target import EndpointType
@@ -35,6 +36,10 @@ class Endpoint:
             raise MisuseError(
                 f"this account has no endpoint {endpoint_id}: give an endpoint's id, or a URL with its https://"
             ) from None
+        for mark in marks_in(self._settings.get("name")):
+            # The load would measure a campaign's settings, and spoil its cold starts.
+            if mark.state == BORROWED:
+                raise MarkedError(endpoint_id, mark)
         self.is_simulated = bool(transport.is_simulated)
         self.type: EndpointType = (
             "load_balancer" if self._settings.get("type") == "LOAD_BALANCER" else "queue"

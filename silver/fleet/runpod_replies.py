@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bronze.redaction import REDACTED
+from bronze.runpod.marks import unmarked
 from silver.fleet.columns import STATISTICS, WORKER_STATES
 from silver.fleet.fields import Fields
 
@@ -51,7 +52,7 @@ def _endpoint(endpoint: Fields) -> Rows:
     row = {
         "endpoint_id": endpoint.text("id"),
         "created_at": endpoint.instant("createdAt"),
-        "endpoint_name": endpoint.text("name"),
+        "endpoint_name": (name := endpoint.text("name")) and unmarked(name),
         "endpoint_type": endpoint.word("type"),
         "image": endpoint.text("image"),
         **(_environment(endpoint.raw["env"]) if "env" in endpoint.raw else {}),

@@ -1,13 +1,14 @@
 import itertools
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from bronze.errors import ColdstartError, MisuseError
-from pipelines.cli.options import lake_option, load_settings, open_lake
-from pipelines.cli.spending import confirm, real_account, say_progress, yes_option
+from pipelines.cli.options import lake_option, load_settings, named_lake, open_lake
+from pipelines.cli.spending import blind_option, confirm, real_account, say_progress, yes_option
 from pipelines.cli.terminal import safe_text, say
 
 if TYPE_CHECKING:
@@ -65,9 +66,12 @@ def plan(file: Path, lake: str | None) -> None:
 @file_argument
 @click.option("--rehearse", is_flag=True, help=f"Run on the emulator, into a new lake under ./{REHEARSALS}.")
 @click.option("--slot", "is_one_slot", is_flag=True, help="Run what is due now and exit, for cron or CI.")
+@blind_option
 @yes_option
 @lake_option
-def run(file: Path, rehearse: bool, is_one_slot: bool, yes: bool, lake: str | None) -> None:
+def run(
+    file: Path, rehearse: bool, is_one_slot: bool, yes: bool, lake: str | None, blind: bool = False
+) -> None:
     """Run a campaign, or go on with it. Unless it is a rehearsal, this spends money."""
     from bronze.lake import Lake
     from pipelines.campaign import runner
@@ -77,6 +81,8 @@ def run(file: Path, rehearse: bool, is_one_slot: bool, yes: bool, lake: str | No
     if rehearse and is_one_slot:
         raise click.UsageError("a rehearsal runs every slot: leave out --slot")
     campaign = load_campaign(file)
+    if blind:
+        campaign = campaign.model_copy(update={"limits": campaign.limits.model_copy(update={"blind": True})})
     if rehearse:
         outcome = _rehearse(campaign, lake or click.get_current_context().find_root().params.get("lake"))
     else:
@@ -117,33 +123,49 @@ def status(which: str | None, lake: str | None) -> None:
 @lake_option
 def stop(which: str | None, assume_deleted: bool, lake: str | None) -> None:
     """Stop workers, and restore or delete endpoints, that one campaign or all have left."""
-    from pipelines.campaign import recovery
+    from bronze.lake import Lake
+    from pipelines.account import KEY_VARIABLE
+    from pipelines.campaign.journal import read_histories
+    from pipelines.campaign.leftovers import steps_by_hand
+    from pipelines.campaign.salvage import SalvagedLake
+    from pipelines.campaign.stopping import refresh_index, stop_runs
+    from pipelines.settings import likely_lake, read_whereabouts
 
-    opened, faults = open_lake(lake), []
-    left = [origin for origin, found in _histories(opened, which).items() if found.lease or found.open_probe]
-    for origin in left:
-        with real_account(load_settings(lake)) as account:
-            try:
-                recovery.stop(opened, account, origin, say_progress, assume_deleted=assume_deleted)
-            except ColdstartError as error:
-                faults.append(f"{origin.replace('/', ' ')}: {error}")
-    if faults:
-        raise ColdstartError("\n".join(faults))
-    click.echo(f"By the journal in {opened.storage.location}, nothing is left in the account.")
+    opened = SalvagedLake(Lake.at(likely_lake(named_lake(lake))).storage)
+    histories = read_histories(opened)
+    for damage in sorted(opened.damage):
+        say(f"Going on without a damaged file: {damage}")
+    refresh_index(opened, histories)
+    still_open = {origin: history for origin, history in histories.items() if history.is_open}
+    with ExitStack() as stack:
+        try:
+            asked, settings = _histories(opened, which), read_whereabouts(named_lake(lake))
+            if not still_open and not os.environ.get(KEY_VARIABLE, "").strip():
+                click.echo(
+                    f"The journal in {opened.storage.location} has nothing open. The account itself was not "
+                    f"checked: set {KEY_VARIABLE} for that."
+                )
+                return
+            account = stack.enter_context(real_account(settings))
+        except ColdstartError as error:
+            for origin, history in still_open.items():
+                error.add_note(f"{history.notice(origin)} {steps_by_hand(history)}")
+            raise
+        click.echo(safe_text(stop_runs(opened, account, asked, say_progress, assume_deleted=assume_deleted)))
 
 
 def _histories(lake: "Lake", which: str | None) -> dict[str, "History"]:
-    from pipelines.campaign.file import load_campaign
+    from pipelines.campaign.file import name_in
     from pipelines.campaign.journal import read_histories
     from pipelines.toml_file import suggestion
 
     histories = read_histories(lake)
     if which is None:
         return histories
-    name = load_campaign(which).name if Path(which).is_file() else which
+    name = name_in(Path(which)) if Path(which).is_file() else which
     names = {origin: origin.partition("/")[2] for origin in histories}
     if name not in names.values() and not Path(which).is_file():
-        hint = suggestion(name, names.values()) if names else "name its lake with --lake"
+        hint = suggestion(which, names.values()) if names else "name its lake with --lake"
         raise MisuseError(f"'{which}' is no file, and no campaign in {lake.storage.location}; {hint}")
     return {origin: history for origin, history in histories.items() if names[origin] == name}
 

@@ -1,7 +1,7 @@
 import click
 
 from pipelines.cli.options import lake_option, load_settings
-from pipelines.cli.spending import confirm, real_account, say_progress, yes_option
+from pipelines.cli.spending import blind_option, confirm, real_account, say_progress, yes_option
 
 SHOWN = ("intent", "cold_method", "status", "delay_s", "execution_s", "ttft_s", "worker_id", "gpu")
 
@@ -21,6 +21,7 @@ SHOWN = ("intent", "cold_method", "status", "delay_s", "execution_s", "ttft_s", 
     show_default=True,
     help="Abandon a job that is still queued after this long.",
 )
+@blind_option
 @yes_option
 @lake_option
 def command(
@@ -32,6 +33,7 @@ def command(
     wait_s: int,
     yes: bool,
     lake: str | None,
+    blind: bool = False,
 ) -> None:
     """Send one cold and one warm job to an endpoint, and land them with the worker's logs.
 
@@ -69,7 +71,7 @@ def command(
             budget_usd=budget_usd,
             force_cold=force_cold,
             job=job,
-            limits=Limits(wait_s=wait_s),
+            limits=Limits(wait_s=wait_s, blind=blind),
             confirm=say if yes else confirm,
             on_progress=say_progress,
         )

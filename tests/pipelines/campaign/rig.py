@@ -40,6 +40,13 @@ def campaign(**changes):
     )
 
 
+def write_campaign(folder, endpoint_id=None, *, name="trial", image=QUICK_IMAGE, more=""):
+    (folder / "campaign.toml").write_text(
+        f'name = "{name}"\nbudget_usd = 5\ngpus = "A40"\nimages = "{image}"\ncold_starts_per_cell = 1\n'
+        f'min_cuda_version = "13.0"\n{more}\n' + (f'endpoint.id = "{endpoint_id}"\n' if endpoint_id else "")
+    )
+
+
 def landed(lake, kind):
     texts = (lake.read(observation).text() for observation in lake.observations([kind]))
     return [json.loads(line) for text in texts for line in text.splitlines()]
@@ -104,8 +111,8 @@ class Rig:
 
 
 @contextmanager
-def rigged(folder, seed=1, speed=None, **rules):
-    with Emulator(seed, speed=speed, images=IMAGES, rules=Rules(**rules)) as emulator:
+def rigged(folder, seed=1, **rules):
+    with Emulator(seed, images=IMAGES, rules=Rules(**rules)) as emulator:
         emulator.faults.hang_s = 0.01
         yield Rig(emulator, folder)
 

@@ -1,23 +1,8 @@
-import json
-import os
-import signal
-import subprocess
-import sys
-import time
-
 import pytest
 
 from bronze.lake import Lake
 from pipelines.lake.reader import query
-from tests.pipelines.campaign.rig import QUICK_IMAGE, campaign, rigged
-
-
-def write_campaign(folder, endpoint_id=None):
-    (folder / "campaign.toml").write_text(
-        f'name = "trial"\nbudget_usd = 50\ngpus = "A40"\nimages = "{QUICK_IMAGE}"\ncold_starts_per_cell = 1\n'
-        'min_cuda_version = "13.0"\nlimits = { wait_s = 80000, silence_s = 80000 }\n'
-        + (f"endpoint.id = {json.dumps(endpoint_id)}\n" if endpoint_id else "")
-    )
+from tests.pipelines.campaign.rig import write_campaign
 
 
 def test_the_template_is_planned_and_rehearsed_as_it_is_with_no_key(coldstart, tmp_path):
@@ -64,34 +49,3 @@ def test_a_probe_prints_both_jobs(coldstart, rig, monkeypatch):
     result = coldstart("probe", rig.owned, "--yes")
     assert [line.split()[0] for line in result.stdout.splitlines()[2:]] == ["cold", "warm"]
     assert "simulated" in result.stderr and len(rig.requests()) == 2
-
-
-@pytest.mark.parametrize(
-    ("ending", "is_borrowed"),
-    [(signal.SIGINT, False), (signal.SIGTERM, True), (signal.SIGKILL, False), (signal.SIGKILL, True)],
-)
-def test_a_signal_during_a_boot_leaves_nothing_running(coldstart, tmp_path, ending, is_borrowed):
-    with rigged(tmp_path / "lake", speed=40) as rig:
-        write_campaign(tmp_path, rig.owned if is_borrowed else None)
-        rig.emulator.faults.break_workers("stuck")
-        process = subprocess.Popen(
-            [sys.executable, "-m", "pipelines", "campaign", "run", "campaign.toml", "--slot", "--yes"],
-            cwd=tmp_path,
-            env=os.environ | rig.emulator.environment,
-            # A test run in the background inherits an ignored SIGINT.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        try:
-            while not any(container.failure for container in rig.truth.containers):
-                assert process.poll() is None
-                time.sleep(0.02)
-            process.send_signal(ending)
-            assert process.wait(timeout=120) != 0
-        finally:
-            process.kill()
-        if ending == signal.SIGKILL:
-            assert rig.emulator.running_workers()
-            assert "may have a worker running" in coldstart("campaign", "status").stdout
-            coldstart("campaign", "stop", env=rig.emulator.environment)
-        rig.assert_safe(campaign(budget_usd=50))
-        assert "interrupted" in coldstart("campaign", "status", "trial").stdout

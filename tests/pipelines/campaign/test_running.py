@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -62,8 +63,10 @@ def test_every_management_call_is_valid_by_runpods_own_specification(rig, shared
     )
     rig.run(rig.campaign(name="second"))
     rig.run(rig.campaign(name="third", endpoint={"type": "load_balancer", "ports": "8000/http"}))
-    # The metrics routes are newer than the specification.
-    calls = [call for call in rig.truth.calls if call.service == "api" and "/metrics/" not in call.path]
+    newer_than_it = re.compile("/metrics/|/billing/balance|/account/limits")
+    calls = [
+        call for call in rig.truth.calls if call.service == "api" and not newer_than_it.search(call.path)
+    ]
     assert {call.method for call in calls} == {"GET", "POST", "PATCH", "DELETE"}
     spec = OpenApi(shared)
     for call in calls:
@@ -130,6 +133,7 @@ def test_a_missed_slot_is_made_up_at_its_own_hours(rig):
 def test_a_given_slot_runs_at_once_and_settles_the_schedule(rig):
     plan = rig.campaign("borrowed", cold_starts_per_cell=4, schedule={"slots_per_day": 4})
     assert rig.run(plan, run_slot, 3).n_run == 1
+    rig.stop()
     rig.assert_safe(plan)
     assert [slot.starts_at for slot in campaign_slots(plan, rig.lake)] == [
         datetime(2026, 10, 19, hour, tzinfo=UTC) for hour in (0, 6, 12, 18)
