@@ -177,6 +177,9 @@ def kill_at_every_step(folder, kind):
     steps = campaign_steps(folder / "whole", kind)
     assert len(steps) > 50
     for index, step in enumerate(steps):
+        # Dying between two reads of the account is dying before the first. A job's wait passes in its polls.
+        if all(each.startswith("before GET") and "/status/" not in each for each in (steps[index - 1], step)):
+            continue
         dice = random.Random(f"{kind}/{index}")
         with rigged(folder / str(index)) as rig:
             plan = rig.campaign(kind, budget_usd=0.45)
@@ -192,4 +195,3 @@ def kill_at_every_step(folder, kind):
             except Exception as error:
                 error.add_note(f"killed at step {index}, {step}")
                 raise
-    print(f"{kind}: killed at {len(steps)} steps")
