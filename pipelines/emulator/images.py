@@ -11,7 +11,7 @@ LEAN_IMAGE = "example/lean-engine:v1"
 
 @dataclass(frozen=True)
 class Image:
-    engine: Literal["vllm", "lean"] = "vllm"
+    engine: Literal["vllm", "lean", "comfyui", "handler"] = "vllm"
     engine_version: str = "0.30.0"
     size_gb: float = 12
     cached_chance: float = 0.75  # That a new worker's host has the image already.
