@@ -5,11 +5,14 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from bronze.redaction.multiline import MultilineSecrets
 from bronze.redaction.names import REDACTED, is_harmless_value, is_secret_name, is_secret_variable
-from bronze.redaction.patterns import ANSI, CLUES, own_keys, redact_plain
+from bronze.redaction.patterns import ANSI, ANSI_CLUES, CLUES, own_keys, redact_plain
 from bronze.redaction.private_keys import PrivateKeys
+from bronze.searching import Search
 
 _ANSI = re.compile(rf"(?<!\\)(?={ANSI}){ANSI}|(?=\x1b){ANSI}")
+_ANY_ANSI = re.compile(ANSI)
 _JSON_START = re.compile(r'^\s*["\[]|\{\s*"')
 _ENVIRONMENT = re.compile(r"(?:^|\.)env(?:$|\.(?P<variable>.+))")
 
@@ -20,19 +23,25 @@ def clues() -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4)
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.ASCII)
+def _search(own: tuple[str, ...]) -> Search:
+    return Search(clues(), once=ANSI_CLUES)
+
+
+def find_clues(text: bytes) -> tuple[list[int], bool]:
+    """The offsets at which clues end, and whether the text has colour codes, which may split one."""
+    return _search(tuple(own_keys())).run(text)
 
 
 def has_clue(text: str) -> bool:
-    return bool(_any_of(*clues()).search(_any_of(ANSI).sub("", text) if "[" in text else text))
+    plain = _ANY_ANSI.sub("", text) if "[" in text else text
+    return bool(find_clues(plain.encode(errors="replace"))[0])
 
 
 def redact_text(text: str) -> str:
     """Lines keep their numbers, and JSON stays valid."""
     if not has_clue(text):
         return text
-    keys = PrivateKeys()
+    keys = MultilineSecrets()
     return "\n".join(redact_line(line, keys) for line in text.split("\n"))
 
 
@@ -88,6 +97,8 @@ def _redact_member(parent: dict[Any, Any], key: Any) -> Any:
     # A release's diff and a list of variables give the name in one member and the value in another.
     if key in ("old", "new", "value"):
         name = str(parent.get("field") or parent.get("key") or parent.get("name") or key)
+    elif key == "Value":
+        name = str(parent.get("Key") or parent.get("Name") or key)
     if environment := _ENVIRONMENT.search(name):
         variable = environment["variable"]
         return _redact_variable(variable, parent[key]) if variable else _redact_environment(parent[key])

@@ -3,10 +3,13 @@
 import os
 import re
 
-from bronze.redaction.names import REDACTED, is_harmless_value, is_secret_name, looks_random
+from bronze.redaction.named import redact_named
+from bronze.redaction.names import REDACTED, looks_random
+from bronze.redaction.values import WORD, delimiters
 
 KEY_VARIABLES = ("RUNPOD_API_KEY", "HF_TOKEN")
 SHORTEST_KEY = 8
+MOST_PASSES = 4
 
 # Keys that give themselves away. Each begins with a literal, which keeps the scan fast.
 _SHAPES = (
@@ -19,6 +22,11 @@ _SHAPES = (
     r"nvapi-[A-Za-z0-9_-]{20,}",
     r"xox[abps]-[A-Za-z0-9-]{20,}",
     r"AIza[A-Za-z0-9_-]{30,}",
+    r"r8_[A-Za-z0-9]{30,}",
+    r"xai-[A-Za-z0-9]{30,}",
+    r"npm_[A-Za-z0-9]{30,}",
+    r"dckr_pat_[A-Za-z0-9_-]{20,}",
+    r"sk_live_[A-Za-z0-9]{20,}",
 )
 _AWS_KEY_ID = r"A[KS]IA[A-Z0-9]{16}"
 
@@ -28,9 +36,27 @@ CLUES = (
     # A clue needs only the shortest key, which spares a match at each further character.
     *(shape.replace(",}", "}") for shape in _SHAPES),
     _AWS_KEY_ID,
-    *("sk-[A-Za-z0-9_-]{20}", "eyJ[A-Za-z0-9_-]{8}", r"oken[^si\n]", r"OKEN[^SI\n]"),
-    *("key", "Key", "KEY", "ecret", "ECRET", "assw", "assph", "PASS", "_PWD", "redential", "REDENTIAL"),
-    *("uthoriz", "UTHORIZ", "earer", "EARER", "ookie", "OOKIE", "ignature=", "sig=", "curl "),
+    *("sk-[A-Za-z0-9_-]{20}", "eyJ[A-Za-z0-9_-]{8}"),
+    # Parts of names. The commonest look-alikes, such as `tokens`, `pass_config` and `author`, are left out.
+    *(r"oken[^si\n]", r"OKEN[^SI\n]", "(?:pi|PI|ess|ESS|rer|RER|hf|HF)[_ -]?(?:[Tt]okens|TOKENS)"),
+    *(r"pass[^_e\n]", r"Pass[^e\n]", "PASS", "_pass_", "[Pp]wd", "PWD", "_PW", r"""pw[\\"'=: ]"""),
+    *(r"auth[^eo\n]", r"Auth[^eo\n]", "AUTH", "uthoriz", "earer", "EARER", "ookie", "OOKIE"),
+    *("key", "Key", "KEY", "ecret", "ECRET", "redential", "REDENTIAL", "creds", "CREDS", "dockerconfigjson"),
+    *(
+        r"_PAT[^HCT\n]",
+        r"[_-]pat[^hct\n]",
+        "DSN",
+        "SALT",
+        "SESSION",
+        "SIGNATURE",
+        "PRIVATE",
+        "ignature=",
+        "sig=",
+    ),
+    # A name that ends its line, with the value on the next.
+    *(r'ame[\\"]*: [\\"]*[A-Za-z_]*(?:TOKEN|token|PAT|pass)', r'- [\\"]*--[a-z-]*(?:token|auth|pass|pat)'),
+    *("ebhook", "EBHOOK", "/services/T", "/hooks/", r"hooks\.slack", "/bot[0-9]"),
+    *("curl ", " login ", "mysql", "redis-cli", "IDENTIFIED BY"),
     *(r'://[^ \n/"]*@', r'://[^ \n/":]*:[^ \n"]*@', r":\\/", r'env\\*"', r"env\."),
 )
 
@@ -62,30 +88,34 @@ _URL_USER = re.compile(
     # A password may hold a comma or a slash. Digits alone before one are a port.
     r"""|[\w.%-]{0,100}:(?!\d{1,5}[,/?])[^\s"'\\@]{1,200})@"""
 )
-_CURL_USER = re.compile(r"""( (?:-u|--user) ['"]?[^\s:"']{1,100}:)[^\s"'\\]++""")
+# By its path where that is enough, since a connection error gives the host apart from it.
+_WEBHOOK = re.compile(
+    r"(/services/(?=T[A-Z0-9]{2,20}\\?/B)|hooks\.slack\.com\\?/\w{1,20}\\?/|/api\\?/(?:v\d\d?\\?/)?webhooks\\?/(?=\d{6})"
+    r"|\.office\.com/webhook(?:b2)?/|zapier\.com/hooks/catch/|/bot(?=\d{6,12}:))(?:[\w/@:-]|\\/)++"
+)
+_ARGUMENTS = r"(?: [^\s|;&]{1,200}+){0,12}?"
+# What stands before a password in commands that give it no telling name.
+_BEFORE_PASSWORD = (
+    rf"""curl{_ARGUMENTS} (?:-[uU] ?|--(?:proxy-)?user[ =])['"]?[^\s:"']{{1,100}}:""",
+    rf"(?:docker|podman|registry|az|oc) login{_ARGUMENTS} -p[ =]",
+    rf"mysql(?:dump|admin)?{_ARGUMENTS} -p(?![\d ])",
+    rf"redis-cli{_ARGUMENTS} -a ",
+    r"sshpass -p ?",
+    r"wandb login(?: --relogin)? (?=\w{20})",
+    r"ngrok (?:config add-)?authtoken ",
+    r"machine \S{1,100} login \S{1,100} password ",
+    r"""echo \\?['"]{0,2}\w{1,32}:(?=[^|]{1,200}\| ?(?:sudo )?chpasswd)""",
+    r"""echo (?:-n )?(?=[^|]{1,200}\|[^|]{1,200}--password-stdin)""",
+    r"(?:IDENTIFIED BY|(?:WITH|ENCRYPTED|LOGIN) PASSWORD) (?=')",
+)
+_COMMAND = re.compile(
+    rf"""({"|".join(_BEFORE_PASSWORD)})"""
+    r"""(?:(?P<quote>'|\\{0,7}""?)(?!\$)[^"'\\]{1,200}+(?=(?P=quote))|(?![$-])[^\s"'\\]++)"""
+)
 _SIGNED_URL = re.compile(
     r"(?i)((?:[?&]|&amp;|\\u0026)(?:(?:x-amz-|x-goog-)?signature|sig|policy|key|key-pair-id)=)"
     r"""[^\s&"'\\,;<>)]++"""
 )
-
-# Quotes may be escaped for JSON, or doubled for CSV.
-_QUOTE = r"""(?:\\{0,7}["']|"")"""
-_NAMED = re.compile(
-    rf"""(?<![\w-])(?:(?P<flag>--[\w-]{{3,80}}+)(?:{_QUOTE}?,[ ]?(?={_QUOTE})|[ ]{{1,4}}(?!-))
-    |(?P<name>(?i:api[ ]|access[ ]|secret[ ]|first[ ]|per[ ]|output[ ])?[\w-]{{3,80}}+)
-    (?P<name_quote>{_QUOTE})?\]?[ \t]{{0,20}}+(?P<sign>=>|=(?!=)|:(?!:))(?P<gap>[ \t]{{0,40}}+))""",
-    re.VERBOSE,
-)
-_OPENING = re.compile(r"""(?:SecretStr\(|b)?(""(?=\w)|\\{0,7}["'])(?![,;}\]]|\s*$)""")
-_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|key) +")
-_BARE = re.compile(r"""(?![{\[<])(?:[^\s"'\\,;&]|&(?!\w{1,40}=))++""")
-_COOKIES = re.compile(r"""[\w.-]{1,100}=[^"'\\\r,]*+""")
-_MORE_KEYS = re.compile(r"(?: +(?=[\w-]{0,40}\d)\w[\w-]{7,}+(?![^\s\"'\\]))*+")
-_LIST_OPENING = re.compile(r"[\[(] ?")
-_LIST_COMMA = re.compile(r", ?")
-_WORD = re.compile(r"[A-Za-z][a-z]{0,14}[.:]?")
-
-Span = tuple[int, int]
 
 
 def own_keys() -> list[str]:
@@ -95,73 +125,34 @@ def own_keys() -> list[str]:
 
 
 def redact_plain(line: str) -> str:
+    """One rule's mark can complete another's match, so a line that changed is looked at again."""
+    for _ in range(MOST_PASSES):
+        before, line = line, _redact_once(line)
+        if line == before:
+            break
+    return line
+
+
+def _redact_once(line: str) -> str:
     for key in own_keys():
         line = line.replace(key, REDACTED)
     if re.search(_AWS_KEY_ID, line):
         line = _AWS_SECRET.sub(REDACTED, line)
     line = _URL_USER.sub(rf"\1{REDACTED}@", line)
     line = _SIGNED_URL.sub(rf"\1{REDACTED}", line)
-    if "curl " in line:
-        line = _CURL_USER.sub(rf"\1{REDACTED}", line)
-    line = _redact_named(line)
-    line = _BEARER.sub(lambda match: match[0] if _WORD.fullmatch(match[2]) else match[1] + REDACTED, line)
+    line = _WEBHOOK.sub(rf"\1{REDACTED}", line)
+    line = _COMMAND.sub(_without_password, line)
+    line = redact_named(line)
+    line = _BEARER.sub(lambda match: match[0] if WORD.fullmatch(match[2]) else match[1] + REDACTED, line)
     line = _MENTIONED.sub(lambda match: match[1] + REDACTED if looks_random(match[2]) else match[0], line)
     return _SHAPED.sub(REDACTED, line)
 
 
-def _redact_named(line: str) -> str:
-    parts, kept_from, position = [], 0, 0
-    while match := _NAMED.search(line, position):
-        position = match.end()
-        name = match["flag"] or match["name"]
-        if not is_secret_name(name):
-            continue
-        for start, end in _quoted_values(line, position) or _bare_value(line, match):
-            position = max(position, end)
-            if not is_harmless_value(name, line[start:end]):
-                # A number in JSON becomes a string.
-                quote = (match["name_quote"] or "") if start == match.end() else ""
-                parts += [line[kept_from:start], quote, REDACTED, quote]
-                kept_from = end
-    return "".join([*parts, line[kept_from:]])
-
-
-def _quoted_values(line: str, position: int) -> list[Span]:
-    """The inside of a string, or of each string in a list."""
-    spans: list[Span] = []
-    in_list = _LIST_OPENING.match(line, position)
-    while opening := _OPENING.match(line, in_list.end() if in_list else position):
-        end = _closing(line, opening.end(), opening[1])
-        spans.append((opening.end(), end))
-        if not (in_list := in_list and _LIST_COMMA.match(line, end + len(opening[1]))):
-            break
-    return spans
-
-
-def _closing(line: str, start: int, quote: str) -> int:
-    """Each level of escaping doubles the backslashes before a quote and adds one."""
-    period = 2 * (quote.count("\\") + 1)
-    mark = quote.lstrip("\\")
-    for match in re.compile(rf"(?<!\\)(\\*+){mark}").finditer(line, start):
-        n_backslashes = len(match[1])
-        if n_backslashes % period < period // 2:
-            return match.end(1) - n_backslashes % period
-    return len(line.rstrip("\r"))
-
-
-def _bare_value(line: str, named: re.Match[str]) -> list[Span]:
-    start = named.end()
-    if named["name"] and named["name"].lower().endswith("cookie") and named["sign"] == ":":
-        cookies = _COOKIES.match(line, start)
-        return [cookies.span()] if cookies else []
-    scheme = _SCHEME.match(line, start)
-    value = _BARE.match(line, scheme.end() if scheme else start)
-    if not value:
-        return []
-    end = value.start() + len(value[0].rstrip(")]}"))
-    # "RUNPOD_API_KEY: set it first" is a sentence.
-    if named["sign"] == ":" and _WORD.fullmatch(value[0]) and re.match(r",? [A-Za-z]", line[end : end + 3]):
-        return []
-    if named["flag"] and (more := _MORE_KEYS.match(line, end)):
-        end = more.end()
-    return [(value.start(), end)]
+def _without_password(command: re.Match[str]) -> str:
+    if command["quote"]:
+        return command[1] + command["quote"] + REDACTED
+    password = command[0][len(command[1]) :]
+    cells = (
+        re.search(f"[{ends}]", password) if (ends := delimiters(command.string, command.start())) else None
+    )
+    return command[1] + REDACTED + (password[cells.start() :] if cells else "")

@@ -3,12 +3,11 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
-from bronze.redaction.documents import clues, has_clue, redact_line
-from bronze.redaction.patterns import ANSI, ANSI_CLUES
+from bronze.redaction.documents import clues, find_clues, has_clue, redact_line
+from bronze.redaction.multiline import MultilineSecrets
+from bronze.redaction.patterns import ANSI
 from bronze.redaction.private_keys import PrivateKeys
-from bronze.searching import Search
 
 # Below these sizes, Python's search is done before Polars could be imported, or called.
 WORTH_IMPORTING_BYTES = 512 << 10
@@ -17,7 +16,7 @@ WORTH_CALLING_BYTES = 16 << 10
 
 def redact_stream(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Redact UTF-8 that may be cut anywhere. Lines keep their numbers, and JSON stays valid."""
-    keys = PrivateKeys()
+    keys = MultilineSecrets()
     unfinished: list[bytes] = []
     for chunk in chunks:
         if end := chunk.rfind(b"\n") + 1:
@@ -34,7 +33,7 @@ def _redact_lines(chunk: bytes, keys: PrivateKeys) -> bytes:
     kept_from = position = 0
     for start in [*_suspect_lines(chunk), len(chunk)]:
         while position <= start and position < len(chunk):
-            # A private key's lines hold no clue: each is looked at.
+            # The further lines of a secret hold no clue: each is looked at.
             position = position if keys.is_open else start
             end = chunk.find(b"\n", position)
             end = len(chunk) if end < 0 else end
@@ -46,14 +45,9 @@ def _redact_lines(chunk: bytes, keys: PrivateKeys) -> bytes:
     return b"".join([*parts, chunk[kept_from:]])
 
 
-@lru_cache(maxsize=4)
-def _search(patterns: tuple[str, ...]) -> Search:
-    return Search(patterns, once=ANSI_CLUES)
-
-
 def _suspect_lines(chunk: bytes) -> list[int]:
     """The offsets of the lines that hold a clue."""
-    match_ends, is_coloured = _search(clues()).run(chunk)
+    match_ends, is_coloured = find_clues(chunk)
     return _coloured_suspects(chunk) if is_coloured else list(_line_starts(chunk, match_ends))
 
 
