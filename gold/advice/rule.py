@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from gold.advice.changes import Version, spellings_of
+
 MEASURED, UPPER_BOUND = "measured", "upper_bound"
 
 # The latest start that a rule found at fault, with the figures of all that it found.
 Case = Mapping[str, Any]
-Version = tuple[int, ...]
 
 
 def always(_: Case) -> bool:
@@ -37,6 +38,8 @@ class Option:
     when: Callable[[Case], object] = always
     note: str | None = None
     slows_serving: bool = False
+    # Its name in `gold.advice.changes`, where a program can make it.
+    change: str | None = None
 
     def suits(self, case: Case) -> bool:
         if self.engine not in (None, case["engine"]) or not self.when(case):
@@ -45,6 +48,19 @@ class Option:
             return (self.since or ()) <= version and not (self.until and version >= self.until)
         # A flag that came and went is too long a shot for an unknown version.
         return not (self.since and self.until)
+
+
+def options_of(
+    name: str, when: Callable[[Case], object] = always, note: str | None = None
+) -> tuple[Option, ...]:
+    """A named change, in each of its spellings."""
+    return tuple(
+        Option(
+            change.flags or " ".join(f"{variable}={value}" for variable, value in change.env.items()),
+            *(change.engine, change.since, change.until, when, note, change.slows_serving, name),
+        )
+        for change in spellings_of(name)
+    )
 
 
 def version_of(case: Case) -> Version | None:

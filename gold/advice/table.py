@@ -65,6 +65,8 @@ ADVICE = Table(
         Column("last_at", INSTANT, "When the last began."),
         Column("start_ids", TEXT_LIST, f"The latest {MAX_EXAMPLES} of them in silver.starts."),
         Column("request_ids", TEXT_LIST, f"The latest {MAX_EXAMPLES} of their requests."),
+        Column("change", TEXT, "The name of `setting`, where it is one of the named changes."),
+        Column("changes", TEXT_LIST, "The named changes among `setting` and `alternatives`, best first."),
         Column("provider", TEXT, "Their provider. Any but the default one is named in `subject` too."),
     ),
     checks=(

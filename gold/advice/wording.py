@@ -1,13 +1,11 @@
 """A case in words: its evidence, its saving, and the settings that its engine has and does not yet use."""
 
-import json
-import re
 from typing import Any
 
 from gold.advice.rule import MEASURED, UPPER_BOUND, Case, Option, Rule, version_of
-from gold.advice.rules.terms import is_on_volume
+from gold.advice.rules.terms import env_of, is_on_volume
+from silver.logs.engines.worker_vllm_env import flags_in, flags_passed, variables_for
 
-_FLAG = re.compile(r"--(?P<is_off>no-)?(?P<name>[a-z-]+)(?: (?P<value>\S+))?")
 _ENGINES = {"vllm": "vLLM", "sglang": "SGLang"}
 _FIGURES = ("spent_total_s", "saving_s", "saving_total_s", "saving_billed_s")
 
@@ -19,7 +17,7 @@ def advice_of(rule: Rule, case: Case) -> dict[str, Any] | None:
         for name in ("max_model_len", "gpu_memory_utilization")
     }
     offered = [(option, _setting(option, words)) for option in rule.options if option.suits(case)]
-    offered = [(option, setting) for option, setting in offered if not _is_set(setting, case)]
+    offered = [(option, setting) for option, setting in offered if not _is_set(option, words)]
     if not offered:
         return None
     (best, setting), *others = offered
@@ -32,6 +30,8 @@ def advice_of(rule: Rule, case: Case) -> dict[str, Any] | None:
         "title": rule.title,
         "evidence": next(s.text for s in rule.evidence if s.when(case)).format_map(words),
         "setting": setting,
+        "change": best.change,
+        "changes": [option.change for option, _ in offered if option.change],
         "alternatives": [" ".join((f"{text}.", *_notes(option, case))) for option, text in others],
         "caveats": caveats,
         "is_serving_slower": best.slows_serving,
@@ -85,17 +85,18 @@ def _saving(rule: Rule, case: Case, usd: float | None) -> str:
 
 def _setting(option: Option, case: Case) -> str:
     text = option.text.format_map(case)
-    if case["wrapper"] and (flag := _FLAG.fullmatch(text)):
-        value = flag["value"] or ("false" if flag["is_off"] else "true")
-        return f"{flag['name'].replace('-', '_').upper()}={value}"
+    if case["wrapper"] and text.startswith("--"):
+        return " ".join(f"{name}={value}" for name, value in variables_for(text, env_of(case)).items())
     return text
 
 
-def _is_set(setting: str, case: Case) -> bool:
-    name, _, value = setting.partition("=")
-    current = str(json.loads(case["env"] or "{}").get(name))
+def _is_set(option: Option, case: Case) -> bool:
+    text, env = option.text.format_map(case), env_of(case)
+    if text.startswith("--"):
+        return bool(case["wrapper"]) and flags_in(text).items() <= flags_passed(env).items()
+    name, _, value = text.partition("=")
     # One folder on the volume is as good as another.
-    return current == value or (is_on_volume(current, case) and is_on_volume(value, case))
+    return env.get(name) == value or (is_on_volume(env.get(name), case) and is_on_volume(value, case))
 
 
 def _notes(option: Option, case: Case) -> list[str]:

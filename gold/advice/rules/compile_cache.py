@@ -3,7 +3,7 @@
 import polars as pl
 from polars import col
 
-from gold.advice.rule import AS_SET, Comparison, Option, Rule, Sentence
+from gold.advice.rule import AS_SET, Comparison, Option, Rule, Sentence, options_of
 from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, is_long, lacks_volume
 
 LONG_COMPILE_S = 10
@@ -41,15 +41,13 @@ COMPILE_CACHE = Rule(
         Option(
             "Attach a network volume: without one, {compile_cache_dir} goes with the container",
             when=lambda c: c["is_on_volume"] and lacks_volume(c),
+            change="compile_cache",
         ),
         Option(
             "Keep the image and the engine's arguments the same from boot to boot: they are the cache's key",
             when=lambda c: c["is_on_volume"],
         ),
-        Option(
-            "VLLM_CACHE_ROOT={volume_path}/vllm-cache",
-            when=lambda c: c["is_on_platform"] and not c["is_on_volume"],
-        ),
+        *options_of("compile_cache", lambda c: c["is_on_platform"] and not c["is_on_volume"]),
         Option(
             "Mount lasting storage at {compile_cache_dir}, or point VLLM_CACHE_ROOT at some",
             when=lambda c: not c["is_on_platform"] and not c["is_on_volume"] and c["compile_cache_dir"],

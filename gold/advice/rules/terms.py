@@ -1,5 +1,7 @@
 """Conditions that several advice rules share."""
 
+import json
+
 import polars as pl
 from polars import col
 
@@ -9,6 +11,10 @@ LIKE = ("provider", "engine", "engine_version", "model", "gpu", "gpu_count", "te
 # A boot that failed has a worse problem than its speed.
 DID_NOT_FAIL = ~col("has_failed")
 NEEDS_VOLUME = "Needs a network volume, which is billed by the GB and ties the endpoint to its data centre."
+
+
+def env_of(case: Case) -> dict[str, str]:
+    return {name: str(value) for name, value in json.loads(case["env"] or "{}").items()}
 
 
 def lacks_volume(case: Case) -> bool:

@@ -3,12 +3,12 @@
 import polars as pl
 from polars import col
 
-from gold.advice.rule import AS_SET, Case, Comparison, Option, Rule, Sentence
+from gold.advice.changes import SMALL_CAPTURE_SIZE
+from gold.advice.rule import AS_SET, Case, Comparison, Option, Rule, Sentence, options_of
 from gold.advice.rules.terms import DID_NOT_FAIL, LIKE
 
 LONG_CAPTURE_S = 20
 LONG_WARMUP_STEP_S = 20
-SMALL_CAPTURE_SIZE = 64
 
 
 def _captures_many(case: Case) -> bool:
@@ -41,13 +41,7 @@ GRAPH_CAPTURE = Rule(
     ),
     figures={"kv_bytes": (col("kv_cache_gib").min() * 2**30).cast(pl.Int64, strict=False)},
     options=(
-        *(
-            Option(f"{flag} {SMALL_CAPTURE_SIZE}", "vllm", since, until, _captures_many, _FEWER_GRAPHS, True)
-            for flag, since, until in (
-                ("--max-cudagraph-capture-size", (0, 13), None),
-                ("--cuda-graph-sizes", (0, 10), (0, 11)),
-            )
-        ),
+        *options_of("fewer_graphs", _captures_many, _FEWER_GRAPHS),
         Option(
             f"--cuda-graph-max-bs {SMALL_CAPTURE_SIZE}",
             "sglang",
@@ -63,10 +57,8 @@ GRAPH_CAPTURE = Rule(
             note=_FEWER_GRAPHS,
             slows_serving=True,
         ),
-        Option(
-            "--kv-cache-memory-bytes {kv_bytes}",
-            "vllm",
-            since=(0, 10, 2),
+        *options_of(
+            "fixed_kv_cache",
             when=lambda c: (
                 (c["estimate_s"] or (c["graph_passes"] or 0) > 1)
                 and (c["kv_bytes"] or 0) > 0
@@ -74,15 +66,12 @@ GRAPH_CAPTURE = Rule(
             ),
             note="It skips the pass that only measures memory. The figure suits only this card and model.",
         ),
-        Option(
-            """--compilation-config '{{"cudagraph_mode": "PIECEWISE"}}'""",
-            "vllm",
-            since=(0, 10, 2),
-            when=lambda c: c["graph_mode"] == "FULL_AND_PIECEWISE" and not c["wrapper"],
-            note="It drops the full graphs, which slows serving a little.",
-            slows_serving=True,
+        *options_of(
+            "piecewise_graphs",
+            lambda c: c["graph_mode"] == "FULL_AND_PIECEWISE",
+            "It drops the full graphs, which slows serving a little.",
         ),
-        Option("--enforce-eager", "vllm", note=_NO_GRAPHS, slows_serving=True),
+        *options_of("eager", note=_NO_GRAPHS),
         Option(
             "--disable-cuda-graph",
             "sglang",
@@ -110,15 +99,7 @@ AUTOTUNING = Rule(
     parts=frozenset({"autotune"}),
     recency=AS_SET,
     evidence=(Sentence("{boots} timed FlashInfer's kernels for {typical_s}."),),
-    options=(
-        Option(
-            "--no-enable-flashinfer-autotune",
-            "vllm",
-            since=(0, 17),
-            note="Kernels are then untuned, which can slow serving.",
-            slows_serving=True,
-        ),
-    ),
+    options=options_of("skip_autotuning", note="Kernels are then untuned, which can slow serving."),
 )
 
 ENCODER_PROFILING = Rule(
@@ -131,12 +112,10 @@ ENCODER_PROFILING = Rule(
     recency=AS_SET,
     evidence=(Sentence("{boots} ran the encoder on its largest input for {typical_s}."),),
     options=(
-        Option(
-            "--skip-mm-profiling",
-            "vllm",
-            since=(0, 10, 2),
+        *options_of(
+            "skip_mm_profiling",
             note="No memory is then set aside for the encoder, so a large image can exhaust it.",
         ),
-        Option("--language-model-only", "vllm", since=(0, 17), note="The server then takes text alone."),
+        *options_of("language_model_only", note="The server then takes text alone."),
     ),
 )

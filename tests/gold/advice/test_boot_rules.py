@@ -130,7 +130,7 @@ def test_one_slow_host_is_not_slow_storage():
 @pytest.mark.parametrize(
     ("facts", "setting"),
     [
-        ({}, "MAX_CUDAGRAPH_CAPTURE_SIZE=64"),
+        ({}, "VLLM_EXTRA_ARGS=--max-cudagraph-capture-size 64"),
         ({"capture_size": 32}, "ENFORCE_EAGER=true"),
         (BARE | {"engine_version": "0.13.0rc2.dev1"}, "--max-cudagraph-capture-size 64"),
         (BARE | {"engine_version": "0.10.2"}, "--cuda-graph-sizes 64"),
@@ -156,7 +156,7 @@ def test_a_second_capture_pass_can_be_skipped_with_the_boots_own_kv_size():
 
 def test_autotuning_is_advised_only_where_it_can_be_turned_off():
     [row] = advice_on(boot({"autotune": 25.0}))
-    assert pick(row, "remedy", "setting") == ("autotuning", "ENABLE_FLASHINFER_AUTOTUNE=false")
+    assert pick(row, "remedy", "setting") == ("autotuning", "VLLM_EXTRA_ARGS=--no-enable-flashinfer-autotune")
     assert advice_on(boot({"autotune": 25.0}, engine_version="0.13.0")) == []
     [unknown] = advice_on(boot({"autotune": 25.0}, engine_version=None))
     assert "It needs vLLM 0.17 or later, and the log gives no version." in unknown["caveats"]
