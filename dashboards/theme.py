@@ -15,6 +15,7 @@ PHASE_COLOURS = {
     "failed_starts": "#cc3311",
     "container_start": "#eeeebb",
     "engine_boot": "#225555",
+    "setup_script": "#ee8866",
     "process_start": "#332288",
     "weights_download": "#88ccee",
     "weights_load": "#117733",

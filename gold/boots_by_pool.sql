@@ -2,6 +2,7 @@
 with phases as (
     select
         boot_id,
+        sum(if(phase = 'setup_script', seconds, 0)) as setup_script,
         sum(if(phase = 'process_start', seconds, 0)) as process_start,
         sum(if(phase = 'weights_download', seconds, 0)) as weights_download,
         sum(if(phase = 'weights_load', seconds, 0)) as weights_load,
@@ -10,6 +11,7 @@ with phases as (
         sum(if(phase = 'graph_capture', seconds, 0)) as graph_capture,
         sum(if(phase = 'engine_init_other', seconds, 0)) as engine_init_other,
         sum(if(phase = 'api_server', seconds, 0)) as api_server,
+        sum(if(phase = 'sdk_checks', seconds, 0)) as sdk_checks,
         sum(if(phase = 'unattributed', seconds, 0)) as unattributed
     from silver.boot_phases
     group by boot_id
@@ -48,6 +50,7 @@ select
     median(start_to_ready_s) as start_to_ready_p50_s,
     median_low(start_to_ready_s) as start_to_ready_p50_low_s,
     median_high(start_to_ready_s) as start_to_ready_p50_high_s,
+    median(setup_script) as setup_script_p50_s,
     median(process_start) as process_start_p50_s,
     median(weights_download) as weights_download_p50_s,
     median(weights_load) as weights_load_p50_s,
@@ -56,6 +59,7 @@ select
     median(graph_capture) as graph_capture_p50_s,
     median(engine_init_other) as engine_init_other_p50_s,
     median(api_server) as api_server_p50_s,
+    median(sdk_checks) as sdk_checks_p50_s,
     median(unattributed) as unattributed_p50_s,
     median(billable_cost_usd) as billable_cost_usd_p50,
     median(excess_s) as first_job_excess_s,

@@ -66,7 +66,7 @@ def explain(files: Sequence[str], *, timezone: str | None = None, year: int | No
             where = ", ".join("standard input" if file == STANDARD_INPUT else file for file in files)
             note(
                 f"No boot found in {where}: "
-                "no start-up line of vLLM, SGLang, Ollama, llama.cpp or TGI is there."
+                "no line shows the start of a container, a Runpod handler or a known engine."
             )
     return Explanation(map(ExplainedBoot, boots, advice_for(boots)), notes)
 

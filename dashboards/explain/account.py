@@ -138,7 +138,8 @@ def _setting(boot: Boot, step: str | None) -> str | None:
 
 def _failure(boot: Boot) -> Iterator[tuple[str, str]]:
     if boot.failure:
-        says = boot.failure.marker.says or "The container was started again, and left no output."
+        is_error = isinstance(boot.failure.marker, Failure)
+        says = boot.failure.marker.says if is_error else "The container was started again, and gave no cause."
         yield "cause", f"{boot['failure_cause']}. {says}"
         yield f"line {boot['failure_line']}", _shortened(boot["failure_message"], 2 * LONGEST_LINE)
 
@@ -243,6 +244,10 @@ def _facts(boot: Boot) -> Iterator[tuple[str, str]]:
 
 
 def _warnings(boot: Boot) -> Iterator[tuple[str, str]]:
+    if boot.crash:
+        when = "just" if boot["ready_to_crash_s"] is None else f"{boot['ready_to_crash_s']:,.1f} s"
+        said = _shortened(boot["crash_message"], LONGEST_LINE)
+        yield f"line {boot.crash.row.source_line}", f"It crashed {when} after it was ready: {said}"
     firsts = {
         event.marker.name: event for event in reversed(boot.events) if isinstance(event.marker, Caution)
     }

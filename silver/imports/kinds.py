@@ -48,7 +48,16 @@ def is_log(head: str, name: str, options: ReadOptions) -> bool:
     if lines and re.search(r"(?i)\.log(\.\w+)*$", name):
         return True
     n_logged = sum(bool(_LOG_LINE.search(line[:1000])) for line in lines)
-    return n_logged > len(lines) * (0.5 if _is_markdown(lines) else 0.05)
+    if n_logged > len(lines) * (0.5 if _is_markdown(lines) else 0.05):
+        return True
+    # A handler's output may have neither clocks nor levels.
+    return "`" * 3 not in head and _holds_a_start(head)
+
+
+def _holds_a_start(text: str) -> bool:
+    from silver.logs.parse import boots_in
+
+    return any(not boot["is_start_missing"] or boot.jobs for boot in boots_in(text))
 
 
 def table_kind(text: str, options: ReadOptions) -> Kind:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +14,10 @@ from silver.logs.engines import ENGINES, WRAPPERS
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.events import CONTEXT, Event
 from silver.logs.facts import facts_of
+from silver.logs.items import Item
+from silver.logs.jobs import Job
 from silver.logs.markers import Failure, Opening, Stage, Timer
+from silver.logs.silences import Silence
 from silver.logs.steps import PHASES
 from silver.logs.timeline import REMAINDER, Step, earliest_start, steps_between, steps_of_timers
 from silver.logs.timers import ROUNDING_S
@@ -38,28 +41,43 @@ class Boot:
     # On the axis of the events' times, which holds even where the year is unknown.
     start: float | None = None
     ready: float | None = None
+    ready_line: Event | None = None
+    # The line that tells why it died just after ready.
+    crash: Event | None = None
+    silences: list[Silence] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
 
     def __getitem__(self, column: str) -> Any:
         return self.fields[column]
 
     @property
     def phases(self) -> dict[str, float]:
-        """Seconds in each phase that the boot spent time in, in the order of the nine."""
+        """Seconds in each phase that the boot spent time in, in the order of `PHASES`."""
         totals: dict[str, float] = {}
         for step in self.steps:
             totals[step.phase] = totals.get(step.phase, 0) + step.seconds
         return {phase: round(totals[phase], 3) for phase in PHASES if phase in totals}
 
     def to_json(self) -> dict[str, Any]:
-        fields = {
-            name: value.isoformat() if isinstance(value, datetime) else value
-            for name, value in self.fields.items()
-        }
-        return fields | {
+        return _plain(self.fields) | {
             "labels": json.loads(self["labels"]),
             "phases": [{"phase": phase, "seconds": seconds} for phase, seconds in self.phases.items()],
             "steps": [step._asdict() for step in self.steps],
+            "silences": [silence._asdict() for silence in self.silences],
+            "items": [item._asdict() for item in self.items],
+            "jobs": [_plain(job._asdict()) for job in self.jobs],
         }
+
+
+def _plain(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value.isoformat() if isinstance(value, datetime) else value for name, value in fields.items()
+    }
+
+
+def unknown_fields() -> dict[str, Any]:
+    return dict(_UNKNOWN)
 
 
 def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
@@ -86,10 +104,13 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
         if is_server
         else engine.library_starts_by or engine.starts_by
     )
-    is_start_missing = not any(isinstance(e.marker, Opening) and e.marker.stage <= starts_by for e in events)
+    is_start_missing = not any(
+        (isinstance(e.marker, Opening) and e.marker.stage <= starts_by) or e.marker.stage is Stage.WRAPPER
+        for e in events
+    )
     own = [event for event in events if last or event.vocabulary not in (SYSTEM, SDK)]
     times = [event.at for event in own if event.is_dated and event.at is not None]
-    boot = Boot(_UNKNOWN | facts, [], told, _fingerprints(events), failure)
+    boot = Boot(unknown_fields() | facts, [], told, _fingerprints(events), failure, ready_line=ready)
     # A library's dated line or two do not date a boot whose own lines have no clock.
     timers = [event for event in own if isinstance(event.marker, Timer) and event.marker.column]
     if times and (not timers or any(event.is_dated for event in timers)):
@@ -99,7 +120,7 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
         boot.start, boot.ready = start, end if ready else None
         boot.steps = steps_between(start, end, events, engine, ready)
         loaded = [e.at for e in events if e.marker.stage == Stage.LOADED and e.at is not None]
-        boot.fields |= _times(boot, end, calendar) | {
+        boot.fields |= times_of(boot, end, calendar) | {
             "start_to_ready_s": round(end - start, 3) if ready and not is_start_missing else None,
             "start_to_weights_loaded_s": round(max(0, loaded[-1] - start), 3)
             if loaded and not is_start_missing
@@ -109,7 +130,7 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
         }
     else:
         boot.steps = steps_of_timers(facts)
-    boot.fields |= _provenance(boot, events, run.engine) | {
+    boot.fields |= provenance_of(boot, events, run.engine) | {
         "engine": run.engine,
         "wrapper": WRAPPERS[run.engine].name if is_wrapped else None,
         "outcome": "ready" if ready else "failed" if failure else "incomplete",
@@ -120,13 +141,13 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
 
 def failed_start(events: Sequence[Event], failure: Event, calendar: Calendar) -> Boot:
     """A container that failed before any engine spoke."""
-    boot = Boot(dict(_UNKNOWN), [], events, _fingerprints(events), failure, events[0].at)
+    boot = Boot(unknown_fields(), [], events, _fingerprints(events), failure, events[0].at)
     if boot.start is not None:
         end = max(event.at or boot.start for event in events)
         boot.steps = steps_between(boot.start, end, (), None, None)
-        boot.fields |= _times(boot, end, calendar)
+        boot.fields |= times_of(boot, end, calendar)
     is_start_missing = not any(event.marker.name in ("create", "start") for event in events)
-    boot.fields |= _provenance(boot, events, "") | {
+    boot.fields |= provenance_of(boot, events, "") | {
         "outcome": "failed",
         "is_start_missing": is_start_missing,
         "warnings": [],
@@ -175,7 +196,7 @@ def _seconds_in(steps: Sequence[Step], names: frozenset[str]) -> float | None:
     return round(sum(seconds), 3) if seconds else None
 
 
-def _times(boot: Boot, end: float, calendar: Calendar) -> dict[str, Any]:
+def times_of(boot: Boot, end: float, calendar: Calendar) -> dict[str, Any]:
     return {
         "started_at": calendar.instant(boot.start),
         "ready_at": calendar.instant(boot.ready),
@@ -187,8 +208,11 @@ def _times(boot: Boot, end: float, calendar: Calendar) -> dict[str, Any]:
     }
 
 
-def _provenance(boot: Boot, events: Sequence[Event], engine: str) -> dict[str, Any]:
-    first = _first_telling(events).row
+def provenance_of(
+    boot: Boot, events: Sequence[Event], engine: str, anchor: Event | None = None
+) -> dict[str, Any]:
+    """The columns that name a boot and its cause. `anchor` is the line that it is cited by."""
+    first = (anchor or _first_telling(events)).row
     labels: dict[str, str] = {}
     for text in sorted({event.row.labels for event in events}):
         labels |= json.loads(text)
@@ -231,10 +255,10 @@ def _fingerprints(events: Sequence[Event]) -> list[str]:
         for e in events
         if isinstance(e.marker, Timer) and e.marker.column in ("model_load_s", "init_engine_s")
     )
-    return [_fingerprint(event) for event in (first, *timers)]
+    return [fingerprint_of(event) for event in (first, *timers)]
 
 
-def _fingerprint(event: Event) -> str:
+def fingerprint_of(event: Event) -> str:
     row = event.row
     if row.clock and row.clock[0] != "+":
         # A clock in UTC passes for a stamp where no envelope adds one.

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from silver.logs.engines import ENGINES
+from silver.logs.engines.handler import PROGRAMS
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.events import CONTEXT, EDGE, Event
-from silver.logs.markers import Failure, Opening, Prelude, Ready, Shutdown, Stage
+from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Opening, Prelude, Ready, Shutdown, Stage
 
 # The longest silence between two lines of one process's imports.
 IMPORT_SILENCE_S = 120
@@ -62,7 +63,16 @@ def runs_in(events: Iterable[Event]) -> list[Run]:
     # Lines that no boot has claimed, since the stream's or the container's start.
     loose: list[Event] = []
     for event in events:
-        if event.marker.name == EDGE:
+        if isinstance(event.marker, Entry) or (
+            event.marker.name == "launch" and run and _is_relaunch(event, run)
+        ):
+            run, loose = None, []
+            continue
+        if (
+            event.marker.name == EDGE
+            or event.vocabulary is PROGRAMS
+            or isinstance(event.marker, JobStart | JobEnd)
+        ):
             continue
         if event.vocabulary is SYSTEM and event.marker.name in ("create", "start"):
             run, loose = None, []
@@ -76,6 +86,10 @@ def runs_in(events: Iterable[Event]) -> list[Run]:
         else:
             loose.append(event)
     return [run for run in runs if _is_a_boot(run)]
+
+
+def _is_relaunch(event: Event, run: Run) -> bool:
+    return event.vocabulary.engine == run.engine and run.stage > Stage.WRAPPER
 
 
 def _engine_begun_by(event: Event, run: Run | None) -> str | None:
@@ -94,7 +108,7 @@ def _engine_begun_by(event: Event, run: Run | None) -> str | None:
             if isinstance(marker, Opening) or ((is_over or run.has_ended) and marker.is_boot_only)
             else None
         )
-    if isinstance(marker, Opening):
+    if isinstance(marker, Opening) or marker.stage is Stage.WRAPPER:
         is_restart = run.has_ended or (marker.stage <= run.stage and not _is_sibling(event, run))
         return engine if is_restart else None
     if marker.is_boot_only and marker.stage < run.stage:

@@ -31,10 +31,10 @@ BOOT = (
     Column(
         "engine",
         TEXT,
-        "vllm, sglang, ollama, llama.cpp or tgi. Null if the container failed before one spoke.",
+        "The workload, such as vllm or comfyui; handler for any other. Null where nothing ran.",
     ),
     Column("engine_version", TEXT, "As printed, with no leading v. For llama.cpp, the build number."),
-    Column("wrapper", TEXT, "worker-vllm, where its own lines surround the engine's."),
+    Column("wrapper", TEXT, "worker-vllm or worker-comfyui, where its own lines surround the engine's."),
     Column("model", TEXT, "The model's name or path, as printed."),
     Column("outcome", TEXT, "ready (even if it crashed later), failed, or incomplete (the log stops first)."),
     Column("failure_kind", TEXT, "out_of_memory, kv_cache_too_small, model_access, cuda_driver or other."),
@@ -105,11 +105,18 @@ BOOT = (
         "warnings", TEXT_LIST, "Warnings that matter, such as default_fp8_scales or unauthenticated_download."
     ),
     *GIVEN,
+    Column("image_pull_s", NUMBER, "The image pull before the boot. It is no part of observed_s."),
+    Column("first_job_s", NUMBER, "The first job, as the workload printed it, or else from the SDK's lines."),
+    Column("later_job_s", NUMBER, "The second job. Jobs differ, so one boot's difference measures nothing."),
+    Column("first_job_loading_s", NUMBER, "The downloads and loads that lines show inside the first job."),
+    Column("crash_cause", TEXT, "Why it died within five minutes of ready, or in its first job."),
+    Column("crash_message", TEXT, "The line that gives that cause."),
+    Column("ready_to_crash_s", NUMBER, "From ready until that line."),
     LABELS,
     *SOURCE_COLUMNS,
 )
 
-PHASE = Column("phase", TEXT, "One of the nine exclusive phases, from process_start to unattributed.")
+PHASE = Column("phase", TEXT, "One of the exclusive phases, from setup_script to unattributed.")
 STEP = (
     Column("position", INTEGER, "The step's place in the boot, from 0."),
     PHASE,
@@ -117,6 +124,37 @@ STEP = (
     Column("offset_s", NUMBER, "From the boot's start to the step's. Null in a log with no stamps."),
     Column("seconds", NUMBER, "The step's length. No two steps overlap."),
     Column("backing", TEXT, "timer (the engine printed it), markers (two lines bound it) or remainder."),
+)
+
+SILENCE = (
+    Column("position", INTEGER, "The silence's rank in its boot, from 0 for the longest."),
+    Column("offset_s", NUMBER, "From the boot's start to the silence's."),
+    Column("seconds", NUMBER, "From the line before to the line after."),
+    Column("remainder_s", NUMBER, "The part of it that neither a timer nor two marker lines explain."),
+    Column("line_before", INTEGER, "The number of the line before, in its file."),
+    Column("text_before", TEXT, "That line's first 200 characters."),
+    Column("line_after", INTEGER, "The number of the line after."),
+    Column("text_after", TEXT, "That line's first 200 characters."),
+)
+
+ITEM = (
+    Column("position", INTEGER, "The item's place in its boot, from 0."),
+    Column("step", TEXT, "The kind of work, such as node_import, download or weights_read."),
+    Column("name", TEXT, "The custom node, file, model or progress bar, where the line names it."),
+    Column("seconds", NUMBER, "Its time. Items may overlap, and contain each other."),
+    Column("has_failed", BOOLEAN, "True for a custom node that could not be loaded."),
+    Column("is_in_first_job", BOOLEAN, "True inside the first job, false before ready."),
+    Column("source_line", INTEGER, "The line that names it."),
+)
+
+JOB = (
+    Column("position", INTEGER, "The job's place among its container's, from 0."),
+    Column("job_id", TEXT, "The platform's id, where the SDK's lines give the job."),
+    Column("started_at", INSTANT, "When it began."),
+    Column("ended_at", INSTANT, "When it ended, whether or not it succeeded."),
+    Column("seconds", NUMBER, "Its duration. Null if it did not end, or overlaps others and has no id."),
+    Column("backing", TEXT, "timer (the workload printed it) or markers (two lines bound it)."),
+    Column("source_line", INTEGER, "Its first line."),
 )
 
 CONTAINER = (

@@ -8,11 +8,12 @@ from silver.logs.boot import Boot, cause_in, failed_start
 from silver.logs.clocks import Calendar
 from silver.logs.engines.runpod import REFUSALS, SDK, SYSTEM
 from silver.logs.events import Event
-from silver.logs.markers import Failure
+from silver.logs.markers import Entry, Failure, Launch
 
 # A container that is started again this soon, and was never stopped, has crashed.
 RESTART_WITHIN_S = 300
 N_ATTEMPTS_IN_A_LOOP = 3
+_JOB_LINES = ("job", "job_started", "job_finished")
 
 
 @dataclass(eq=False)
@@ -46,7 +47,9 @@ class Container:
 
     @property
     def has_served(self) -> bool:
-        if self.has("job", "checks_passed"):
+        if self.boots and all(boot["outcome"] == "failed" for boot in self.boots):
+            return False
+        if self.has("job", "job_started", "checks_passed"):
             return True
         return not self.error and (
             self.has("sdk_start") or any(boot["outcome"] == "ready" for boot in self.boots)
@@ -54,6 +57,9 @@ class Container:
 
     def add(self, event: Event) -> None:
         self.events.append(event)
+        if event.marker.name == "sdk_start":
+            # From 2.0 the SDK runs some checks as it is imported, before any model loads.
+            self.first.pop("checks_passed", None)
         self.first.setdefault(event.marker.name, event)
         if isinstance(event.marker, Failure) and event.vocabulary in (SYSTEM, SDK):
             self.error = self.error or event
@@ -64,29 +70,38 @@ def containers_in(events: Sequence[Event], boots: Sequence[Boot]) -> list[Contai
     containers: list[Container] = []
     current = None
     for event in events:
+        is_own = (
+            event.vocabulary in (SYSTEM, SDK)
+            or event.marker.name == "signalled"
+            or isinstance(event.marker, Failure)
+        )
+        if is_own and _begins_another(event, current):
+            containers.append(current := Container())
         if boot := starts.get(event):
             if (
                 not current
                 or current.is_gone
                 or (not current.has("start", "create") and (current.boots or boot["wrapper"]))
+                or (current.boots and isinstance(event.marker, Entry))
             ):
                 containers.append(current := Container())
             current.boots.append(boot)
         if (
-            event.vocabulary in (SYSTEM, SDK)
-            or event.marker.name == "signalled"
-            or isinstance(event.marker, Failure)
+            is_own
+            and current
+            and (
+                event.marker.name not in _JOB_LINES
+                or current.boots
+                or current.has("sdk_start", "checks_passed")
+            )
         ):
-            if _begins_another(event, current):
-                containers.append(current := Container())
-            if current and (
-                event.marker.name != "job" or current.boots or current.has("sdk_start", "checks_passed")
-            ):
-                current.add(event)
+            current.add(event)
     shown = [
         c
         for c in containers
-        if c.error or c.has("create", "start", "sdk_start") or any(b["wrapper"] for b in c.boots)
+        if c.error
+        or c.has("create", "start", "sdk_start")
+        or any(b["wrapper"] or isinstance(b.events[0].marker, Entry | Launch) for b in c.boots)
     ]
     _mark_failures(shown)
     return shown

@@ -40,6 +40,7 @@ class Line:
     clock: str | None = None
     process: str | None = None
     level: str | None = None
+    job_id: str | None = None
 
 
 # Who wrote a line, as vLLM and Ray put it. Ray Data's names nest brackets.
@@ -52,7 +53,7 @@ PREFIXES = {
     "journald": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) {_UNIT}",
     "cri": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) (?:std(?:out|err) [PF]|\d\d[OE]\+?)(?: |$)",
     "iso": rf"\[?(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}?)\]?(?:[ \t]|$)",
-    "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d {_TIME}) *\| *[a-z]+ *\| *(?P<worker_id>[a-z0-9][\w-]*) *\| ?",
+    "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d +{_TIME}) *\| *[a-z]+ *\| *(?P<worker_id>[a-z0-9][\w-]*) *\| ?",
     # Docker Desktop, and `ts`. Python's own logging has a comma before its milliseconds.
     "local": r"(?P<stamp>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)(?: |$)",
     "console": rf"\w{{3}} {_MONTH} (?P<day>\d\d) (?P<year>\d{{4}}) (?P<time>{_TIME}) GMT"
@@ -126,7 +127,7 @@ def _unwrap_prefix(line: Line) -> bool:
         date = f"{parts.get('year', '-')}-{_MONTHS[parts['month']]}-{parts['day']:0>2}"
         parts["stamp"] = f"{date}T{parts['time']}{parts.get('zone', '')}"
     if stamp := parts.get("stamp"):
-        _date(line, stamp.replace(" ", "T"))
+        _date(line, "T".join(stamp.split()))
     if "sender" in parts:
         line.sender = line.sender or parts["sender"]
     elif "task" in parts:
@@ -134,6 +135,8 @@ def _unwrap_prefix(line: Line) -> bool:
     elif name == "table":
         line.worker_id = line.sender = parts["worker_id"]
         line.text = line.text.rstrip().removesuffix("\\n")
+        if "%|" in line.text:
+            line.text = line.text.replace("\\r", "\r")
     return True
 
 
@@ -170,6 +173,7 @@ def _unwrap_json(line: Line) -> bool:
             line.process = f"repeat {record['n']}"
     elif level := _text(record, "levelname", "level"):
         line.level = level.upper()
+        line.job_id = _text(record, "requestId")
         name = _text(
             record, *(key for key in record if key.endswith("_process_name")), "processName", "process_name"
         )

@@ -9,11 +9,13 @@ from typing import NamedTuple
 from silver.logs.engines import N_REMEMBERED_MESSAGES, NAMED, first_match
 from silver.logs.markers import Marker, Vocabulary
 
-# An engine's dated line with no known wording, and any line kept only for its stamp.
+# An engine's dated line with no known wording, and any line kept only for its stamp or a silence.
 CONTEXT, EDGE = "context", "edge"
 
 _NO_VOCABULARY = Vocabulary("", ())
 _UNMARKED = {name: Marker(name, "") for name in (CONTEXT, EDGE)}
+_UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|[hms])")
 _PID = re.compile(r"(task\d+)?.*(pid=.*)")
 
 
@@ -36,6 +38,9 @@ class EventRow(NamedTuple):
     source_file: str
     source_sha256: str | None
     source_line: int
+    job_id: str | None = None
+    is_after_silence: bool = False
+    is_before_silence: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -48,6 +53,9 @@ class Event:
     # Seconds since 1970. A line with no time takes that of the line before it, and is not `is_dated`.
     at: float | None = None
     is_dated: bool = False
+    # As its row, or a copy of it, says.
+    is_after_silence: bool = False
+    is_before_silence: bool = False
 
     @property
     def rank(self) -> str:
@@ -59,8 +67,14 @@ class Event:
         return bool(self.marker.stage)
 
     @property
+    def has_seconds(self) -> bool:
+        return any(self.groups.get(name) for name in ("seconds", "ms", "bar", "duration"))
+
+    @property
     def seconds(self) -> float:
         """A timer's duration."""
+        if duration := self.groups.get("duration"):
+            return sum(float(number) * _UNITS_S[unit] for number, unit in _DURATION.findall(duration))
         if bar := self.groups.get("bar"):
             return float(
                 sum(int(part or 0) * 60**power for power, part in enumerate(reversed(bar.split(":"))))
@@ -79,7 +93,7 @@ def _rank_of(process: str) -> str:
 def events_of(rows: Iterable[EventRow]) -> list[Event]:
     """A dated line that is there twice, as where two polls or two pastes overlap, counts once."""
     events = []
-    seen = set()
+    seen: dict[object, Event] = {}
     for row in rows:
         is_dated = row.stamp or (row.clock and not row.clock.startswith("+"))
         line = (
@@ -88,15 +102,19 @@ def events_of(rows: Iterable[EventRow]) -> list[Event]:
             row.process,
             row.marker,
             row.message,
+            row.job_id,
             None if is_dated else (row.source_sha256, row.source_line),
         )
-        if line in seen:
-            continue
-        seen.add(line)
-        if row.marker in _UNMARKED:
-            events.append(Event(row, _UNMARKED[row.marker], _NO_VOCABULARY, {}))
-        elif meaning := _meaning_of(row.message, row.marker):
-            events.append(Event(row, *meaning))
+        if not (event := seen.get(line)):
+            if row.marker in _UNMARKED:
+                event = Event(row, _UNMARKED[row.marker], _NO_VOCABULARY, {})
+            elif meaning := _meaning_of(row.message, row.marker):
+                event = Event(row, *meaning)
+            else:
+                continue
+            events.append(seen.setdefault(line, event))
+        event.is_after_silence |= row.is_after_silence
+        event.is_before_silence |= row.is_before_silence
     return events
 
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 NUMBER = r"-?\d{1,7}(?:\.\d+)?"
 SECONDS = rf"(?P<seconds>{NUMBER})"
 PATH = r"""/[^\s'",]*"""
+# The jobs kept of each container.
+N_JOBS = 5
 # In a `Span`, the boot's first dated line and its ready line.
 FIRST_LINE, READY_LINE = "first_line", "ready"
 
@@ -36,7 +38,8 @@ class Stage(IntEnum):
 class Marker:
     """One wording. Wordings that mean the same share a name.
 
-    A group of the pattern that is named after a column of `silver.boots` gives that fact.
+    A group of the pattern that is named after a column of `silver.boots` gives that fact. A group named
+    `item` names a row of `silver.boot_items`, and one named `failed` marks that row.
     """
 
     name: str
@@ -55,6 +58,7 @@ class Marker:
     is_boot_only: bool = False
     # True for a line that traffic can repeat without end. Only the first few of a run are kept.
     is_recurring: bool = False
+    n_kept: int = field(default=64, kw_only=True)
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -78,6 +82,31 @@ class Opening(Marker):
 
 class Prelude(Marker):
     """A line printed during imports. It dates a boot's start, and alone it is no boot."""
+
+
+class Entry(Marker):
+    """A banner that a container prints before anything else."""
+
+
+class Launch(Marker):
+    """A start script's line. It shows that a container starts, and when it comes again, that another does."""
+
+
+@dataclass(frozen=True, eq=False)
+class JobStart(Marker):
+    """A job begins. A `job_id` group pairs it with its end."""
+
+    is_recurring: bool = True
+    n_kept: int = field(default=N_JOBS + 1, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class JobEnd(Marker):
+    """A job ends. It may give the job's duration, in the groups of a `Timer`."""
+
+    is_recurring: bool = True
+    # Jobs that run side by side end in another order.
+    n_kept: int = field(default=2 * N_JOBS, kw_only=True)
 
 
 class Ready(Marker):
@@ -105,11 +134,16 @@ class Placing(Enum):
     TOTAL = "total"
     # It may overlap other work, and counts only once the engine has initialised.
     BACKGROUND = "background"
+    # It ends at its line, and others like it may run at the same time.
+    PARALLEL = "parallel"
+    # It is one of a list that is printed afterwards. They lie end to end before the list's heading,
+    # which is the last line that has a step.
+    LISTED = "listed"
 
 
 @dataclass(frozen=True, eq=False)
 class Timer(Marker):
-    """A duration that the engine printed, in a `seconds`, `ms` or `bar` ("01:23") group."""
+    """A printed duration, in a `seconds`, `ms`, `bar` ("01:23") or `duration` ("1m 2s") group."""
 
     column: str | None = None
     placing: Placing = Placing.INNERMOST
@@ -137,6 +171,8 @@ class Span:
     unless: tuple[str, ...] = ()
     # True where the two lines give only the phase, and not what was being done.
     is_remainder: bool = False
+    # True where the last line may never be printed, so that a boot cut short is not put down to the step.
+    needs_end: bool = False
 
 
 class Processes(NamedTuple):
@@ -184,6 +220,9 @@ class Vocabulary:
     processes: Processes = field(default_factory=Processes)
     # Whether, in a version, each `Placing.TOTAL` timer includes those before it. None if that is unknown.
     has_running_totals: Callable[[str | None], bool | None] = lambda _: None
+    # True where a boot is timed from its container's first line, is ready only once any handler in front
+    # of it is too, and fails as any program does: with its last fatal traceback.
+    starts_with_container: bool = False
 
     @property
     def is_wrapper(self) -> bool:

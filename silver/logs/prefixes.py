@@ -47,6 +47,8 @@ class Message(NamedTuple):
 def messages_in(line: Line) -> Iterator[Message]:
     """A line holds several messages where bars redraw, or where two processes wrote at once."""
     pieces = _BREAKS.split(line.text) if "\r" in line.text or "\n" in line.text else (line.text,)
+    # A logger that is given a bar writes its clock, and then the bar's carriage return.
+    clock = None
     for piece in pieces:
         piece = piece[:LONGEST_MESSAGE]
         start = 0
@@ -59,7 +61,9 @@ def messages_in(line: Line) -> Iterator[Message]:
                 # A prompt that holds someone's log.
                 seam = None
             start = seam.start() if seam else len(piece)
-            yield _message(line, prefix, piece[body:start].rstrip())
+            message = _message(line, prefix, piece[body:start].rstrip())
+            clock = message.clock if not message.text else clock
+            yield message._replace(clock=clock) if clock and not message.clock else message
 
 
 def _message(line: Line, prefix: re.Match[str], text: str) -> Message:

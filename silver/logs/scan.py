@@ -9,13 +9,21 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from silver.logs.clocks import offset_between
-from silver.logs.engines import LOGGERS, N_REMEMBERED_MESSAGES, Wording, cued_by, first_match
+from silver.logs.engines import (
+    ENGINES,
+    LOGGERS,
+    N_REMEMBERED_MESSAGES,
+    WORDINGS,
+    Wording,
+    cued_by,
+    first_match,
+)
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.envelopes import RUNPOD_ENVELOPES, Line, rejoin_parts, unwrap
 from silver.logs.events import CONTEXT, EDGE, EventRow
 from silver.logs.markers import Failure
 from silver.logs.prefixes import DATED, Message, messages_in
-from silver.logs.sift import sift
+from silver.logs.sift import Sifted, sift
 
 # Chunks are sifted together until they reach this size.
 _BATCH_BYTES = 16 << 20
@@ -27,6 +35,11 @@ _TRACEBACK_SOURCE = re.compile(
 )
 _CALM_LEVELS = ("DEBUG", "INFO", "WARN", "WARNING")
 _WARNING = re.compile(r"Warning: |^(?:- )?(?:WARN|INFO)|[Rr]etrying")
+# Markdown with a title and a block of code, such as a README. A container's signs are only quoted there.
+_DOCUMENT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?\s*# \S.*?\n *```")
+_SIGNS = {
+    w.name for w in WORDINGS if not w.vocabulary.engine or ENGINES[w.vocabulary.engine].starts_with_container
+}
 _WORKER_ID = re.compile(r"(?<![a-z0-9])(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{14}(?![a-z0-9])")
 
 
@@ -43,6 +56,8 @@ class _Found(NamedTuple):
     line: Line
     message: Message
     marker: str
+    is_after_silence: bool = False
+    is_before_silence: bool = False
 
 
 def scan(file: LogFile, chunks: Iterable[bytes]) -> list[EventRow]:
@@ -55,11 +70,16 @@ def scan_each(files: Sequence[tuple[LogFile, Iterable[bytes]]]) -> list[list[Eve
     """As `scan` gives for each, and faster where they are small."""
     found: list[list[_Found]] = [[] for _ in files]
     n_lines = [0] * len(files)
+    documents = set()
     for batch in _batches(chunks for _, chunks in files):
-        for (owner, _), (n_read, sifted) in zip(batch, sift([text for _, text in batch]), strict=True):
-            for place, text, cues, is_edge in sifted:
-                found[owner] += _read(n_lines[owner] + place + 1, text, cues, is_edge)
+        for (owner, chunk), (n_read, sifted) in zip(batch, sift([text for _, text in batch]), strict=True):
+            if not n_lines[owner] and _DOCUMENT.match(chunk, 0, 65_536):
+                documents.add(owner)
+            for line in sifted:
+                found[owner] += _with_silences(n_lines[owner] + line.place + 1, line)
             n_lines[owner] += n_read
+    for owner in documents:
+        found[owner] = [item for item in found[owner] if item.marker not in _SIGNS]
     return [_rows(file, own) for (file, _), own in zip(files, found, strict=True)]
 
 
@@ -77,10 +97,20 @@ def _batches(files: Iterable[Iterable[bytes]]) -> Iterator[list[tuple[int, bytes
         yield batch
 
 
+def _with_silences(number: int, line: Sifted) -> list[_Found]:
+    found = list(_read(number, line.text, line.cues, line.is_edge))
+    if found and line.is_after_silence:
+        found[0] = found[0]._replace(is_after_silence=True)
+    if found and line.is_before_silence:
+        found[-1] = found[-1]._replace(is_before_silence=True)
+    return found
+
+
 def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Iterator[_Found]:
     line = unwrap(text)
-    is_kept = False
+    is_kept, words = False, ""
     for message in messages_in(line):
+        words = message.text or words
         wording = _wording_of(message.text, cues) if cues else None
         if wording and _is_meant(wording, line, message):
             yield _Found(number, line, message, wording.name)
@@ -95,7 +125,12 @@ def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Itera
         date = None if line.stamp else _FULL_DATE.search(line.text)
         if line.stamp or date:
             yield _Found(
-                number, line, Message("", f"{date[1]}T{date[2]}" if date else None, None, None), EDGE
+                number,
+                line,
+                Message(
+                    words[:200] if line.stamp else "", f"{date[1]}T{date[2]}" if date else None, None, None
+                ),
+                EDGE,
             )
 
 
@@ -131,7 +166,7 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
     )
     rows = []
     worker_id = sender = None
-    for number, line, message, marker in found:
+    for number, line, message, marker, *silences in found:
         if line.envelope or "table" not in envelopes:
             worker_id, sender = line.worker_id, line.sender
         worker = worker_id or unnamed
@@ -155,6 +190,8 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
                 file.name,
                 file.sha256,
                 number,
+                line.job_id,
+                *silences,
             )
         )
     return rows

@@ -1,25 +1,27 @@
-"""Find the few lines of a chunk that can matter. Polars looks at every line, and Python at no traffic."""
+"""Prefilter: finds the few lines of a chunk that can matter. Python never sees the traffic."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, groupby, islice, pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
 from typing import NamedTuple
 
 import polars as pl
 
 from silver.logs.engines import VOCABULARIES, WORDINGS, cued_by
 from silver.logs.engines.libraries import LIBRARIES
-from silver.logs.engines.runpod import SDK
+from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.envelopes import SENDER_PATTERNS, unwrap
-from silver.logs.markers import Opening, Prelude, Stage
+from silver.logs.gaps import gaps_in
+from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Launch, Opening, Prelude, Ready, Stage
 from silver.logs.prefixes import DATED
 
-# The dated lines kept before a boot opens and at a log's end, and the errors kept of one run of them.
+# The dated lines kept before a boot opens and at a log's end.
 N_CONTEXT_LINES = 64
-N_RECURRING_LINES = 64
+# The lines at each end of a stretch among which silences are looked for.
+N_TIMED_LINES = 2500
 # The lines at each end of a chunk among which a stamp is looked for.
 _N_END_LINES = 20
 # From this size, copying a chunk and counting its lines costs more than a call to Polars.
@@ -35,6 +37,7 @@ def _any_of(literals: Iterable[str]) -> str:
 _COMMON_TRAFFIC = _any_of((*SDK.traffic, *LIBRARIES.traffic))
 _TRAFFIC = _any_of(literal for vocabulary in VOCABULARIES for literal in vocabulary.traffic)
 _CUES = _any_of(wording.marker.literal for wording in WORDINGS)
+[_JOB_END] = (marker for marker in SDK.markers if isinstance(marker, JobEnd))
 _STAMP = r"[0-9]:[0-9]{2}:[0-9]|_TIMESTAMP"
 _YEAR = r"20[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:"
 _TEXT = pl.col("text")
@@ -47,6 +50,9 @@ class Sifted(NamedTuple):
     cues: tuple[str, ...]
     # True for a sender's first or last stamped line, and for one that may give the year.
     is_edge: bool
+    # Whether a long silence, or the chunk's end, lies next to it in time.
+    is_after_silence: bool = False
+    is_before_silence: bool = False
 
 
 class _Chunk(NamedTuple):
@@ -55,14 +61,20 @@ class _Chunk(NamedTuple):
     # The envelope, if it interleaves senders.
     envelope: str | None
     is_stamped: bool
+    is_newest_first: bool
+
+
+# A line's place, its cues, and whether it is dated.
+_Cued = tuple[int, tuple[str, ...], bool]
+# A chunk's number, and a sender in it.
+_Key = tuple[int, str | None]
 
 
 class _Sender(NamedTuple):
     """The places of one sender's lines in one chunk."""
 
     dated: list[int]
-    # Each with its cues, and whether it is dated.
-    cued: list[tuple[int, tuple[str, ...], bool]]
+    cued: list[_Cued]
 
 
 def sift(texts: Sequence[bytes]) -> list[tuple[int, list[Sifted]]]:
@@ -71,16 +83,30 @@ def sift(texts: Sequence[bytes]) -> list[tuple[int, list[Sifted]]]:
     chunks = _chunks(lines, bounds)
     quiet = _without_traffic(lines, has_returns=any(b"\r" in text for text in texts))
     cues: dict[int, tuple[str, ...]] = {}
-    for (number, _), sender in _senders(quiet, chunks).items():
-        cues.update(_telling(sender, is_stamped=chunks[number].is_stamped))
+    senders = _senders(quiet, chunks)
+    job_ends = _places(
+        lines.to_frame("text").with_row_index().filter(_TEXT.str.contains(_JOB_END.literal, literal=True)),
+        chunks,
+    )
+    stretches: list[list[Sequence[int]]] = []
+    for key, places in _all_places(lines, chunks).items():
+        chunk, sender = chunks[key[0]], senders[key]
+        cued = _without_repeats(sender.cued, job_ends.get(key, []), is_newest_first=chunk.is_newest_first)
+        cues.update(_telling(_Sender(sender.dated, cued), is_stamped=chunk.is_stamped))
+        stretches.append(_stretches(places, cued, is_newest_first=chunk.is_newest_first))
+    before, after = _around_silences(lines, stretches)
     edges = {*_sender_ends(lines, chunks), *_year_ends(quiet, chunks)}
     edges.update(place for chunk in chunks if not chunk.envelope for place in _ends(lines, chunk.places))
 
     sifted: list[tuple[int, list[Sifted]]] = [(len(chunk.places), []) for chunk in chunks]
+    edges |= before | after
     chosen = sorted(cues.keys() | edges)
     for place, text in zip(chosen, _at(lines, chosen), strict=True):
         number = bisect_right(bounds, place) - 1
-        sifted[number][1].append(Sifted(place - bounds[number], text, cues.get(place, ()), place in edges))
+        line = Sifted(
+            place - bounds[number], text, cues.get(place, ()), place in edges, place in after, place in before
+        )
+        sifted[number][1].append(line)
     return sifted
 
 
@@ -117,7 +143,10 @@ def _chunks(lines: pl.Series, bounds: list[int]) -> list[_Chunk]:
     for span, sample in zip(spans, samples, strict=True):
         seen = [unwrap(next(texts)) for _ in sample]
         envelope = next((line.envelope for line in seen if line.envelope in SENDER_PATTERNS), None)
-        chunks.append(_Chunk(span, envelope, all(line.stamp and line.stamp[0] != "-" for line in seen)))
+        is_stamped = all(line.stamp and line.stamp[0] != "-" for line in seen)
+        stamps = [line.stamp for _, line in sorted(zip(sample, seen, strict=True)) if line.stamp]
+        is_newest_first = bool(stamps) and stamps[0] > stamps[-1] and stamps == sorted(stamps, reverse=True)
+        chunks.append(_Chunk(span, envelope, is_stamped, is_newest_first))
     return chunks
 
 
@@ -149,11 +178,11 @@ def _by_envelope(lines: pl.DataFrame, chunks: list[_Chunk]) -> Iterator[tuple[st
         yield envelope, wrapped.with_columns(sender=sender)
 
 
-def _senders(quiet: pl.DataFrame, chunks: list[_Chunk]) -> dict[tuple[int, str | None], _Sender]:
+def _senders(quiet: pl.DataFrame, chunks: list[_Chunk]) -> dict[_Key, _Sender]:
     marked = quiet.with_columns(
         cues=_TEXT.str.extract_all(_CUES).list.join("\n"), is_dated=_TEXT.str.contains(DATED)
     ).filter(pl.col("is_dated") | (pl.col("cues") != ""))
-    senders: dict[tuple[int, str | None], _Sender] = defaultdict(lambda: _Sender([], []))
+    senders: dict[_Key, _Sender] = defaultdict(lambda: _Sender([], []))
     for _, wrapped in _by_envelope(marked, chunks):
         for place, cues, is_dated, number, sender in wrapped.drop("text").iter_rows():
             if cues:
@@ -168,32 +197,122 @@ class _Habits(NamedTuple):
     stage: Stage
     # How many such lines to keep in a row, if not all.
     limit: int | None
+    # Whether a boot may begin or end at the line, whether it may end well, and whether jobs follow it.
+    is_border: bool
+    may_be_ready: bool
+    is_in_service: bool
+    starts_job: bool
 
 
 @lru_cache(maxsize=4096)
 def _habits(cues: tuple[str, ...]) -> _Habits:
-    markers = [wording.marker for wording in cued_by(cues)]
-    limit = 1 if markers[0].name == "job" else N_RECURRING_LINES
+    wordings = cued_by(cues)
+    markers = [wording.marker for wording in wordings]
+    # A short cue also calls up the wordings that hold it, which the line itself does not.
+    held = [m for m in markers if any(m.literal in cue for cue in cues)] or markers
+    names = {marker.name for marker in held}
     return _Habits(
         any(isinstance(marker, Opening | Prelude) for marker in markers),
         max(marker.stage for marker in markers),
-        limit if all(marker.is_recurring for marker in markers) else None,
+        max(marker.n_kept for marker in held) if all(marker.is_recurring for marker in held) else None,
+        any(isinstance(m, Opening | Entry | Launch | Ready | Failure | JobStart | JobEnd) for m in held)
+        or any(w.vocabulary in (SYSTEM, SDK) for w in wordings if w.marker in held),
+        "sdk_start" in names or any(isinstance(marker, Ready | Launch) for marker in held),
+        bool(names & {"job", "checks_passed"})
+        or any(isinstance(marker, JobStart | JobEnd) for marker in held),
+        "job_started" in names,
     )
+
+
+def _places(lines: pl.DataFrame, chunks: list[_Chunk]) -> dict[_Key, list[int]]:
+    return {
+        (number, sender): places
+        for _, wrapped in _by_envelope(lines, chunks)
+        for number, sender, places in wrapped.group_by("chunk", "sender").agg("index").iter_rows()
+    }
+
+
+def _all_places(lines: pl.Series, chunks: list[_Chunk]) -> dict[_Key, Sequence[int]]:
+    places: dict[_Key, Sequence[int]] = {(n, None): c.places for n, c in enumerate(chunks) if not c.envelope}
+    if shared := [number for number, chunk in enumerate(chunks) if chunk.envelope]:
+        numbered = lines.to_frame("text").with_row_index()
+        places |= _places(numbered.filter(_chunk_number(chunks).is_in(shared)), chunks)
+    return places
+
+
+def _without_repeats(cued: list[_Cued], job_ends: list[int], *, is_newest_first: bool) -> list[_Cued]:
+    """Of each run of recurring lines, the earliest few. The ends of jobs were set aside as traffic."""
+    kept: dict[int, _Cued] = {}
+    n_repeats: Counter[tuple[str, ...]] = Counter()
+    # Jobs may have started in an earlier chunk.
+    since, has_jobs = None, True
+
+    def end_run(until: int | None) -> None:
+        low, high = (until, since) if is_newest_first else (since, until)
+        own = job_ends[
+            bisect_left(job_ends, low or 0) : None if high is None else bisect_left(job_ends, high)
+        ]
+        own = own[::-1] if is_newest_first else own
+        # The last one shows where the next container's lines begin.
+        for place in (*own[: _JOB_END.n_kept], *own[-1:]) if has_jobs else ():
+            kept.setdefault(place, (place, (_JOB_END.literal,), False))
+
+    for line in reversed(cued) if is_newest_first else cued:
+        habits = _habits(line[1])
+        if habits.limit is None:
+            if has_jobs:
+                end_run(line[0])
+            n_repeats.clear()
+            since, has_jobs = line[0], has_jobs and not habits.is_border
+        else:
+            has_jobs |= habits.starts_job
+            kind = tuple(sorted(set(line[1]))) if len(line[1]) > 1 else line[1]
+            n_repeats[kind] += 1
+            if n_repeats[kind] > habits.limit:
+                continue
+        kept[line[0]] = line
+    end_run(None)
+    return sorted(kept.values())
+
+
+def _stretches(places: Sequence[int], cued: list[_Cued], *, is_newest_first: bool) -> list[Sequence[int]]:
+    """A sender's lines from each border to the next, in the order of time. Those of service are left out."""
+    borders = [
+        (bisect_left(places, place), _habits(cues)) for place, cues, _ in cued if _habits(cues).is_border
+    ]
+    if is_newest_first:
+        places, borders = places[::-1], [(len(places) - 1 - i, habits) for i, habits in reversed(borders)]
+    stretches = [places[:_N_END_LINES]]
+    for (low, first), (high, last) in pairwise([(0, None), *borders, (len(places) - 1, None)]):
+        if low == high or (first and first.is_in_service and not (last and last.may_be_ready)):
+            continue
+        own = places[low : high + 1]
+        stretches += [own] if len(own) <= 2 * N_TIMED_LINES else [own[:N_TIMED_LINES], own[-N_TIMED_LINES:]]
+    return [*stretches, places[-_N_END_LINES:]]
+
+
+def _around_silences(lines: pl.Series, senders: list[list[Sequence[int]]]) -> tuple[set[int], set[int]]:
+    """The places before and after silences. One may also lie beyond a sender's first or last line."""
+    found = iter(gaps_in(lines, [stretch for own in senders for stretch in own]))
+    before: set[int | None] = set()
+    after: set[int | None] = set()
+    for own in senders:
+        head, *middle, tail = islice(found, len(own))
+        after.update(later for earlier, later in head if earlier is None)
+        before.update(earlier for earlier, later in tail if later is None)
+        for gap in chain.from_iterable(middle):
+            if None not in gap:
+                before.add(gap[0])
+                after.add(gap[1])
+    return {p for p in before if p is not None}, {p for p in after if p is not None}
 
 
 def _telling(own: _Sender, *, is_stamped: bool) -> Iterator[tuple[int, tuple[str, ...]]]:
     """One sender's lines with cues, and before each the dated lines that may place it in time."""
     dated = own.dated
     n_passed, is_wrapped = 0, False
-    n_repeats: Counter[tuple[str, ...]] = Counter()
     for index, cues, is_dated in own.cued:
-        may_open, stage, limit = _habits(cues)
-        if limit is None:
-            n_repeats.clear()
-        else:
-            n_repeats[cues] += 1
-            if n_repeats[cues] > limit:
-                continue
+        may_open, stage, *_ = _habits(cues)
         n_before = bisect_left(dated, index)
         # A wrapper's line has fixed the start already.
         may_start = may_open and (stage is Stage.WRAPPER or not is_wrapped)

@@ -17,6 +17,7 @@ SHARED_FIELDS = (
     "container_started_at",
     "first_job_at",
     "ready_to_first_job_s",
+    "image_pull_s",
 )
 MERGED_FIELDS = ("boot_id", "labels", *SHARED_FIELDS)
 
@@ -37,7 +38,9 @@ def completeness(boot: Boot) -> int:
         boot["started_at"] is not None and not boot["is_timezone_assumed"],
         boot["started_at"] is not None,
     )
-    n_known = sum(1 for event in boot.events if event.is_progress)
+    n_known = sum(1 for event in boot.events if event.is_progress) + sum(
+        job.seconds is not None for job in boot.jobs
+    )
     is_exact = boot.events[0].row.envelope in ("api", "iso", "cri")
     return (
         sum(quality << bit for bit, quality in enumerate(reversed(qualities))) * 10_000 + min(n_known, 9_999)

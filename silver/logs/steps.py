@@ -1,8 +1,9 @@
-"""The nine phases, and the steps beneath them."""
+"""The phases of a boot, and the steps beneath them."""
 
 from typing import NamedTuple
 
 PHASES = (
+    "setup_script",
     "process_start",
     "weights_download",
     "weights_load",
@@ -11,6 +12,7 @@ PHASES = (
     "graph_capture",
     "engine_init_other",
     "api_server",
+    "sdk_checks",
     "unattributed",
 )
 
@@ -21,6 +23,10 @@ class StepKind(NamedTuple):
 
 
 STEPS = {
+    "apt_install": StepKind("setup_script", "apt fetches and installs system packages."),
+    "git_clone": StepKind("setup_script", "git clones a repository."),
+    "pip_install": StepKind("setup_script", "pip or uv installs Python packages."),
+    "node_prestartup": StepKind("setup_script", "Custom nodes run their prestartup scripts."),
     "imports": StepKind("process_start", "Python imports the engine and its libraries."),
     "model_config": StepKind("process_start", "The model's configuration is fetched and inspected."),
     "engine_spawn": StepKind(
@@ -29,6 +35,10 @@ STEPS = {
     "worker_spawn": StepKind("process_start", "The GPU workers start and import."),
     "distributed_init": StepKind("process_start", "The ranks find each other and set up communication."),
     "device_init": StepKind("process_start", "The model runner is set up on the GPU."),
+    "node_import": StepKind("process_start", "The built-in and custom nodes are imported."),
+    "handler_start": StepKind(
+        "process_start", "The script sees the server answer, and the handler is imported."
+    ),
     "process_start_other": StepKind("process_start", "Start-up before the model loads that no line names."),
     "download": StepKind("weights_download", "The weights are downloaded, or found in the cache."),
     "weights_read": StepKind("weights_load", "The weights are read from storage into GPU memory."),
@@ -59,5 +69,6 @@ STEPS = {
     "http_start": StepKind("api_server", "The HTTP server starts."),
     "warmup_request": StepKind("api_server", "The server sends itself a request."),
     "api_server_other": StepKind("api_server", "Start-up of the API server that no line names."),
+    "sdk_checks": StepKind("sdk_checks", "The SDK checks the GPU, memory, disk and network."),
     "unattributed": StepKind("unattributed", "No known line says what happened here."),
 }

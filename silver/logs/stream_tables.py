@@ -8,6 +8,7 @@ import polars as pl
 
 from bronze.observation import Kind, Landed, Observation
 from silver.contract import (
+    BOOLEAN,
     INTEGER,
     SOURCE_COLUMNS,
     TEXT,
@@ -52,7 +53,7 @@ def _assemble(inputs: LazyFrames) -> Frames:
     for stream in streams_in(_event_rows(events.select(EventRow._fields).collect())):
         for table, row in _rows_of(stream):
             rows[table.name].append((stream.stream_id, *row))
-    return {table.name: _frame(table, rows[table.name]) for table in (BOOTS, STEPS, CONTAINERS, PULLS, SPANS)}
+    return {table.name: _frame(table, rows[table.name]) for table in ASSEMBLED}
 
 
 def _event_rows(events: pl.DataFrame) -> Iterator[EventRow]:
@@ -68,8 +69,14 @@ def _rows_of(stream: Stream) -> Iterator[tuple[Table, Row]]:
             BOOTS,
             (index, completeness(boot), boot.fingerprints, *(boot[column.name] for column in columns.BOOT)),
         )
-        for position, step in enumerate(boot.steps):
-            yield STEPS, (index, position, *step)
+        for table, parts in (
+            (STEPS, boot.steps),
+            (SILENCES, boot.silences),
+            (ITEMS, boot.items),
+            (JOBS, boot.jobs),
+        ):
+            for position, part in enumerate(parts):
+                yield table, (index, position, *part)
     for container in stream.containers:
         yield CONTAINERS, _container_row(container, stream)
     for pull in stream.pulls:
@@ -94,7 +101,7 @@ def _container_row(container: Container, stream: Stream) -> Row:
         ("start",),
         ("sdk_start",),
         ("checks_passed",),
-        ("job",),
+        ("job", "job_started"),
         ("stop", "signalled"),
         ("remove",),
     )
@@ -150,6 +157,11 @@ LOG_EVENTS = Table(
         Column("year", INTEGER, "The year given at import, for a log that shows none."),
         columns.LABELS,
         *SOURCE_COLUMNS,
+        Column("job_id", TEXT, "The job that the SDK's line is about."),
+        Column(
+            "is_after_silence", BOOLEAN, "True where a long silence, or the file's start, comes before it."
+        ),
+        Column("is_before_silence", BOOLEAN, "True where a long silence, or the file's end, follows it."),
         Column("position", INTEGER, "The message's place among its file's, from 0."),
     ),
 )
@@ -175,13 +187,19 @@ BOOTS = Table(
         *columns.BOOT,
     ),
 )
-STEPS = Table(
-    "silver.stream_steps",
-    "step of a boot as one stream shows it",
-    ("stream_id", "boot_index", "position"),
-    _ASSEMBLE,
-    (STREAM_ID, BOOT_INDEX, *columns.STEP),
-)
+
+
+def _parts(name: str, grain: str, own: tuple[Column, ...]) -> Table:
+    key = ("stream_id", "boot_index", "position")
+    return Table(
+        name, f"{grain} of a boot as one stream shows it", key, _ASSEMBLE, (STREAM_ID, BOOT_INDEX, *own)
+    )
+
+
+STEPS = _parts("silver.stream_steps", "step", columns.STEP)
+SILENCES = _parts("silver.stream_silences", "long silence", columns.SILENCE)
+ITEMS = _parts("silver.stream_items", "timed item", columns.ITEM)
+JOBS = _parts("silver.stream_jobs", "early job", columns.JOB)
 CONTAINERS = Table(
     "silver.stream_containers",
     "container start or attempt as one stream shows it",
@@ -203,3 +221,4 @@ SPANS = Table(
     _ASSEMBLE,
     (STREAM_ID, *columns.WORKER_LOG),
 )
+ASSEMBLED = (BOOTS, STEPS, SILENCES, ITEMS, JOBS, CONTAINERS, PULLS, SPANS)

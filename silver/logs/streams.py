@@ -1,4 +1,4 @@
-"""A stream is one writer's lines. Each is assembled alone, so that only changed ones are redone."""
+"""Assembles streams, each one writer's lines. Each is done alone, so that only changed ones are redone."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, pairwise
@@ -8,9 +8,16 @@ from silver.logs.boot import Boot, boot_of
 from silver.logs.boundaries import runs_in
 from silver.logs.clocks import Calendar, date_events
 from silver.logs.containers import Container, Pull, containers_in, failed_starts, pulls_in
+from silver.logs.endings import crash_in
+from silver.logs.engines import ENGINES
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.events import Event, EventRow, events_of
+from silver.logs.handlers import handler_boot, with_common_spans, workload_of
+from silver.logs.items import items_in
+from silver.logs.jobs import first_jobs, loading_in
+from silver.logs.lives import Life, lives_in
 from silver.logs.markers import Failure, Shutdown
+from silver.logs.silences import longest_silences
 
 
 class Stream(NamedTuple):
@@ -45,9 +52,7 @@ def _assemble(stream_id: str, events: list[Event]) -> Stream:
     calendar = date_events(events)
     if any(event.row.envelope == "api" for event in events) or _has_system_lines_apart(events):
         events = _in_time_order(events)
-    boots: list[Boot] = []
-    for run in runs_in(events):
-        boots.append(boot_of(run, calendar, is_wrapped=bool(boots and boots[-1]["wrapper"])))
+    boots = _boots_in(events, calendar)
     containers = containers_in(events, boots)
     if failed := failed_starts(containers, calendar):
         places = {event: place for place, event in enumerate(events)}
@@ -56,14 +61,74 @@ def _assemble(stream_id: str, events: list[Event]) -> Stream:
     for container in reversed(containers):
         for boot in container.boots:
             _add_container(boot, container, calendar)
-    return Stream(stream_id, events, calendar, boots, containers, pulls_in(events))
+    pulls = pulls_in(events)
+    _add_pulls(boots, pulls)
+    return Stream(stream_id, events, calendar, boots, containers, pulls)
+
+
+def _boots_in(events: list[Event], calendar: Calendar) -> list[Boot]:
+    lives = lives_in(events, runs_in(events))
+    usual = {life.image: engine for life in lives if (engine := workload_of(life))}
+    boots: list[Boot] = []
+    for life in lives:
+        if life.run and not ENGINES[life.run.engine].starts_with_container:
+            boot: Boot | None = boot_of(life.run, calendar, is_wrapped=bool(boots and boots[-1]["wrapper"]))
+        else:
+            boot = handler_boot(life, calendar, usual.get(life.image) or usual.get(None))
+        if boot:
+            _add_details(boot, life, calendar)
+            boots.append(boot)
+    return boots
+
+
+def _add_details(boot: Boot, life: Life, calendar: Calendar) -> None:
+    """What any boot's lines show beside its steps: silences, items, first jobs and an early crash."""
+    spans = with_common_spans(ENGINES[boot["engine"]]).spans
+    if boot.start is not None:
+        boot.silences = longest_silences(life.events, boot.start, boot.steps)
+    jobs = first_jobs(life.events) if boot["outcome"] == "ready" else []
+    boot.items = [item for item, _ in items_in(boot.events, spans)]
+    if jobs:
+        items, loading_s = loading_in(jobs[0], life.events, spans)
+        boot.items += [item for item in items if item._replace(is_in_first_job=False) not in boot.items]
+        boot.jobs = [job.job(calendar) for job in jobs]
+        boot.fields |= {
+            "first_job_s": jobs[0].seconds,
+            "later_job_s": jobs[1].seconds if len(jobs) > 1 else None,
+            "first_job_loading_s": loading_s,
+        }
+    ready = boot.ready_line
+    if ready and ready in life.events and (crash := crash_in(life, ready)):
+        boot.crash = crash
+        is_timed = crash.at is not None and boot.ready is not None
+        boot.fields |= {
+            "crash_cause": crash.marker.name,
+            "crash_message": crash.row.message.strip()[:1000],
+            "ready_to_crash_s": round(max(0.0, (crash.at or 0) - (boot.ready or 0)), 3) if is_timed else None,
+            "warnings": sorted([*boot["warnings"], "crashed_after_ready"]),
+        }
+
+
+def _add_pulls(boots: list[Boot], pulls: list[Pull]) -> None:
+    """A pull belongs to the first boot that starts after it began."""
+    timed = [boot for boot in boots if boot.start is not None and boot["engine"]]
+    for pull in pulls:
+        if pull.last and pull.first.is_dated and pull.first.at is not None and pull.last.at is not None:
+            boot = next((boot for boot in timed if (boot.start or 0) >= pull.first.at), None)
+            if boot and pull.last.at > pull.first.at:
+                boot.fields["image_pull_s"] = round(
+                    (boot["image_pull_s"] or 0) + pull.last.at - pull.first.at, 3
+                )
 
 
 def _has_system_lines_apart(events: list[Event]) -> bool:
     """The system's and the container's logs are often pasted one after the other, or newest first."""
     stamped = [event.at or 0 for event in events if event.row.stamp]
     goes_back = any(later < earlier - 60 for earlier, later in pairwise(stamped))
-    is_reversed = len(stamped) > 2 and stamped[0] > stamped[-1] + 60
+    is_reversed = len(stamped) > 2 and (
+        stamped[0] > stamped[-1] + 60
+        or (stamped[0] > stamped[-1] and stamped == sorted(stamped, reverse=True))
+    )
     return is_reversed or (goes_back and any(event.vocabulary is SYSTEM for event in events))
 
 
@@ -90,7 +155,9 @@ def _is_newest_first(events: list[Event]) -> bool:
 
 
 def _add_container(boot: Boot, container: Container, calendar: Calendar) -> None:
-    job = container.at("job") if boot.ready is not None and boot is container.boots[-1] else None
+    job = (
+        container.at("job", "job_started") if boot.ready is not None and boot is container.boots[-1] else None
+    )
     boot.fields |= {
         "image": container.image,
         "container_created_at": calendar.instant(container.at("create")),

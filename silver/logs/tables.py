@@ -14,11 +14,11 @@ _SIGHTING = ["stream_id", "boot_index"]
 def _merge(inputs: LazyFrames) -> Frames:
     seen = _matched(inputs[stream_tables.BOOTS.name].sort(_SIGHTING).collect())
     best = seen.filter("is_best")
-    steps = (
-        inputs[stream_tables.STEPS.name]
-        .join(best.lazy().select(*_SIGHTING, "boot_id"), on=_SIGHTING)
-        .collect()
-    )
+
+    def of_the_best(table: Table) -> pl.DataFrame:
+        return inputs[table.name].join(best.lazy().select(*_SIGHTING, "boot_id"), on=_SIGHTING).collect()
+
+    steps = of_the_best(stream_tables.STEPS)
     phases = (
         steps.group_by("boot_id", "phase")
         .agg(pl.col("seconds").sum().round(3))
@@ -31,6 +31,9 @@ def _merge(inputs: LazyFrames) -> Frames:
         BOOTS: best,
         BOOT_STEPS: steps,
         BOOT_PHASES: phases,
+        BOOT_SILENCES: of_the_best(stream_tables.SILENCES),
+        BOOT_ITEMS: of_the_best(stream_tables.ITEMS),
+        BOOT_JOBS: of_the_best(stream_tables.JOBS),
         CONTAINERS: _containers(containers),
         IMAGE_PULLS: _pulls(inputs[stream_tables.PULLS.name]),
         WORKER_LOGS: _worker_logs(inputs[stream_tables.SPANS.name]),
@@ -142,19 +145,7 @@ def _worker_logs(seen: pl.LazyFrame) -> pl.DataFrame:
     return spans.collect()
 
 
-_MERGE = Derive(
-    tuple(
-        table.name
-        for table in (
-            stream_tables.BOOTS,
-            stream_tables.STEPS,
-            stream_tables.CONTAINERS,
-            stream_tables.PULLS,
-            stream_tables.SPANS,
-        )
-    ),
-    _merge,
-)
+_MERGE = Derive(tuple(table.name for table in stream_tables.ASSEMBLED), _merge)
 
 
 def _time_checks(table: str) -> tuple[Check, ...]:
@@ -172,7 +163,7 @@ def _time_checks(table: str) -> tuple[Check, ...]:
 
 BOOTS = Table(
     "silver.boots",
-    "start of an engine, or of a container that failed before one spoke",
+    "start of an engine or a handler, or of a container that failed before either spoke",
     key=("boot_id",),
     step=_MERGE,
     columns=columns.BOOT,
@@ -204,10 +195,31 @@ BOOT_PHASES = Table(
     columns=(
         columns.BOOT_ID,
         columns.PHASE,
-        Column("position", INTEGER, "The phase's place among the nine, from 0."),
+        Column("position", INTEGER, "The phase's place among all phases, from 0."),
         Column("seconds", NUMBER, "The boot's time in this phase."),
     ),
     checks=_time_checks("silver.boot_phases"),
+)
+BOOT_SILENCES = Table(
+    "silver.boot_silences",
+    "one of a boot's five longest silences",
+    ("boot_id", "position"),
+    _MERGE,
+    (columns.BOOT_ID, *columns.SILENCE),
+)
+BOOT_ITEMS = Table(
+    "silver.boot_items",
+    "named piece of work in a boot or its first job",
+    ("boot_id", "position"),
+    _MERGE,
+    (columns.BOOT_ID, *columns.ITEM),
+)
+BOOT_JOBS = Table(
+    "silver.boot_jobs",
+    "one of the first five jobs after a boot",
+    ("boot_id", "position"),
+    _MERGE,
+    (columns.BOOT_ID, *columns.JOB),
 )
 CONTAINERS = Table(
     "silver.containers",
@@ -216,9 +228,7 @@ CONTAINERS = Table(
     step=_MERGE,
     columns=(
         Column("container_id", TEXT, "Names the start. It is derived from the worker and the time."),
-        columns.BOOT_ID.described(
-            "The container's boot. Null if its lines were not caught, or name no known engine."
-        ),
+        columns.BOOT_ID.described("The container's boot. Null if its lines were not caught."),
         *columns.CONTAINER,
     ),
 )

@@ -104,17 +104,39 @@ def steps_of_timers(facts: dict[str, float]) -> list[Step]:
     ]
 
 
+def steps_of_bars(events: Sequence[Event]) -> list[Step]:
+    """With no stamps, nothing shows which bars overlap. A step has its list's sum, or its longest bar."""
+    seconds: dict[str, float] = defaultdict(float)
+    heading = None
+    for event in events:
+        marker = event.marker
+        if not isinstance(marker, Timer):
+            heading = marker.step or heading
+        elif step := marker.step or heading:
+            is_listed = marker.placing is Placing.LISTED
+            seconds[step] = seconds[step] + event.seconds if is_listed else max(seconds[step], event.seconds)
+    return [
+        Step(STEPS[step].phase, step, None, round(s, 3), TIMER) for step, s in seconds.items() if s >= 0.001
+    ]
+
+
 def _timer_intervals(events: Sequence[Event]) -> Iterator[_Interval]:
     printed: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         if isinstance(event.marker, Timer) and event.at is not None:
             printed[event.marker.name].append(event)
     initialised = max((event.at or 0 for event in printed.get("initialised", ())), default=None)
+    yield from _listed_intervals(events)
     for same in printed.values():
-        is_outer = isinstance(same[0].marker, Timer) and same[0].marker.placing is Placing.OUTER
+        placing = same[0].marker.placing if isinstance(same[0].marker, Timer) else None
+        if placing is Placing.LISTED:
+            continue
+        is_outer = placing is Placing.OUTER
         for event in (
             max(by_rank(same), key=lambda lane: (lane[-1].at, lane[-1].seconds))
             if is_outer
+            else same
+            if placing is Placing.PARALLEL
             else slowest(same)
         ):
             timer, end = event.marker, event.at
@@ -125,13 +147,25 @@ def _timer_intervals(events: Sequence[Event]) -> Iterator[_Interval]:
             start = end - event.seconds
             if timer.placing is Placing.OUTER:
                 yield _Interval((_OUTER_LAYER, -start), start, end, timer.step, REMAINDER)
-            elif timer.placing is Placing.INNERMOST:
+            elif timer.placing in (Placing.INNERMOST, Placing.PARALLEL):
                 yield _Interval((_TIMER_LAYER, -end), start, end, timer.step, TIMER)
             elif timer.placing is Placing.BACKGROUND:
                 if initialised is not None and end > initialised:
                     yield _Interval((_TIMER_LAYER, -end), max(start, initialised), end, timer.step, TIMER)
             elif timer.placing is Placing.ENCLOSING or _outlasts_its_parts(event, printed):
                 yield _Interval((_ENCLOSING_LAYER, start), start, end, timer.step, TIMER)
+
+
+def _listed_intervals(events: Sequence[Event]) -> Iterator[_Interval]:
+    step, end = None, None
+    for event in events:
+        if isinstance(event.marker, Timer) and event.marker.placing is Placing.LISTED:
+            end = event.at if end is None else end
+            if (own := event.marker.step or step) and end is not None:
+                yield _Interval((_ENCLOSING_LAYER, end), end - event.seconds, end, own, TIMER)
+                end -= event.seconds
+        elif event.marker.step:
+            step, end = event.marker.step, event.at if event.is_dated else None
 
 
 def _outlasts_its_parts(total: Event, printed: dict[str, list[Event]]) -> bool:
@@ -181,16 +215,18 @@ def _span_intervals(
     for event in events:
         if event.at is None or not event.marker.pattern:
             continue
-        name = READY_LINE if event is ready else event.marker.name
-        for place in ended_by.get(name, ()):
-            if (since := opened.pop(place, None)) is not None and name in engine.spans[place].until:
-                yield _interval(engine.spans[place], place, since, event.at)
+        name = event.marker.name
+        for ending in (READY_LINE, name) if event is ready else (name,):
+            for place in ended_by.get(ending, ()):
+                if (since := opened.pop(place, None)) is not None and ending in engine.spans[place].until:
+                    yield _interval(engine.spans[place], place, since, event.at)
         if event.marker.stage > stage:
             stage = event.marker.stage
             opened = {place: since for place, since in opened.items() if last_stage[place] >= stage}
         for place in opened_by.get(name, ()):
             if last_stage[place] >= stage or event.marker.is_boot_only:
                 opened.setdefault(place, event.at)
+    opened = {place: since for place, since in opened.items() if not engine.spans[place].needs_end}
     if not ready and opened:
         # The boot was cut short in the step that it began last.
         last = max(opened, key=lambda place: (opened[place], place))

@@ -65,7 +65,7 @@ marked as (
         seconds_between(submitted_at, sdk_ready_at) as sdk_s,
         delay_s
     from requests
-    where boot_id is null
+    where boot_id is null or boot_id in (select boot_id from silver.boots where engine = 'handler')
 ),
 
 -- Spans may overlap: an instant goes to the one of highest rank.
@@ -76,7 +76,12 @@ spans as (
     union all select request_id, 'container_start', 1, created_s, coalesce(engine_s, container_s) from logged
     union all select request_id, 'image_pull', 3, from_s, to_s from pulls
     union all
-    select request_id, steps.phase, 4, engine_s + steps.offset_s, engine_s + steps.offset_s + steps.seconds
+    select
+        request_id,
+        steps.phase,
+        if(steps.phase = 'unattributed', 1.5, 4),
+        engine_s + steps.offset_s,
+        engine_s + steps.offset_s + steps.seconds
     from logged
     join silver.boot_steps as steps using (boot_id)
     union all select request_id, 'sdk_checks', 2, ready_s, checked_s from logged
@@ -122,8 +127,8 @@ select
     request_id,
     list_position([
         'placement', 'waiting_for_host', 'image_pull', 'failed_starts', 'container_start', 'engine_boot',
-        'process_start', 'weights_download', 'weights_load', 'model_setup', 'compile', 'graph_capture',
-        'engine_init_other', 'api_server', 'sdk_checks', 'pickup', 'unattributed'
+        'setup_script', 'process_start', 'weights_download', 'weights_load', 'model_setup', 'compile',
+        'graph_capture', 'engine_init_other', 'api_server', 'sdk_checks', 'pickup', 'unattributed'
     ], phase) - 1 as position,
     phase,
     round(sum(seconds), 3) as seconds

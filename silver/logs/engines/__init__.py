@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from silver.logs.engines.comfyui import COMFYUI
+from silver.logs.engines.handler import HANDLER, PROGRAMS
 from silver.logs.engines.libraries import LIBRARIES
 from silver.logs.engines.llama_cpp import LLAMA_CPP
 from silver.logs.engines.ollama import OLLAMA
@@ -13,11 +15,26 @@ from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.engines.sglang import SGLANG
 from silver.logs.engines.tgi import TGI
 from silver.logs.engines.vllm import VLLM
+from silver.logs.engines.worker_comfyui import WORKER_COMFYUI
 from silver.logs.engines.worker_vllm import WORKER_VLLM
 from silver.logs.markers import Failure, Marker, Vocabulary
 from silver.logs.quotes import is_only_mentioned
 
-VOCABULARIES = (SYSTEM, SDK, WORKER_VLLM, VLLM, SGLANG, TGI, OLLAMA, LLAMA_CPP, LIBRARIES)
+VOCABULARIES = (
+    SYSTEM,
+    SDK,
+    WORKER_VLLM,
+    VLLM,
+    SGLANG,
+    TGI,
+    OLLAMA,
+    LLAMA_CPP,
+    WORKER_COMFYUI,
+    COMFYUI,
+    LIBRARIES,
+    PROGRAMS,
+    HANDLER,
+)
 ENGINES = {vocabulary.name: vocabulary for vocabulary in VOCABULARIES if vocabulary.name == vocabulary.engine}
 WRAPPERS = {vocabulary.engine: vocabulary for vocabulary in VOCABULARIES if vocabulary.is_wrapper}
 LOGGERS = tuple(logger for vocabulary in VOCABULARIES for logger in vocabulary.loggers)

@@ -1,6 +1,10 @@
 """Runpod's system lines, and those of its serverless SDK."""
 
-from silver.logs.markers import Failure, Marker, Vocabulary
+from collections.abc import Iterator
+from dataclasses import replace
+
+from silver.logs.engines.libraries import LIBRARIES
+from silver.logs.markers import Failure, JobEnd, JobStart, Marker, Vocabulary
 
 _IMAGE = r"(?P<image>\S+)"
 
@@ -50,18 +54,37 @@ SYSTEM = Vocabulary(
     traffic=(" Downloading [", " Extracting ["),
 )
 
-SDK = Vocabulary(
-    "runpod-sdk",
-    (
-        Marker("sdk_start", r"--- Starting Serverless Worker"),
-        Marker("checks_passed", r"All fitness checks passed"),
-        Marker("job", r"Jobs in progress: [1-9]", is_recurring=True),
-        Failure(
-            "fitness_check_failed",
-            r"Fitness check failed",
-            says="The SDK found the host unfit, and left.",
-            is_final=True,
-        ),
-    ),
-    traffic=("Jobs in queue", "Finished.", "Finished running"),
+# Outside a worker the SDK logs plain text, with any job's id before the message.
+_PLAIN = r"^(?:[A-Z]+ *\| )?(?:(?P<job_id>[\w-]{1,80}) \| )?"
+
+
+def _prestart_failures() -> Iterator[Failure]:
+    """The SDK reports a hook's exception on one line. It has passed its checks, and can serve nothing."""
+    for cause in LIBRARIES.markers:
+        if isinstance(cause, Failure) and cause.is_specific:
+            pattern = rf"{_PLAIN}prestart_failed \| .*{cause.pattern}"
+            yield replace(cause, pattern=pattern, cue="prestart_failed", is_boot_only=True, is_final=True)
+
+
+# fmt: off
+SDK_MARKERS = (
+    Marker("sdk_start", r"(?<!`)--- Starting Serverless Worker(?![^`]*`|.*---.* [a-z]+ [a-z]+)",
+        step="sdk_checks", says="The handler is imported, and the SDK starts.",
+        cue="--- Starting Serverless Worker"),
+    Marker("checks_start", rf"{_PLAIN}Running \d+ fitness check", cue=" fitness check(s)"),
+    Marker("checks_passed", r"All fitness checks passed", step="sdk_checks", says="The SDK can take jobs."),
+    Marker("job", r"Jobs in progress: [1-9]", is_recurring=True, n_kept=1),
+    JobStart("job_started", rf"{_PLAIN}Started\.$", cue="Started."),
+    JobEnd("job_finished", rf"{_PLAIN}Finished\.$", cue="Finished."),
+    Failure("fitness_check_failed", r"Fitness check failed", says="The SDK found the host unfit, and left.",
+        is_boot_only=True, is_final=True),
+    *_prestart_failures(),
+    Failure("prestart_failed", rf"{_PLAIN}prestart_failed \| ", says="A prestart hook raised an exception.",
+        cue="prestart_failed", is_boot_only=True, is_final=True),
+    Failure("bad_settings", rf"{_PLAIN}test_input\.json not found, exiting", cue="test_input.json not found",
+        says="The SDK found no queue to serve, as on a pod or a desk, and no test input.", is_boot_only=True,
+        is_final=True),
 )
+# fmt: on
+
+SDK = Vocabulary("runpod-sdk", SDK_MARKERS, traffic=("Jobs in queue", "Finished.", "Finished running"))

@@ -259,6 +259,8 @@ MARKERS = (
         kind="cuda_driver"),
     Failure("unsupported_gpu", r"is not supported for the current GPU",
         says="This GPU is too old for the model's format.", kind="cuda_driver"),
+    Failure("engine_died", r"EngineDeadError: ", says="The engine died, and the log gives no cause.",
+        is_recurring=True, is_specific=False, is_final=True),
     Failure("startup_timeout", r"Timed out waiting for engine core processes to start",
         says="The boot outlasted VLLM_ENGINE_READY_TIMEOUT_S.", is_final=True),
     *(

@@ -13,6 +13,15 @@ MARKERS = (
         "The wrapper's two-second poll found vLLM ready."),
     Shutdown("signalled", r"Received signal \d+, shutting down vLLM"),
     Marker("preflight", r"Model pre-flight: \S+ is fetchable"),
+    # The wrapper then starts no engine, and answers every job with the cause.
+    *(
+        Failure(cause, rf"Model pre-flight failed{words}", Stage.WRAPPER, says=says, kind="model_access",
+            is_final=True)
+        for cause, words, says in (
+            ("model_gated", ".*(?i:gated)", "The model is gated. Accept its licence, and set HF_TOKEN."),
+            ("model_not_found", "", "The model was not found. Check its name, its revision and HF_TOKEN."),
+        )
+    ),
     Failure("engine_died", r"vLLM serve exited during startup",
         says="vLLM exited, and the log gives no cause.", is_specific=False, is_final=True,
         is_boot_only=True),

@@ -135,6 +135,75 @@ def worker_life(t=0, model_load_s=40.0):
     ]
 
 
+BANNER = "--- Starting Serverless Worker |  Version 1.9.0 ---"
+
+
+def bar(t, name, took):
+    return bare(
+        t, f"\r{name}:   0%|  | 0/7 [00:00<?, ?it/s]\r{name}: 100%|██| 7/7 [00:{took:02d}<00:00,  1.00s/it]"
+    )
+
+
+def crash(t, error="ModuleNotFoundError: No module named 'x'"):
+    said = ("Traceback (most recent call last):", '  File "/app/main.py", line 3, in <module>', error)
+    return [bare(t, text) for text in said]
+
+
+def job(t, took, name):
+    return [sdk(t, "Started.", name), sdk(t + took, "Finished.", name)]
+
+
+def handler_life(t=0):
+    """Ready after 60 s. Its first job takes 40 s, of which it loads for 25, and its second 5."""
+    started, finished = job(t + 61, 40, f"first-{t}")
+    return [
+        bare(t, "== CUDA =="),
+        bare(t + 1, "Warming up"),
+        bare(t + 25, "Imports are done"),
+        bar(t + 36, "Fetching 7 files", 10),
+        bar(t + 57, "Loading pipeline components...", 20),
+        bare(t + 58, BANNER),
+        sdk(t + 60, "All fitness checks passed. (2000.00ms)"),
+        started,
+        bar(t + 90, "Loading checkpoint shards", 25),
+        finished,
+        *job(t + 110, 5, f"second-{t}"),
+    ]
+
+
+def comfyui_life(t=0):
+    """Ready after 33 s. Its first job takes 45 s, of which it loads for 20, and its second 15."""
+    said = [
+        (0, "== CUDA =="),
+        (1, "worker-comfyui: Starting ComfyUI"),
+        (2, "** ComfyUI startup time: 2026-03-02 10:00:02.000"),
+        (5, "Prestartup times for custom nodes:"),
+        (5, "   4.0 seconds: /comfyui/custom_nodes/ComfyUI-Manager"),
+        (9, "Total VRAM 24000 MB, total RAM 64000 MB"),
+        (15, "ComfyUI version: 0.3.68"),
+        (15, "[Prompt Server] web root: /venv/static"),
+        (20, "Traceback (most recent call last):"),
+        (20, "ModuleNotFoundError: No module named 'cv2'"),
+        (
+            20,
+            "Cannot import /comfyui/custom_nodes/broken-node module for custom nodes: No module named 'cv2'",
+        ),
+        (29, "Import times for custom nodes:"),
+        (29, "   0.5 seconds (IMPORT FAILED): /comfyui/custom_nodes/broken-node"),
+        (29, "  12.0 seconds: C:\\ComfyUI\\custom_nodes\\slow node"),
+        (30, "To see the GUI go to: http://127.0.0.1:8188"),
+        (31, "worker-comfyui: Starting RunPod Handler"),
+        (33, BANNER),
+        (35, "got prompt"),
+        (45, "Requested to load Flux"),
+        (65, "loaded completely; 20000.00 MB usable, 11350.07 MB loaded, full load: True"),
+        (80, "Prompt executed in 45.00 seconds"),
+        (100, "got prompt"),
+        (115, "Prompt executed in 15.00 seconds"),
+    ]
+    return [bare(t + seconds, text) for seconds, text in said]
+
+
 def iso(said):
     return f"{said.at:%Y-%m-%dT%H:%M:%S}{'' if said.source == 'system' else f'.{said.at:%f}000'}Z"
 

@@ -39,7 +39,10 @@ def words_in_code(source):
 
 
 def test_generic_code_names_no_engine():
-    names = {re.split(r"\W", v.engine)[0] for v in VOCABULARIES if v.engine} | {"apiserver", "enginecore"}
+    names = {re.split(r"\W", v.engine)[0] for v in VOCABULARIES if v.engine not in (None, "handler")} | {
+        "apiserver",
+        "enginecore",
+    }
     assert "vllm" in names & words_in_code('if run.engine == "vllm": pass')
     for path in Path(silver.logs.__file__).parent.glob("*.py"):
         assert not names & words_in_code(path.read_text()), path.name

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +14,10 @@ from tests.silver.logs.given import (
     OTHER_WORKER,
     WORKER,
     bare,
+    comfyui_life,
+    crash,
+    handler_life,
+    job,
     polled,
     server_boot,
     table,
@@ -21,20 +27,30 @@ from tests.silver.logs.given import (
     worker_life,
 )
 
-LIVES = [
+ENGINE_LIVES = [
     *worker_life(),
     *worker_life(200)[:14],
     bare(270, "OSError: No space left on device"),
     *worker_life(300, 39.5),
 ]
+HANDLER_LIVES = [*handler_life(), *handler_life(200)[:4], *crash(240), *handler_life(300)]
+COMFYUI_LIVES = [*comfyui_life(), *comfyui_life(200)[:8], *crash(216), *comfyui_life(300)]
+ALL_LIVES = (ENGINE_LIVES, HANDLER_LIVES, COMFYUI_LIVES)
+workloads = st.sampled_from(ALL_LIVES)
 envelopes = st.sampled_from(sorted(ENVELOPES))
 
 
+def unplaced(value):
+    """Without the files' names and the lines' numbers."""
+    if isinstance(value, dict):
+        return {
+            name: unplaced(own) for name, own in value.items() if "line" not in name and "source" not in name
+        }
+    return [unplaced(own) for own in value] if isinstance(value, list) else value
+
+
 def told(boots):
-    return [
-        {name: value for name, value in boot.to_json().items() if "line" not in name and "source" not in name}
-        for boot in boots
-    ]
+    return [unplaced(boot.to_json()) for boot in boots]
 
 
 def assert_phases_add_up(boots):
@@ -43,17 +59,22 @@ def assert_phases_add_up(boots):
         if boot["observed_s"] is not None:
             assert sum(boot.phases.values()) == pytest.approx(boot["observed_s"], abs=0.002)
         assert boot["start_to_ready_s"] in (None, boot["observed_s"])
+        for silence in boot.silences:
+            assert 0 <= silence.remainder_s <= silence.seconds + 0.002
+            assert 0 <= silence.offset_s <= boot["observed_s"] - silence.seconds + 0.005
+        assert len(boot.jobs) <= 5
+        assert (boot["first_job_loading_s"] or 0) <= (boot["first_job_s"] or math.inf) + 1
 
 
-@given(envelopes, st.floats(0, 1), st.floats(0, 1))
-def test_a_log_can_be_cut_anywhere(envelope, start, end):
-    text = text_of(LIVES, envelope)
+@given(workloads, envelopes, st.floats(0, 1), st.floats(0, 1))
+def test_a_log_can_be_cut_anywhere(lives, envelope, start, end):
+    text = text_of(lives, envelope)
     boots = boots_in(text[int(min(start, end) * len(text)) : int(max(start, end) * len(text))])
     assert len(boots) <= 4
     assert_phases_add_up(boots)
 
 
-@given(envelopes, st.lists(st.sampled_from(LIVES), max_size=40))
+@given(envelopes, st.lists(st.sampled_from([line for lives in ALL_LIVES for line in lives]), max_size=40))
 def test_any_lines_in_any_order_add_up(envelope, lines):
     assert_phases_add_up(boots_in(text_of(lines, envelope)))
 
@@ -71,38 +92,41 @@ def test_timers_that_disagree_with_the_clock_still_add_up(gaps):
     assert_phases_add_up([boot])
 
 
-@given(envelopes, st.sets(st.integers(1, len(LIVES) - 1), max_size=5))
-def test_chunking_changes_nothing(envelope, cuts):
-    edges = [0, *sorted(cuts), len(LIVES)]
-    chunks = [text_of(LIVES[edges[i] : edges[i + 1]], envelope).encode() for i in range(len(edges) - 1)]
+@given(workloads, envelopes, st.sets(st.integers(1, 90), max_size=5))
+def test_chunking_changes_nothing(lives, envelope, cuts):
+    edges = [0, *sorted({cut % len(lives) for cut in cuts}), len(lives)]
+    chunks = [text_of(lives[edges[i] : edges[i + 1]], envelope).encode() for i in range(len(edges) - 1)]
     assert told(boots_in_files([("a", chunks)])) == told(boots_in_files([("a", [b"".join(chunks)])]))
 
 
-@given(st.sampled_from([table, polled]), st.integers(-100, 400))
-def test_another_worker_changes_nothing(write, offset_s):
+@given(workloads, st.sampled_from([table, polled]), st.integers(-100, 400))
+def test_another_worker_changes_nothing(lives, write, offset_s):
     mixed = sorted(
-        [*((said, WORKER) for said in LIVES), *((said, OTHER_WORKER) for said in worker_life(offset_s))],
+        [*((said, WORKER) for said in lives), *((said, OTHER_WORKER) for said in worker_life(offset_s))],
         key=lambda line: line[0].at,
     )
-    boots = boots_in(write(said, worker) for said, worker in mixed)
+    # A handler has no clock of its own to give a table's zone.
+    boots = boots_in((write(said, worker) for said, worker in mixed), timezone="+05:30")
     assert len(boots) == 4
-    assert told(boot for boot in boots if boot["worker_id"] == WORKER) == told(boots_in(map(write, LIVES)))
+    assert told(boot for boot in boots if boot["worker_id"] == WORKER) == told(
+        boots_in(map(write, lives), timezone="+05:30")
+    )
 
 
-@given(st.lists(st.tuples(st.integers(0, len(LIVES)), st.integers(0, 30)), max_size=3), st.randoms())
-def test_polls_may_repeat_overlap_and_land_in_any_order(repeats, random):
-    polls = [LIVES[start : start + 25] for start in range(0, len(LIVES), 25)]
-    polls += [LIVES[start : start + length] for start, length in repeats]
+@given(workloads, st.lists(st.tuples(st.integers(0, 90), st.integers(0, 30)), max_size=3), st.randoms())
+def test_polls_may_repeat_overlap_and_land_in_any_order(lives, repeats, random):
+    polls = [lives[start : start + 25] for start in range(0, len(lives), 25)]
+    polls += [lives[start % len(lives) :][:length] for start, length in repeats]
     random.shuffle(polls)
     files = [(f"poll-{n}", [text_of(poll, "polled").encode()]) for n, poll in enumerate(polls)]
     boots = sorted(boots_in_files(files), key=lambda boot: boot["started_at"])
-    assert told(boots) == told(boots_in(text_of(LIVES, "polled")))
+    assert told(boots) == told(boots_in(text_of(lives, "polled")))
 
 
-@given(st.sampled_from(["bare", "api", "table"]), st.integers(3, len(LIVES)))
-def test_a_boot_keeps_its_id_as_the_log_grows(envelope, length):
-    ids = [boot["boot_id"] for boot in boots_in(text_of(LIVES[:length], envelope))]
-    assert ids == [boot["boot_id"] for boot in boots_in(text_of(LIVES, envelope))][: len(ids)]
+@given(workloads, st.sampled_from(["bare", "api", "table"]), st.integers(3, 100))
+def test_a_boot_keeps_its_id_as_the_log_grows(lives, envelope, length):
+    ids = [boot["boot_id"] for boot in boots_in(text_of(lives[:length], envelope))]
+    assert ids == [boot["boot_id"] for boot in boots_in(text_of(lives, envelope))][: len(ids)]
 
 
 @pytest.mark.parametrize("envelope", ["bare", "polled", "table"])
@@ -111,7 +135,13 @@ def test_traffic_leaves_a_bounded_number_of_events(envelope):
         noise = [
             line
             for n in range(n_jobs)
-            for line in (vllm(200 + n, f"Odd chatter {n}"), bare(200 + n, "ValueError: bad request"))
+            for line in (
+                vllm(200 + n, f"Odd chatter {n}"),
+                bare(200 + n, "ValueError: bad request"),
+                *job(200 + n, 1, f"j{n}"),
+                bare(200 + n, "got prompt"),
+                bare(200 + n, "Prompt executed in 1.00 seconds"),
+            )
         ]
         text = text_of([*worker_life()[:-2], *traffic(130, n_jobs), *noise], envelope)
         return len(scan(LogFile("a", None, {}, {}), [text.encode()]))
@@ -120,7 +150,7 @@ def test_traffic_leaves_a_bounded_number_of_events(envelope):
 
 
 def test_small_files_give_together_what_each_gives_alone():
-    texts = [text_of(LIVES[n:], envelope).encode() for n, envelope in enumerate(sorted(ENVELOPES))]
+    texts = [text_of(ALL_LIVES[n % 3][n:], envelope).encode() for n, envelope in enumerate(sorted(ENVELOPES))]
     texts += [b"", b"\n", texts[0].rstrip(), texts[1].replace(b"\n", b"\r\n"), texts[2].replace(b"\n", b"\r")]
     files = [(LogFile(f"{n}.log", None, {}, {}), [text]) for n, text in enumerate(texts * 2)]
     assert scan_each(files) == [scan(*file) for file in files]

@@ -68,7 +68,7 @@ def test_a_container_s_life():
         True,
     )
     assert [pick(row, "phase", "position") for row in found["boot_phases"] if row["phase"] == "compile"] == [
-        ("compile", 4)
+        ("compile", 5)
     ]
 
 
@@ -119,14 +119,15 @@ def test_labels_and_options_fill_what_the_log_lacks():
     ]
 
 
-def test_containers_whose_output_vanished_or_names_no_engine_have_no_boot():
+def test_containers_whose_output_vanished_have_no_boot():
     vanished = [said for said in worker_life() if said.source == "system"]
     custom = [system(300, "create container acme/own:2"), system(301, START), *worker_life(200)[27:]]
     found = tables_of(poll([*vanished, *custom]))
-    assert found["boots"] == []
+    [boot] = found["boots"]
+    assert pick(boot, "engine", "image", "start_to_ready_s") == ("handler", "acme/own:2", 18)
     assert sorted(pick(row, "started_at", "first_job_at", "boot_id") for row in found["containers"]) == [
         (at(2), None, None),
-        (at(301), at(320), None),
+        (at(301), at(320), boot["boot_id"]),
     ]
 
 

@@ -1,0 +1,65 @@
+"""Timed items: named pieces of work, such as one custom node's import, one download or one model's load."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from silver.logs.events import Event
+from silver.logs.markers import Placing, Span, Timer
+from silver.logs.timers import ROUNDING_S
+
+
+class Item(NamedTuple):
+    step: str
+    name: str | None
+    seconds: float | None
+    has_failed: bool
+    is_in_first_job: bool
+    source_line: int
+
+
+def items_in(
+    events: Sequence[Event], spans: Sequence[Span], *, is_in_first_job: bool = False
+) -> list[tuple[Item, Event]]:
+    """Each with its last line. A timer gives one, and so does a span whose first line has an `item` group."""
+    found: list[tuple[Item, Event]] = []
+    opened: dict[Span, Event] = {}
+    heading = None
+
+    def add(step: str, named: Event, seconds: float | None, last: Event) -> None:
+        name, has_failed = named.groups.get("item"), bool(named.groups.get("failed"))
+        found.append((Item(step, name, seconds, has_failed, is_in_first_job, named.row.source_line), last))
+
+    for event in events:
+        marker = event.marker
+        for span in [span for span in opened if marker.name in (*span.until, *span.unless)]:
+            first = opened.pop(span)
+            if marker.name in span.until:
+                is_timed = first.is_dated and event.is_dated
+                add(
+                    span.step,
+                    first,
+                    round(max(0.0, (event.at or 0) - (first.at or 0)), 3) if is_timed else None,
+                    event,
+                )
+        if not isinstance(marker, Timer):
+            heading = marker.step or heading
+            if event.groups.get("item"):
+                opened |= {span: event for span in spans if marker.name in span.after}
+        elif (step := marker.step or heading) and (
+            "item" in event.groups or marker.placing is Placing.PARALLEL
+        ):
+            if found and _is_redrawn(found[-1][1], event):
+                found.pop()
+            add(step, event, event.seconds, event)
+    return found
+
+
+def _is_redrawn(earlier: Event, event: Event) -> bool:
+    """A bar is drawn once more as it closes."""
+    return (
+        earlier.marker is event.marker
+        and "bar" in event.groups
+        and earlier.groups.get("item") == event.groups.get("item")
+        and abs((event.at or 0) - (earlier.at or 0)) <= ROUNDING_S
+        and abs(event.seconds - earlier.seconds) <= ROUNDING_S
+    )

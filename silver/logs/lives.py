@@ -1,0 +1,178 @@
+"""Splits a stream into container lives: the lines from one start to the next, with or without an engine."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from silver.logs.boundaries import Run
+from silver.logs.engines.runpod import SDK, SYSTEM
+from silver.logs.events import Event
+from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Launch, Shutdown
+from silver.logs.silences import silent_pairs
+
+# A line that is printed again within this time is an echo, and no restart.
+ECHO_S = 1
+# With no sign of a start before it, a longer silence may as well be idle time.
+LONGEST_UNSIGNED_SILENCE_S = 900
+
+
+@dataclass(eq=False)
+class Life:
+    events: list[Event] = field(default_factory=list)
+    # A known engine's lines. A second run begins another life.
+    run: Run | None = None
+    # The first line of each name, and the start script's lines by their text.
+    first: dict[str, Event] = field(default_factory=dict)
+    launches: dict[str, Event] = field(default_factory=dict)
+    # True where the lines before the first known one are this life's too.
+    has_first_line: bool = False
+    following: "Life | None" = None
+
+    def add(self, event: Event) -> None:
+        self.events.append(event)
+        if event.vocabulary is not SYSTEM or event.marker.name not in ("fetching", "loaded", "waiting"):
+            self.first.setdefault(_name(event), event)
+        if isinstance(event.marker, Launch):
+            self.launches.setdefault(event.row.message, event)
+
+    @property
+    def output(self) -> list[Event]:
+        """The container's own lines."""
+        return [event for event in self.events if is_output(event)]
+
+    @property
+    def signs(self) -> list[Event]:
+        """The lines which show that a container started."""
+        named = {"system.create", "system.start", "entry", "sdk_start"}
+        return [e for e in self.events if _name(e) in named or isinstance(e.marker, Launch)]
+
+    @property
+    def image(self) -> str | None:
+        return next((image for event in self.first.values() if (image := event.groups.get("image"))), None)
+
+    @property
+    def was_restarted(self) -> bool:
+        """Whether the platform started the container again without having stopped it."""
+        return (
+            self.following is not None
+            and "system.start" in self.following.first
+            and "system.create" not in self.following.first
+            and not self.first.keys() & {"system.stop", "system.remove", "signalled"}
+        )
+
+
+def _name(event: Event) -> str:
+    return f"system.{event.marker.name}" if event.vocabulary is SYSTEM else event.marker.name
+
+
+def is_output(event: Event) -> bool:
+    """Whether the container wrote the line. Of unknown lines, only the API says who did."""
+    return event.vocabulary is not SYSTEM and event.row.source != "system" and bool(event.row.message)
+
+
+def lives_in(events: Sequence[Event], runs: Sequence[Run]) -> list[Life]:
+    run_begun_by = {run.events[0]: run for run in runs}
+    lives = [life := Life(has_first_line=True)]
+    for event in events:
+        run = run_begun_by.get(event)
+        if event.marker.pattern and (_is_certain_start(event, life)):
+            lives.append(life := Life())
+        elif (run and life.run) or (event.marker.pattern and _is_repeated_start(event, life)):
+            lives.append(life := _begun_within(life))
+        life.add(event)
+        life.run = life.run or run
+    if lives[0].signs and not lives[0].first.keys() & {"system.start", "system.create", "entry"}:
+        lives[:1] = _parted_at_its_start(lives[0])
+    for earlier, later in pairwise(lives):
+        earlier.following = later
+    return lives
+
+
+def _is_certain_start(event: Event, life: Life) -> bool:
+    if event.vocabulary is SYSTEM:
+        is_waiting = "system.create" in life.first and not life.first.keys() & {
+            "system.start",
+            "system.remove",
+        }
+        return event.marker.name in ("create", "start") and not (is_waiting and not life.run)
+    if not isinstance(event.marker, Entry):
+        return False
+    if earlier := life.first.get("entry"):
+        return not _is_echo(event, earlier)
+    return "system.start" not in life.first or bool(life.run) or "sdk_start" in life.first
+
+
+def _is_repeated_start(event: Event, life: Life) -> bool:
+    if isinstance(event.marker, Launch):
+        earlier = life.launches.get(event.row.message)
+        if not earlier and event.marker.name == "launch" and life.run:
+            return life.run.ready in life.events
+    else:
+        earlier = life.first.get("sdk_start") if event.marker.name == "sdk_start" else None
+    return earlier is not None and not _is_echo(event, earlier)
+
+
+def _is_echo(event: Event, earlier: Event) -> bool:
+    if event.is_dated and earlier.is_dated:
+        return abs((event.at or 0) - (earlier.at or 0)) < ECHO_S
+    return abs(event.row.source_line - earlier.row.source_line) == 1
+
+
+def _is_an_ending(event: Event) -> bool:
+    """Whether a line belongs to a process that is in service or dying, and not to one that starts."""
+    return isinstance(event.marker, JobStart | JobEnd | Failure | Shutdown) or event.marker.name == "job"
+
+
+def _begun_within(previous: Life) -> Life:
+    """A new life, with those of the previous one's last lines that are its own.
+
+    They begin where the previous life's first line comes again, or else after a silence that both follows
+    that life's last words and is the longest since.
+    """
+    events = previous.events
+    last = max(
+        (
+            i
+            for i, e in enumerate(events)
+            if _is_an_ending(e) or e.is_progress or e.vocabulary in (SDK, SYSTEM)
+        ),
+        default=len(events) - 1,
+    )
+    pairs = list(silent_pairs(events[last:]))
+    opening = _shape(next(iter(previous.output), events[0]))
+    first = next((after for _, after, _ in pairs if _shape(after) == opening), None)
+    if not first and pairs and _is_an_ending(events[last]):
+        before, after, _ = max(pairs, key=lambda pair: pair[2])
+        first = after if (before.at or 0) - (events[last].at or 0) < ECHO_S else None
+    life = Life(has_first_line=first is not None)
+    if first:
+        place = events.index(first)
+        for event in events[place:]:
+            life.add(event)
+        del events[place:]
+        previous.first = {name: event for name, event in previous.first.items() if event not in life.events}
+    return life
+
+
+def _shape(event: Event) -> str:
+    return re.sub(r"\d+", "", event.row.message)
+
+
+def _parted_at_its_start(life: Life) -> list[Life]:
+    """A log may open with the last lines of an earlier container."""
+    starts = (life.signs[0], *(life.run.events[:1] if life.run else ()))
+    place = min(life.events.index(event) for event in starts)
+    earlier = Life()
+    for event in life.events[:place]:
+        earlier.add(event)
+    if any(_is_an_ending(event) and not isinstance(event.marker, Failure) for event in earlier.events):
+        later = _begun_within(earlier)
+    elif any(seconds > LONGEST_UNSIGNED_SILENCE_S for *_, seconds in silent_pairs(life.events[: place + 1])):
+        later = Life()
+    else:
+        return [life]
+    for event in life.events[place:]:
+        later.add(event)
+    later.run = life.run
+    return [earlier, later]
