@@ -87,14 +87,30 @@ def account_of(boot: Boot, advice: Sequence[Mapping[str, Any]] = ()) -> Account:
 
 def _verdict(boot: Boot) -> str:
     seen = f" after {boot['observed_s']:,.1f} s" if boot["observed_s"] else ""
-    if boot["start_to_ready_s"] is not None and ENGINES[boot["engine"]].embeds and boot["model_load_s"]:
-        loaded = f"its first model loaded in {boot['model_load_s']:,.1f} s, when a request asked for it"
-        return f"Listening in {boot['start_to_ready_s']:,.1f} s; {loaded}"
+    if boot["outcome"] == "ready" and boot["engine"] in ENGINES and ENGINES[boot["engine"]].embeds:
+        took = "" if boot["start_to_ready_s"] is None else f" in {boot['start_to_ready_s']:,.1f} s"
+        return f"Listening{took}; {_first_load(boot)}"
     if boot["start_to_ready_s"] is not None:
         return f"Ready in {boot['start_to_ready_s']:,.1f} s"
     if boot["outcome"] == "ready":
         return f"Ready{seen} of log" if seen else "Ready"
     return f"Failed{seen}" if boot["outcome"] == "failed" else f"Incomplete: the log stops{seen}"
+
+
+def _first_load(boot: Boot) -> str:
+    """Of a server that listens at once, and loads a model on request."""
+    began, failed = (
+        next((event for event in boot.events if event.marker.name == name), None)
+        for name in ("runner_start", "model_load_failed")
+    )
+    if failed:
+        took_s = failed.at - began.at if began and began.at and failed.at else 0
+        after = f" after {took_s:,.1f} s" if took_s > 0 else ""
+        later = f", and a later load took {boot['model_load_s']:,.1f} s" if boot["model_load_s"] else ""
+        return f"its first model failed to load{after}{later}"
+    if boot["model_load_s"]:
+        return f"its first model loaded in {boot['model_load_s']:,.1f} s, when a request asked for it"
+    return "the log stops while its first model loads" if began else "no model was loaded in this log"
 
 
 def _phase_rows(boot: Boot) -> list[PhaseRow]:
@@ -263,7 +279,11 @@ def _notes(boot: Boot) -> Iterator[tuple[str, str]]:
             "clock",
             "The log has no times, so only printed durations are shown. `docker logs -t` adds times.",
         )
-    elif boot["started_at"] is None:
+    elif (
+        boot.start is not None
+        and boot["started_at"] is None
+        and any((e.row.clock or e.row.stamp or "+")[0] != "+" for e in boot.events)
+    ):
         yield (
             "date",
             "The log gives no year, so the boot has no date. --year sets it.",

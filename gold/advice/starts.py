@@ -33,6 +33,8 @@ _TIMED = {
     "capture_s": ("graph_capture", "graph_estimate"),
     "estimate_s": ("graph_estimate",),
     "tuning_s": ("autotune",),
+    "kernels_s": ("kernel_warmup",),
+    "untimed_load_s": ("model_setup_other",),
     "encoder_s": ("encoder_profile",),
 }
 _OF_BOOT = (

@@ -16,11 +16,20 @@ from silver.logs.events import CONTEXT, Event
 from silver.logs.facts import facts_of
 from silver.logs.items import Item
 from silver.logs.jobs import Job
-from silver.logs.markers import Failure, Opening, Stage, Timer
+from silver.logs.markers import Failure, Opening, QuietReady, Stage, Timer
 from silver.logs.silences import Silence
 from silver.logs.steps import PHASES
-from silver.logs.timeline import REMAINDER, Step, earliest_start, steps_between, steps_of_timers
+from silver.logs.timeline import (
+    REMAINDER,
+    Step,
+    earliest_start,
+    steps_between,
+    steps_of_timers,
+)
 from silver.logs.timers import ROUNDING_S
+
+# An error this soon after a stand-in for the ready line shows that the server never listened.
+LISTENS_WITHIN_S = 2
 
 _UNKNOWN = dict.fromkeys(column.name for column in BOOT)
 _WARMUP_STEPS = frozenset(
@@ -94,8 +103,8 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
     last = ready or failure
     events = run.events[: run.events.index(last) + 1] if last else run.events
     # Other ranks go on printing their timers after one has failed.
-    told = _with_first_load(run, events) if engine.embeds else events if ready else run.events
-    facts = facts_of([event for event in told if event.marker.name != CONTEXT])
+    told = with_first_load(run.events, events) if engine.loads_lazily else events if ready else run.events
+    facts = facts_of([event for event in told if event.marker.name != CONTEXT], run.engine)
 
     starts_by = (
         Stage.WRAPPER
@@ -112,14 +121,18 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
     times = [event.at for event in own if event.is_dated and event.at is not None]
     boot = Boot(unknown_fields() | facts, [], told, _fingerprints(events), failure, ready_line=ready)
     # A library's dated line or two do not date a boot whose own lines have no clock.
-    timers = [event for event in own if isinstance(event.marker, Timer) and event.marker.column]
+    timers = [e for e in own if isinstance(e.marker, Timer) and e.marker.column and not e.marker.has_no_clock]
     if times and (not timers or any(event.is_dated for event in timers)):
         start, end = times[0], max(times[0], *([last.at] if last and last.at is not None else times))
         if is_start_missing and (reach := earliest_start(events)) is not None and reach < start - ROUNDING_S:
             start = reach
         boot.start, boot.ready = start, end if ready else None
         boot.steps = steps_between(start, end, events, engine, ready)
-        loaded = [e.at for e in events if e.marker.stage == Stage.LOADED and e.at is not None]
+        loaded = [
+            e.at
+            for e in events
+            if e.marker.stage == Stage.LOADED and e.at is not None and (e.is_dated or not e.has_seconds)
+        ]
         boot.fields |= times_of(boot, end, calendar) | {
             "start_to_ready_s": round(end - start, 3) if ready and not is_start_missing else None,
             "start_to_weights_loaded_s": round(max(0, loaded[-1] - start), 3)
@@ -167,8 +180,9 @@ def cause_in(events: Sequence[Event]) -> Event | None:
     final = next((i for i, (_, failure) in enumerate(errors) if failure.is_final), None)
     # Another rank may print progress between the cause and the engine's death.
     current = errors[n_outlived if final is None else min(n_outlived, final) :]
+    specific = [error for error in current if error[1].is_specific and error[1].name != "interrupted"]
     candidates = (
-        *(event for event, failure in current if failure.is_specific and failure.name != "interrupted"),
+        *(event for event, _ in sorted(specific, key=lambda error: error[1].is_general)),
         *(event for event, failure in current if not failure.is_final),
         *(event for event, failure in errors if failure.is_specific and final is not None),
         *(event for event, _ in current),
@@ -181,14 +195,31 @@ def _ready_line(run: Run, *, is_server: bool) -> Event | None:
     if is_library and (not run.ready or run.ready.marker.name == "offline_ready"):
         initialised = [event for event in run.events if event.marker.stage == Stage.INITIALISED]
         return initialised[-1] if initialised else run.ready
-    return run.ready or next((event for event in run.events if event.marker.name == "runner_ready"), None)
+    return run.ready or quiet_ready_line(run)
 
 
-def _with_first_load(run: Run, events: list[Event]) -> list[Event]:
-    loaded = next(
-        (i for i, event in enumerate(run.events) if event.marker.name == "runner_ready"), len(run.events)
+def quiet_ready_line(run: Run) -> Event | None:
+    """What shows an engine to be ready where its ready line is missing."""
+    for place, event in enumerate(run.events):
+        if event.vocabulary.engine != run.engine:
+            continue
+        if event.marker.name == "runner_ready":
+            return event
+        if isinstance(event.marker, QuietReady):
+            later = run.events[place + 1 :]
+            error = cause_in(later)
+            has_failed = error and (error.at or 0) - (event.at or 0) <= LISTENS_WITHIN_S
+            return None if has_failed or any(e.marker.name in event.marker.unless for e in later) else event
+    return None
+
+
+def with_first_load(lines: list[Event], events: list[Event]) -> list[Event]:
+    """`events`, which open `lines`, and as many more as show the first model's load."""
+    loads = (
+        i for i, e in enumerate(lines) if isinstance(e.marker, Timer) and e.marker.column == "model_load_s"
     )
-    return run.events[: max(loaded + 1, len(events))]
+    loaded = next(loads, len(lines))
+    return lines[: max(loaded + 1, len(events))]
 
 
 def _seconds_in(steps: Sequence[Step], names: frozenset[str]) -> float | None:
@@ -196,13 +227,19 @@ def _seconds_in(steps: Sequence[Step], names: frozenset[str]) -> float | None:
     return round(sum(seconds), 3) if seconds else None
 
 
+def totals_of(boot: Boot) -> dict[str, float]:
+    return {
+        "observed_s": round(sum(step.seconds for step in boot.steps), 3),
+        "remainder_s": round(sum(step.seconds for step in boot.steps if step.backing == REMAINDER), 3),
+    }
+
+
 def times_of(boot: Boot, end: float, calendar: Calendar) -> dict[str, Any]:
     return {
         "started_at": calendar.instant(boot.start),
         "ready_at": calendar.instant(boot.ready),
         "ended_at": calendar.instant(end),
-        "observed_s": round(sum(step.seconds for step in boot.steps), 3),
-        "remainder_s": round(sum(step.seconds for step in boot.steps if step.backing == REMAINDER), 3),
+        **totals_of(boot),
         "is_year_inferred": calendar.is_year_inferred if calendar.is_known else None,
         "is_timezone_assumed": calendar.is_timezone_assumed if calendar.is_known else None,
     }

@@ -8,7 +8,19 @@ from silver.logs.engines import ENGINES
 from silver.logs.engines.handler import PROGRAMS
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.events import CONTEXT, EDGE, Event
-from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Opening, Prelude, Ready, Shutdown, Stage
+from silver.logs.markers import (
+    Entry,
+    Failure,
+    JobEnd,
+    JobStart,
+    Opening,
+    Prelude,
+    Ready,
+    Shutdown,
+    Stage,
+    Timer,
+)
+from silver.logs.timers import ROUNDING_S
 
 # The longest silence between two lines of one process's imports.
 IMPORT_SILENCE_S = 120
@@ -34,7 +46,7 @@ class Run:
     def add(self, event: Event) -> None:
         marker = event.marker
         self.events.append(event)
-        if event.vocabulary.engine == self.engine:
+        if event.vocabulary.engine == self.engine or marker.name in ENGINES[self.engine].ready_at:
             if isinstance(marker, Ready) and not self.ready and self._is_ready_at(event):
                 self.ready, self.stage = event, Stage.READY
             self.stage = max(self.stage, marker.stage)
@@ -76,6 +88,11 @@ def runs_in(events: Iterable[Event]) -> list[Run]:
             continue
         if event.vocabulary is SYSTEM and event.marker.name in ("create", "start"):
             run, loose = None, []
+        elif run and _is_hosted(run, event):
+            guest, run = run, Run(event.vocabulary.engine or "")
+            for earlier in guest.events:
+                run.add(earlier)
+            runs[-1] = run
         elif engine := _engine_begun_by(event, run):
             previous, run = run, Run(engine)
             for earlier in _take_lead_in(previous.events if previous else loose, previous, event):
@@ -92,6 +109,16 @@ def _is_relaunch(event: Event, run: Run) -> bool:
     return event.vocabulary.engine == run.engine and run.stage > Stage.WRAPPER
 
 
+def _is_hosted(run: Run, event: Event) -> bool:
+    """Whether a run is only what a host imported before it announced itself."""
+    return (
+        event.vocabulary.is_host
+        and isinstance(event.marker, Opening)
+        and not (ENGINES[run.engine].is_host or run.ready or run.has_ended)
+        and (run.stage < Stage.LOADING or ENGINES[run.engine].starts_with_container)
+    )
+
+
 def _engine_begun_by(event: Event, run: Run | None) -> str | None:
     marker, engine = event.marker, event.vocabulary.engine
     if not engine:
@@ -103,6 +130,8 @@ def _engine_begun_by(event: Event, run: Run | None) -> str | None:
         return None
     is_over = run.stage >= Stage.INITIALISED
     if engine != run.engine:
+        if ENGINES[run.engine].is_host and not (run.has_ended or event.vocabulary.is_host):
+            return None
         return (
             engine
             if isinstance(marker, Opening) or ((is_over or run.has_ended) and marker.is_boot_only)
@@ -111,11 +140,28 @@ def _engine_begun_by(event: Event, run: Run | None) -> str | None:
     if isinstance(marker, Opening) or marker.stage is Stage.WRAPPER:
         is_restart = run.has_ended or (marker.stage <= run.stage and not _is_sibling(event, run))
         return engine if is_restart else None
+    if _is_another_load(event, run):
+        return engine
     if marker.is_boot_only and marker.stage < run.stage:
         return (
             engine if is_over or (ENGINES[engine].loads_before_warming and _is_repeated(event, run)) else None
         )
     return None
+
+
+def _is_another_load(event: Event, run: Run) -> bool:
+    """Whether a lone timer of a whole load is another boot's. Ranks load side by side, in like times."""
+    if not (isinstance(event.marker, Timer) and event.marker.column == "model_load_s" and run.events):
+        return False
+    last = run.events[-1]
+    if last.marker is not event.marker or any(
+        e.is_progress and e.marker is not last.marker for e in run.events
+    ):
+        return False
+    if event.is_dated and event.at is not None and last.at is not None:
+        return event.at - event.seconds > last.at + ROUNDING_S
+    shorter, longer = sorted((last.seconds, event.seconds))
+    return longer > 2 * shorter and event.rank == last.rank
 
 
 def _is_sibling(event: Event, run: Run) -> bool:
@@ -172,6 +218,8 @@ def _take_lead_in(earlier: list[Event], previous: Run | None, first: Event) -> l
                 silence > IMPORT_SILENCE_S and (previous or isinstance(first.marker, Opening))
             ):
                 break
+        if event.marker.name == "shell_prompt":
+            break
         if isinstance(event.marker, Prelude) or _is_stray_loading(event, previous, first):
             start = i
         elif event.marker.name == CONTEXT:

@@ -99,7 +99,9 @@ BOOT = (
     Column("weights_filesystem", TEXT, "The filesystem under the checkpoint, such as OVERLAY, NFS or FUSE."),
     Column("download_gib_per_s", NUMBER, "The checkpoint's size over its download time."),
     Column(
-        "load_gib_per_s", NUMBER, "The checkpoint's size, or else all ranks' weights, over the read time."
+        "load_gib_per_s",
+        NUMBER,
+        "The checkpoint's size, or else all ranks' weights, over the read time, or else over the whole load.",
     ),
     Column(
         "warnings", TEXT_LIST, "Warnings that matter, such as default_fp8_scales or unauthenticated_download."

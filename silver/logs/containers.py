@@ -177,7 +177,14 @@ def failed_starts(containers: Sequence[Container], calendar: Calendar) -> list[B
 
 
 def _is_retry(container: Container, cause: Event, previous: Container) -> bool:
-    if not (container.never_ran and previous.error and previous.error.marker is cause.marker):
+    earlier = cause_in(previous.events)
+    if not (
+        container.never_ran
+        and previous.never_ran
+        and previous.error
+        and earlier
+        and earlier.marker is cause.marker
+    ):
         return False
     return (cause.at or 0) - (previous.error.at or 0) <= RESTART_WITHIN_S
 

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Sequence
 
+from silver.logs.boot import cause_in
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.events import Event
 from silver.logs.gaps import WAITING
 from silver.logs.lives import Life, is_output
-from silver.logs.markers import Caution, Failure, JobEnd, Launch, Shutdown, Timer
+from silver.logs.markers import Caution, Failure, JobEnd, JobStart, Launch, Shutdown, Timer
+from silver.logs.quotes import is_raised
 
 # A process that still writes this long after an error has survived it.
 DYING_S = 10
 # The exceptions of one chained traceback lie this close together.
 TRACEBACK_S, TRACEBACK_LINES = 2, 150
 JUST_AFTER_READY_S = 300
+PASTED_LINES = 300
+_ANY_SERVICE_S = frozenset({"host_out_of_memory", "disk_full", "port_in_use", "interrupted"})
 
 
 def fatal_error(events: Sequence[Event], *, is_restarted: bool) -> Event | None:
@@ -34,6 +38,25 @@ def fatal_error(events: Sequence[Event], *, is_restarted: bool) -> Event | None:
         _is_final(event) or _is_a_report(event) for event in (told[-1], *later)
     )
     return _cause_among(told) if is_confirmed or not _goes_on(told[-1], later) else None
+
+
+def lone_error(events: Sequence[Event]) -> Event | None:
+    """The cause in a few pasted lines that show no boot, if it is one that only a model's server has."""
+    is_a_paste = all(
+        event.row.source_line <= PASTED_LINES and event.row.envelope != "api" and event.vocabulary is not SDK
+        for event in events
+    )
+    cause = cause_in([event for event in events if _is_telling_alone(event)]) if is_a_paste else None
+    return cause if cause and not any(isinstance(e.marker, JobStart | JobEnd) for e in events) else None
+
+
+def _is_telling_alone(event: Event) -> bool:
+    """Any service can fill a disk or lose its port, and prose names errors too."""
+    marker = event.marker
+    if not (isinstance(marker, Failure) and marker.is_specific) or marker.name in _ANY_SERVICE_S:
+        return False
+    match = marker.regex.search(event.row.message)
+    return bool(event.row.clock or (match and is_raised(event.row.message, match.start())))
 
 
 def _is_final(event: Event) -> bool:

@@ -16,6 +16,7 @@ _NO_VOCABULARY = Vocabulary("", ())
 _UNMARKED = {name: Marker(name, "") for name in (CONTEXT, EDGE)}
 _UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|[hms])")
+_PART = re.compile(r"(?:^|, )([^:,]{1,80}): (\d{1,7}(?:\.\d+)?)s")
 _PID = re.compile(r"(task\d+)?.*(pid=.*)")
 
 
@@ -69,6 +70,11 @@ class Event:
     @property
     def has_seconds(self) -> bool:
         return any(self.groups.get(name) for name in ("seconds", "ms", "bar", "duration"))
+
+    @property
+    def parts(self) -> list[tuple[str, float]]:
+        """A `Breakdown`'s names and durations."""
+        return [(name, float(seconds)) for name, seconds in _PART.findall(self.groups.get("parts", ""))]
 
     @property
     def seconds(self) -> float:

@@ -23,8 +23,8 @@ _ADDED_IN_A_RANK = frozenset({"weights_gib", "checkpoint_gib", "keys_gib", "valu
 _QUALIFIERS = ("torch.", "LoadFormat.", "AttentionBackendEnum.")
 
 
-def facts_of(events: Sequence[Event]) -> dict[str, Any]:
-    facts = _stated(events)
+def facts_of(events: Sequence[Event], engine: str | None = None) -> dict[str, Any]:
+    facts = _stated(events, engine)
     facts |= _timed(events, facts.get("engine_version"))
     facts |= _compile_cache({event.marker.name for event in events})
     facts |= _bandwidths(facts)
@@ -32,12 +32,14 @@ def facts_of(events: Sequence[Event]) -> dict[str, Any]:
     return facts
 
 
-def _stated(events: Sequence[Event]) -> dict[str, Any]:
+def _stated(events: Sequence[Event], engine: str | None) -> dict[str, Any]:
     stated: dict[str, dict[Event, Any]] = defaultdict(dict)
     for event in events:
         if event.groups or event.marker.facts:
             for name, value in _facts_in(event.marker, event.row.message):
-                stated[name][event] = value
+                # An image's banner and a hosted engine name versions of their own.
+                if name != "engine_version" or engine in (None, event.vocabulary.engine):
+                    stated[name][event] = value
     facts = {name: _settled(name, values) for name, values in stated.items()}
     facts.pop("image", None)
     if "keys_gib" in facts:
@@ -129,4 +131,9 @@ def _bandwidths(facts: dict[str, Any]) -> dict[str, float]:
             rates["load_gib_per_s"] = round(size_gib / facts["weights_load_s"], 4)
         if facts.get("weights_download_s", 0) > size_gib / FASTEST_DOWNLOAD_GIB_PER_S:
             rates["download_gib_per_s"] = round(size_gib / facts["weights_download_s"], 4)
+    if facts.get("model_load_s") and not {"weights_load_s", "weights_download_s"} & facts.keys():
+        # Only the whole load was timed, so the read was at least this fast.
+        size_gib = size_gib or facts.get("weights_gib", 0)
+        if size_gib > 0:
+            rates["load_gib_per_s"] = round(size_gib / facts["model_load_s"], 4)
     return rates

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from silver.logs.boot import Boot, digest, fingerprint_of, provenance_of, times_of, unknown_fields
+from silver.logs.boot import (
+    Boot,
+    digest,
+    fingerprint_of,
+    provenance_of,
+    quiet_ready_line,
+    times_of,
+    totals_of,
+    unknown_fields,
+    with_first_load,
+)
 from silver.logs.clocks import Calendar
 from silver.logs.endings import fatal_error
 from silver.logs.engines import ENGINES
@@ -13,8 +23,8 @@ from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.events import Event
 from silver.logs.facts import facts_of
 from silver.logs.lives import Life, is_output
-from silver.logs.markers import Failure, JobEnd, JobStart, Stage, Vocabulary
-from silver.logs.timeline import REMAINDER, Step, steps_between, steps_of_bars
+from silver.logs.markers import Breakdown, Failure, JobEnd, JobStart, Stage, Vocabulary
+from silver.logs.timeline import REMAINDER, Step, steps_between, steps_of_bars, steps_of_breakdown
 
 
 @cache
@@ -35,26 +45,32 @@ def handler_boot(life: Life, calendar: Calendar, usual: str | None) -> Boot | No
     engine = ENGINES[workload_of(life) or (None if ready else usual) or HANDLER.name]
     if not _is_a_boot(life, usual):
         return None
-    events = life.events[life.events.index(_first_line(life)) :]
+    events = lines = life.events[life.events.index(_first_line(life)) :]
     failure = None if ready else _failure(life, events)
     if last := ready or failure:
         events = events[: events.index(last) + 1]
     known = [event for event in events if event.marker.pattern]
     anchor = next(iter(life.signs), known[0] if known else events[0])
-    is_start_missing = not _has_start(life, events, engine)
+    total = next((event for event in known if isinstance(event.marker, Breakdown)), None)
+    is_start_missing = not (total or _has_start(life, events, engine))
 
-    boot = Boot(unknown_fields() | facts_of(known), [], events, _fingerprints(anchor, ready), failure)
+    told = with_first_load(lines, events) if ready and engine.loads_lazily else events
+    facts = facts_of([event for event in told if event.marker.pattern], engine.name)
+    boot = Boot(unknown_fields() | facts, [], told, _fingerprints(anchor, ready), failure)
     dated = [
         e.at for e in events if e.is_dated and e.at is not None and (last or e is events[0] or is_output(e))
     ]
     # A library's dated line or two do not date a boot whose own lines have no clock.
     if dated and (last or anchor).is_dated:
-        start = dated[0]
+        start = min(dated[0], total.at - total.seconds) if total and total.at else dated[0]
         end = max(start, *([last.at] if last and last.at is not None else dated))
         boot.start, boot.ready = start, end if ready else None
         boot.steps = _steps(start, end, known, engine, ready)
         boot.fields |= times_of(boot, end, calendar)
         boot.fields["start_to_ready_s"] = boot["observed_s"] if ready and not is_start_missing else None
+    elif total:
+        boot.steps = steps_of_breakdown(total)
+        boot.fields |= totals_of(boot) | {"start_to_ready_s": total.seconds if ready else None}
     else:
         boot.steps = steps_of_bars(known)
     wrappers = (
@@ -128,7 +144,7 @@ def _ready_line(life: Life) -> Event | None:
         isinstance(e.marker, Failure) and e.marker.is_boot_only and e.vocabulary is SDK for e in life.events
     ):
         return None
-    own, sdk = life.run.ready if life.run else None, _sdk_ready_line(life)
+    own, sdk = life.run.ready or quiet_ready_line(life.run) if life.run else None, _sdk_ready_line(life)
     if own and own not in life.events:
         own = None
     is_wrapped = any(launch.vocabulary.is_wrapper for launch in life.launches.values())

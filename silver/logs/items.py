@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from silver.logs.events import Event
-from silver.logs.markers import Placing, Span, Timer
+from silver.logs.markers import Breakdown, Placing, Span, Timer
 from silver.logs.timers import ROUNDING_S
 
 
@@ -22,7 +22,7 @@ def items_in(
 ) -> list[tuple[Item, Event]]:
     """Each with its last line. A timer gives one, and so does a span whose first line has an `item` group."""
     found: list[tuple[Item, Event]] = []
-    opened: dict[Span, Event] = {}
+    opened: dict[tuple[Span, str], Event] = {}
     heading = None
 
     def add(step: str, named: Event, seconds: float | None, last: Event) -> None:
@@ -31,8 +31,12 @@ def items_in(
 
     for event in events:
         marker = event.marker
-        for span in [span for span in opened if marker.name in (*span.until, *span.unless)]:
-            first = opened.pop(span)
+        item = event.groups.get("item")
+        for span, name in list(opened):
+            is_another_s = item not in (None, name) and span.is_parallel
+            if is_another_s or marker.name not in (*span.until, *span.unless):
+                continue
+            first = opened.pop((span, name))
             if marker.name in span.until:
                 is_timed = first.is_dated and event.is_dated
                 add(
@@ -41,10 +45,33 @@ def items_in(
                     round(max(0.0, (event.at or 0) - (first.at or 0)), 3) if is_timed else None,
                     event,
                 )
-        if not isinstance(marker, Timer):
+        if isinstance(marker, Breakdown):
+            found += (
+                (
+                    Item(
+                        marker.steps.get(name, "process_start_other"),
+                        name,
+                        seconds,
+                        False,
+                        False,
+                        event.row.source_line,
+                    ),
+                    event,
+                )
+                for name, seconds in event.parts
+            )
+        elif not isinstance(marker, Timer):
             heading = marker.step or heading
-            if event.groups.get("item"):
-                opened |= {span: event for span in spans if marker.name in span.after}
+            if item:
+                own = [span for span in spans if marker.name in span.after]
+                opened = {
+                    key: first for key, first in opened.items() if key[0].is_parallel or key[0] not in own
+                }
+                opened |= {
+                    (span, item): event
+                    for span in own
+                    if not (span.is_parallel and marker.name in span.until)
+                }
         elif (step := marker.step or heading) and (
             "item" in event.groups or marker.placing is Placing.PARALLEL
         ):

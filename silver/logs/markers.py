@@ -113,6 +113,14 @@ class Ready(Marker):
     """The engine can serve."""
 
 
+@dataclass(frozen=True, eq=False)
+class QuietReady(Marker):
+    """The last line of a start-up whose ready line can be silenced. It stands in for that line."""
+
+    # Markers which show that the ready line was not silenced.
+    unless: tuple[str, ...] = ()
+
+
 class Shutdown(Marker):
     """The process is leaving, so the next lines belong to another."""
 
@@ -147,6 +155,16 @@ class Timer(Marker):
 
     column: str | None = None
     placing: Placing = Placing.INNERMOST
+    # True for a bare print among the engine's dated lines. It ends at the next of them.
+    has_no_clock: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown(Ready):
+    """A ready line that gives the whole start-up in `seconds`, and in `parts` a list of "name: 1.5s"."""
+
+    # The step of each part. Any other part is a remainder.
+    steps: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +176,8 @@ class Failure(Marker):
     is_specific: bool = True
     # True where the process cannot go on, whatever is printed later.
     is_final: bool = False
+    # True for an error with several possible causes, which yields to any line that names one.
+    is_general: bool = False
 
 
 @dataclass(frozen=True)
@@ -173,6 +193,8 @@ class Span:
     is_remainder: bool = False
     # True where the last line may never be printed, so that a boot cut short is not put down to the step.
     needs_end: bool = False
+    # True where several items are under way at once, and each last line names its own.
+    is_parallel: bool = False
 
 
 class Processes(NamedTuple):
@@ -206,6 +228,12 @@ class Vocabulary:
     starts_by: Stage = Stage.ARGUMENTS
     # An engine that this one runs inside itself, after it is ready.
     embeds: str | None = None
+    # True for a server that can run any other engine inside itself.
+    is_host: bool = False
+    # True where the first model may load after the ready line, and is still a fact of the boot.
+    loads_lazily: bool = False
+    # Markers of another vocabulary that are this engine's ready line too.
+    ready_at: tuple[str, ...] = ()
     # A wrapper gives up on a boot after this long, unless it is told otherwise.
     start_limit_s: float | None = None
     # Where a program can run the engine with no server, such a boot starts by this stage instead,

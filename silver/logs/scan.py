@@ -22,6 +22,7 @@ from silver.logs.engines.runpod import SYSTEM
 from silver.logs.envelopes import RUNPOD_ENVELOPES, Line, rejoin_parts, unwrap
 from silver.logs.events import CONTEXT, EDGE, EventRow
 from silver.logs.markers import Failure
+from silver.logs.pasted import without_markup
 from silver.logs.prefixes import DATED, Message, messages_in
 from silver.logs.sift import Sifted, sift
 
@@ -31,7 +32,8 @@ _BATCH_BYTES = 16 << 20
 _IS_DATED = re.compile(DATED)
 _FULL_DATE = re.compile(r"(20\d\d-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
 _TRACEBACK_SOURCE = re.compile(
-    r"(?:\[rank\d+\]: )?(?:\s{2,}(?!Value error|\s*\w*Error)|\s*(?:raise |f?[\"']|File \"))"
+    r"(?:\[rank\d+\]: )?(?:\s{2,}(?!Value error|\s*(?:\w*Error|\d+: |Could not ))"
+    r"|\s*(?:raise |f?[\"']|File \"))"
 )
 _CALM_LEVELS = ("DEBUG", "INFO", "WARN", "WARNING")
 _WARNING = re.compile(r"Warning: |^(?:- )?(?:WARN|INFO)|[Rr]etrying")
@@ -89,7 +91,8 @@ def _batches(files: Iterable[Iterable[bytes]]) -> Iterator[list[tuple[int, bytes
     for owner, chunks in enumerate(files):
         for number, chunk in enumerate(filter(None, chunks)):
             has_only_returns = not number and chunk.find(b"\n") in (-1, len(chunk) - 1)
-            batch.append((owner, rejoin_parts(chunk.replace(b"\r", b"\n") if has_only_returns else chunk)))
+            text = chunk.replace(b"\r", b"\n") if has_only_returns else chunk
+            batch.append((owner, rejoin_parts(text if number else without_markup(text))))
             if (n_bytes := n_bytes + len(chunk)) >= _BATCH_BYTES:
                 yield batch
                 batch, n_bytes = [], 0
@@ -147,7 +150,8 @@ def _is_meant(wording: Wording, line: Line, message: Message) -> bool:
         return line.source != "container"
     if not isinstance(marker, Failure):
         return True
-    if _TRACEBACK_SOURCE.match(message.text):
+    # A logger may put its whole message in quotes.
+    if _TRACEBACK_SOURCE.match(message.text.removeprefix('"') if message.level else message.text):
         return False
     return marker.is_final or not (message.level in _CALM_LEVELS or _WARNING.search(message.text))
 

@@ -26,8 +26,10 @@ STEPS = {
     "apt_install": StepKind("setup_script", "apt fetches and installs system packages."),
     "git_clone": StepKind("setup_script", "git clones a repository."),
     "pip_install": StepKind("setup_script", "pip or uv installs Python packages."),
+    "install": StepKind("setup_script", "A launcher prepares its environment: packages and repositories."),
     "node_prestartup": StepKind("setup_script", "Custom nodes run their prestartup scripts."),
     "imports": StepKind("process_start", "Python imports the engine and its libraries."),
+    "extensions": StepKind("process_start", "Extensions and their scripts are loaded."),
     "model_config": StepKind("process_start", "The model's configuration is fetched and inspected."),
     "engine_spawn": StepKind(
         "process_start", "The tokenizer loads; the engine's process starts and imports."
@@ -44,6 +46,7 @@ STEPS = {
     "weights_read": StepKind("weights_load", "The weights are read from storage into GPU memory."),
     "model_build": StepKind("model_setup", "The model's layers are built and its files are looked up."),
     "weights_postprocess": StepKind("model_setup", "The loaded weights are repacked for their kernels."),
+    "predictor_setup": StepKind("model_setup", "The model's own set-up code runs, and loads its weights."),
     "model_setup_other": StepKind("model_setup", "Model loading that no line names."),
     "dynamo": StepKind("compile", "Dynamo traces the model's Python into a graph."),
     "inductor": StepKind("compile", "Inductor generates kernels for the graph: the compile cache missed."),
@@ -61,7 +64,7 @@ STEPS = {
     ),
     "kv_allocation": StepKind("engine_init_other", "The KV cache is allocated."),
     "kernel_warmup": StepKind("engine_init_other", "Kernels are built and run ahead of the first request."),
-    "autotune": StepKind("engine_init_other", "FlashInfer times its kernels to pick the fastest."),
+    "autotune": StepKind("engine_init_other", "Kernels are timed to pick the fastest."),
     "final_warmup": StepKind("engine_init_other", "A last dummy batch warms the model and its sampler."),
     "engine_init_other": StepKind("engine_init_other", "Engine initialisation that no line names."),
     "engine_handshake": StepKind("api_server", "The engine reports to the API server that it is up."),

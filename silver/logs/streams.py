@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
-from silver.logs.boot import Boot, boot_of
+from silver.logs.boot import Boot, boot_of, failed_start
 from silver.logs.boundaries import runs_in
 from silver.logs.clocks import Calendar, date_events
 from silver.logs.containers import Container, Pull, containers_in, failed_starts, pulls_in
-from silver.logs.endings import crash_in
+from silver.logs.endings import crash_in, lone_error
 from silver.logs.engines import ENGINES
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.events import Event, EventRow, events_of
 from silver.logs.handlers import handler_boot, with_common_spans, workload_of
 from silver.logs.items import items_in
 from silver.logs.jobs import first_jobs, loading_in
+from silver.logs.lead_in import add_lead_in
 from silver.logs.lives import Life, lives_in
 from silver.logs.markers import Failure, Shutdown
 from silver.logs.silences import longest_silences
@@ -57,6 +58,8 @@ def _assemble(stream_id: str, events: list[Event]) -> Stream:
     if failed := failed_starts(containers, calendar):
         places = {event: place for place, event in enumerate(events)}
         boots = sorted([*boots, *failed], key=lambda boot: places[boot.events[0]])
+    if not boots and (error := lone_error(events)):
+        boots = [failed_start([error], error, calendar)]
     # Retries share a boot, which takes the first one's times.
     for container in reversed(containers):
         for boot in container.boots:
@@ -73,6 +76,8 @@ def _boots_in(events: list[Event], calendar: Calendar) -> list[Boot]:
     for life in lives:
         if life.run and not ENGINES[life.run.engine].starts_with_container:
             boot: Boot | None = boot_of(life.run, calendar, is_wrapped=bool(boots and boots[-1]["wrapper"]))
+            if boot:
+                add_lead_in(boot, life, calendar)
         else:
             boot = handler_boot(life, calendar, usual.get(life.image) or usual.get(None))
         if boot:

@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from silver.logs.engines import VOCABULARIES
 from silver.logs.events import Event
-from silver.logs.markers import FIRST_LINE, READY_LINE, Placing, Span, Stage, Timer, Vocabulary
+from silver.logs.markers import (
+    FIRST_LINE,
+    READY_LINE,
+    Breakdown,
+    Placing,
+    Span,
+    Stage,
+    Timer,
+    Vocabulary,
+)
 from silver.logs.steps import STEPS
 from silver.logs.timers import ROUNDING_S, by_rank, slowest
 
@@ -47,6 +56,10 @@ def steps_between(
         *_timer_intervals(events),
         *(_span_intervals(engine, events, start, end, ready) if engine else ()),
     ]
+    return _steps_under(intervals, start, end)
+
+
+def _steps_under(intervals: Sequence[_Interval], start: float, end: float) -> list[Step]:
     # Whole milliseconds add up exactly.
     total = round((end - start) * 1000)
     laid = [
@@ -120,11 +133,29 @@ def steps_of_bars(events: Sequence[Event]) -> list[Step]:
     ]
 
 
+def steps_of_breakdown(total: Event) -> list[Step]:
+    """With no stamps, a line that lists the whole start-up still gives its steps in order."""
+    return _steps_under(list(_parts_of(total, total.seconds)), 0, total.seconds)
+
+
+def _parts_of(total: Event, end: float) -> Iterator[_Interval]:
+    assert isinstance(total.marker, Breakdown)
+    start = end - total.seconds
+    yield _Interval((_OUTER_LAYER, -start), start, end, "process_start_other", REMAINDER)
+    for name, seconds in total.parts:
+        until = min(end, start + seconds)
+        if step := total.marker.steps.get(name):
+            yield _Interval((_TIMER_LAYER, -until), start, until, step, TIMER)
+        start = until
+
+
 def _timer_intervals(events: Sequence[Event]) -> Iterator[_Interval]:
     printed: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         if isinstance(event.marker, Timer) and event.at is not None:
             printed[event.marker.name].append(event)
+        elif isinstance(event.marker, Breakdown) and event.at is not None:
+            yield from _parts_of(event, event.at)
     initialised = max((event.at or 0 for event in printed.get("initialised", ())), default=None)
     yield from _listed_intervals(events)
     for same in printed.values():
@@ -141,7 +172,9 @@ def _timer_intervals(events: Sequence[Event]) -> Iterator[_Interval]:
         ):
             timer, end = event.marker, event.at
             assert isinstance(timer, Timer) and timer.step and end is not None
-            if not event.is_dated:
+            if not event.is_dated and timer.has_no_clock:
+                end = next((e.at for e in events[events.index(event) :] if e.is_dated and e.at), end)
+            elif not event.is_dated:
                 # A bar has no clock, and began after the line before it.
                 end += event.seconds * ("bar" in event.groups)
             start = end - event.seconds

@@ -8,7 +8,9 @@ BOOT_RULES = (
     compile_cache.COMPILE_CACHE,
     weights.WEIGHTS_DOWNLOAD,
     weights.SLOW_STORAGE,
+    weights.SLOW_LOAD,
     warmup.GRAPH_CAPTURE,
+    warmup.KERNEL_CACHE,
     warmup.AUTOTUNING,
     warmup.ENCODER_PROFILING,
 )

@@ -9,6 +9,7 @@ from gold.advice.rules.terms import DID_NOT_FAIL, LIKE
 
 LONG_CAPTURE_S = 20
 LONG_WARMUP_STEP_S = 20
+LONG_KERNEL_BUILD_S = 60
 
 
 def _captures_many(case: Case) -> bool:
@@ -86,6 +87,29 @@ GRAPH_CAPTURE = Rule(
             when=lambda c: c["splits_graph_flags"],
             note="Larger batches then run without a graph, which slows serving under load.",
             slows_serving=True,
+        ),
+    ),
+)
+
+KERNEL_CACHE = Rule(
+    remedy="kernel_cache",
+    title="Keep the kernels that are built at start",
+    among=DID_NOT_FAIL & col("kernels_s").is_not_null(),
+    is_at_fault=col("kernels_s") >= LONG_KERNEL_BUILD_S,
+    seconds=col("kernels_s"),
+    parts=frozenset({"kernel_warmup"}),
+    recency=AS_SET,
+    evidence=(Sentence("{boots} built and warmed up kernels for {typical_s}."),),
+    options=(
+        Option(
+            "Run python -m sglang.compile_deep_gemm once, and keep ~/.cache/deep_gemm",
+            "sglang",
+            note="Give it the server's arguments. The kernels suit only this card and model.",
+        ),
+        Option(
+            "Keep ~/.cache/flashinfer, ~/.triton and VLLM_CACHE_ROOT on storage that outlives the container",
+            "vllm",
+            note="Kernels that are already cached still run once.",
         ),
     ),
 )

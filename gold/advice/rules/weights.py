@@ -20,6 +20,11 @@ def _has_default_loader(case: Case) -> bool:
     return case["load_format"] in (None, "auto", "safetensors")
 
 
+def _reads_hf_home(case: Case) -> bool:
+    """The others have a folder of their own, or download by other means."""
+    return case["engine"] not in ("tei", "tgi", "cog", "a1111")
+
+
 def _uses_wrappers_home(case: Case) -> bool:
     return bool(case["wrapper"]) and '"HF_HOME"' not in (case["env"] or "")
 
@@ -81,11 +86,20 @@ WEIGHTS_DOWNLOAD = Rule(
         ),
         Option(
             "HF_HOME={volume_path}/huggingface-cache",
-            when=lambda c: c["is_on_platform"] and not c["download_dir"] and not _uses_wrappers_home(c),
+            when=lambda c: (
+                c["is_on_platform"]
+                and not c["download_dir"]
+                and not _uses_wrappers_home(c)
+                and _reads_hf_home(c)
+            ),
         ),
         Option(
             "Point HF_HOME at storage that outlives the container",
-            when=lambda c: not c["is_on_platform"] and not c["download_dir"],
+            when=lambda c: not c["is_on_platform"] and not c["download_dir"] and _reads_hf_home(c),
+        ),
+        Option(
+            "Keep HUGGINGFACE_HUB_CACHE (/data) on storage that outlives the container",
+            when=lambda c: c["engine"] in ("tei", "tgi"),
         ),
         Option("Bake the weights into the image", note="A host without that image pulls for longer."),
         Option(
@@ -174,5 +188,27 @@ SLOW_STORAGE = Rule(
             "Keep the weights on the host's own disk, as by baking them in", when=lambda c: c["is_remote"]
         ),
         Option("Keep the weights on a faster disk, such as local NVMe", when=lambda c: not c["is_remote"]),
+    ),
+)
+
+SLOW_LOAD = Rule(
+    remedy="slow_load",
+    title="Look at the storage, or for a download",
+    among=DID_NOT_FAIL
+    & (col("read_s") + col("download_s") == 0)
+    & (col("weights_gib") > 0)
+    & (col("untimed_load_s") > 0),
+    columns={"size_gib": col("weights_gib") * pl.coalesce("tensor_parallel_size", 1)},
+    is_at_fault=(col("untimed_load_s") >= LONG_READ_S)
+    & (col("size_gib") / col("untimed_load_s") < SLOW_READ_GIB_PER_S),
+    seconds=col("untimed_load_s"),
+    parts=frozenset({"weights"}),
+    figures={"rate": (col("size_gib") / col("untimed_load_s")).median()},
+    evidence=(Sentence(f"{{boots}} loaded {{size_gib:,.1f}} GiB of weights {_RATE}"),),
+    options=(
+        Option(
+            "Keep the weights on a fast disk that outlives the container",
+            note="Only the whole load was timed, so a slow read cannot be told from a download or repacking.",
+        ),
     ),
 )

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from silver.logs.engines.a1111 import A1111
+from silver.logs.engines.cog import COG
 from silver.logs.engines.comfyui import COMFYUI
 from silver.logs.engines.handler import HANDLER, PROGRAMS
 from silver.logs.engines.libraries import LIBRARIES
@@ -13,22 +15,31 @@ from silver.logs.engines.llama_cpp import LLAMA_CPP
 from silver.logs.engines.ollama import OLLAMA
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.engines.sglang import SGLANG
+from silver.logs.engines.tei import TEI
+from silver.logs.engines.tensorrt_llm import TENSORRT_LLM
 from silver.logs.engines.tgi import TGI
+from silver.logs.engines.triton import TRITON
 from silver.logs.engines.vllm import VLLM
 from silver.logs.engines.worker_comfyui import WORKER_COMFYUI
 from silver.logs.engines.worker_vllm import WORKER_VLLM
 from silver.logs.markers import Failure, Marker, Vocabulary
 from silver.logs.quotes import is_only_mentioned
 
+# Of two that fit a line the earlier wins, so TEI comes before TGI, whose wordings it shares.
 VOCABULARIES = (
     SYSTEM,
     SDK,
     WORKER_VLLM,
     VLLM,
     SGLANG,
+    TEI,
     TGI,
     OLLAMA,
     LLAMA_CPP,
+    TRITON,
+    TENSORRT_LLM,
+    COG,
+    A1111,
     WORKER_COMFYUI,
     COMFYUI,
     LIBRARIES,
@@ -49,14 +60,15 @@ class Wording(NamedTuple):
     vocabulary: Vocabulary
 
 
-def _is_vague(wording: Wording) -> bool:
-    return isinstance(wording.marker, Failure) and not wording.marker.is_specific
+def _vagueness(wording: Wording) -> tuple[bool, bool]:
+    marker = wording.marker
+    return (not marker.is_specific, marker.is_general) if isinstance(marker, Failure) else (False, False)
 
 
 # In the order in which they are tried: a line that holds a cause and a report of it is the cause.
 WORDINGS = sorted(
     (Wording(f"{v.name}.{marker.name}", marker, v) for v in VOCABULARIES for marker in v.markers),
-    key=_is_vague,
+    key=_vagueness,
 )
 NAMED: dict[str, list[Wording]] = defaultdict(list)
 for _wording in WORDINGS:

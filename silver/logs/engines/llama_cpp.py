@@ -17,6 +17,7 @@ from silver.logs.markers import (
 )
 
 _BUILD = "The server starts, and names its build."
+_ABORTED = "The server aborted."
 _OUT_OF_MEMORY = "The model does not fit. Lower --n-gpu-layers or --ctx-size."
 
 # fmt: off
@@ -27,7 +28,11 @@ MARKERS = (
     Opening("build", r"build_info: b(?P<engine_version>\d+)", Stage.BANNER, "imports", _BUILD),
     Opening("build", r"build info.{0,200} build=(?P<engine_version>\d+)", Stage.BANNER, "imports", _BUILD),
     # Newer builds name their build, and each part of the load, only when verbose.
-    Opening("verbosity", r"log_info: verbosity = \d", Stage.BANNER, "imports", "The server starts."),
+    Opening("verbosity", r"log_info: verbosity = \d", Stage.ARGUMENTS, "imports", "The server starts."),
+    Opening("verbosity", r"common_params_print_info: verbosity = \d", Stage.ARGUMENTS, "imports",
+        "The server starts."),
+    Opening("build", r"common_params_print_info: build (?P<engine_version>\d+) \(", Stage.BANNER, "imports",
+        _BUILD),
     Marker("load_start", r"main: loading model$", Stage.LOADING, "model_build",
         "The model begins to load. The port is open, and answers 503.", is_boot_only=True),
     Marker("load_start", r"load_model: loading model '(?P<model>.+)'", Stage.LOADING, "model_build",
@@ -47,6 +52,7 @@ MARKERS = (
         Stage.WARMING, "kv_allocation", "The KV cache's size."),
     Marker("warmup_start", r"warming up the model with an empty run", Stage.WARMING, "final_warmup"),
     Marker("slots", r"initializing slots", step="final_warmup", says="The warm-up is done."),
+    Marker("slots", r"load_model: initializing, n_slots", step="final_warmup", says="The warm-up is done."),
     Ready("model_loaded", r"main: model loaded", Stage.READY, "http_start", "Ready."),
     Ready("model_loaded", r"(?:^|\] |llama_server: )model loaded\b", step="http_start", says="Ready.",
         cue="model loaded"),
@@ -55,8 +61,11 @@ MARKERS = (
         kind="out_of_memory"),
     Failure("model_not_found", r"failed to open GGUF file", says="The model's file cannot be opened.",
         kind="model_access"),
+    Failure("port_in_use", r"t bind HTTP server socket", says="Another process holds the port. Set --port."),
     Failure("unsupported_model", r"unknown model architecture",
         says="This build does not know the model's architecture."),
+    Failure("engine_died", r"GGML_ASSERT\(.*\) failed", says=_ABORTED, is_specific=False, is_final=True),
+    Failure("engine_died", r" in ggml_abort \(", says=_ABORTED, is_specific=False, is_final=True),
     Failure("engine_died", r"exiting due to model loading error", says="The model did not load.",
         is_specific=False, is_final=True),
     Failure("engine_died", r"error loading model", says="The model did not load.", is_specific=False),
@@ -66,7 +75,9 @@ MARKERS = (
 SPANS = (
     Span("imports", (FIRST_LINE,), ("load_start",)),
     Span("model_build", ("load_start",), ("tensors",)),
-    Span("weights_read", ("load_start",), ("warmup_start", "slots"), unless=("metadata", "tensors")),
+    Span(
+        "weights_read", ("load_start",), ("warmup_start", "slots", READY_LINE), unless=("metadata", "tensors")
+    ),
     Span("weights_read", ("tensors",), ("loaded",)),
     Span("kv_allocation", ("loaded",), ("warmup_start",)),
     Span("http_start", ("slots",), (READY_LINE,)),

@@ -7,15 +7,15 @@ from silver.logs.engines.libraries import LIBRARIES
 from silver.logs.markers import Failure, JobEnd, JobStart, Marker, Vocabulary
 
 _IMAGE = r"(?P<image>\S+)"
+_OLD_DRIVER = "The host's driver is too old for the image. Restrict the endpoint's CUDA versions."
 
 # fmt: off
 # The container never ran.
 REFUSALS = (
     Failure("driver_too_old", r"^error starting container: .*unsatisfied condition: cuda",
-        says="The host's driver is too old for the image. Restrict the endpoint's CUDA versions.",
-        kind="cuda_driver", is_final=True),
+        says=_OLD_DRIVER, kind="cuda_driver", is_final=True),
     Failure("container_start_failed", r"^error starting container",
-        says="The host could not start the container.", is_final=True),
+        says="The host could not start the container.", is_final=True, is_general=True),
     Failure("container_create_failed", r"^error creating container",
         says="The host could not create the container.", is_final=True),
     Failure("image_pull_failed", r"^error pulling image",
@@ -41,6 +41,9 @@ SYSTEM_MARKERS = (
     Marker("waiting", r"^worker is ready"),
     Marker("waiting", r"^model ready"),
     *REFUSALS,
+    # The cause of a refusal, where it has a line of its own.
+    Failure("driver_too_old", r"nvidia-container-cli: .*unsatisfied condition: cuda", says=_OLD_DRIVER,
+        kind="cuda_driver"),
     Failure("host_out_of_memory", r"container is unhealthy: triggered memory limits",
         says="The container ran out of RAM.", kind="out_of_memory", is_recurring=True),
     Failure("container_exited", r"worker exited with exit code [1-9]",

@@ -6,10 +6,13 @@ from silver.logs.markers import (
     PATH,
     READY_LINE,
     SECONDS,
+    Caution,
+    Entry,
     Failure,
     Marker,
     Opening,
     Placing,
+    Prelude,
     Processes,
     Ready,
     Shutdown,
@@ -55,6 +58,9 @@ _NO_ROOM = "The weights leave no room for the KV cache. Raise --mem-fraction-sta
 
 # fmt: off
 MARKERS = (
+    Entry("entry", r"^== SGLang ==$"),
+    Prelude("import", r"^SGLang Version (?P<engine_version>\d\S*)$", step="imports",
+        says="NVIDIA's container names its SGLang."),
     Opening("arguments", r"server_args=(?:ServerArgs\(|\{)", Stage.ARGUMENTS, "model_config",
         "The settings that this boot was given.", facts=_ARGUMENTS, trust=0),
     Marker("distributed_start", r"Init torch distributed begin", Stage.WORKERS, "distributed_init"),
@@ -74,6 +80,8 @@ MARKERS = (
     Marker("kv_size", r"Post-capture KV sizing: KV cache allocated", Stage.WARMING, "kv_allocation",
         facts=_POOL),
     Marker("pool_end", r"Memory pool end", Stage.WARMING, "kv_allocation"),
+    Caution("deep_gemm_compiled", r"Entering DeepGEMM JIT Pre-?[Cc]ompile session", step="kernel_warmup",
+        says="DeepGEMM builds each kernel that its cache lacks, which can take many minutes."),
     Marker("capture_start", rf"{_CAPTURE} begin\b", Stage.WARMING, "graph_capture"),
     Timer("captured", rf"{_CAPTURE} end\..{{0,2000}}?{_ELAPSED}", Stage.WARMING, "graph_capture",
         column="graph_capture_s"),
@@ -100,7 +108,8 @@ MARKERS = (
 SPANS = (
     Span("engine_init_other", ("loaded",), ("initialised",), is_remainder=True),
     Span("api_server_other", ("initialised",), (READY_LINE,), is_remainder=True),
-    Span("model_config", (FIRST_LINE,), ("arguments",)),
+    Span("model_config", (FIRST_LINE,), ("arguments",), unless=("import",)),
+    Span("imports", ("import",), ("arguments",)),
     Span("worker_spawn", ("arguments",), ("distributed_start",)),
     Span("device_init", ("distributed_end",), ("load_start",)),
     Span("distributed_init", ("distributed_start",), ("distributed_end",)),
@@ -117,6 +126,7 @@ SETTINGS = {
     "weights_read": "--load-format, and a lasting HF_HOME",
     "kv_allocation": "--mem-fraction-static, --context-length",
     "graph_capture": "--cuda-graph-max-bs; --disable-cuda-graph skips it and slows serving",
+    "kernel_warmup": "run python -m sglang.compile_deep_gemm once, and keep ~/.cache/deep_gemm",
     "warmup_request": "--skip-server-warmup",
 }
 

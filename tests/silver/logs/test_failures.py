@@ -1,6 +1,6 @@
 import pytest
 
-from tests.silver.logs.given import API, CORE, bare, boots_of, pick, server_boot, vllm, wrapper
+from tests.silver.logs.given import API, CORE, bare, boots_of, pick, server_boot, system, vllm, wrapper
 
 LOADED = server_boot()[:13]
 DEATH = bare(62, f"({API}) RuntimeError: Engine core initialization failed. See root cause above.")
@@ -177,10 +177,49 @@ def test_a_boot_that_dies_before_its_banner():
     assert pick(boot, "engine", "failure_kind") == ("vllm", "cuda_driver")
 
 
-def test_an_error_with_no_engine_is_no_boot():
-    assert (
-        boots_of(
-            [bare(0, "Traceback (most recent call last):"), bare(0, "RuntimeError: CUDA out of memory.")]
-        )
-        == []
+def test_an_unknown_error_with_no_engine_is_no_boot():
+    assert boots_of([bare(0, "Traceback (most recent call last):"), bare(0, "KeyError: 'user'")]) == []
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        "requests.exceptions.HTTPError: 401 Client Error: Unauthorized for url: {url}",
+        "httpx.HTTPStatusError: Client error '401 Unauthorized' for url '{url}'",
+        "huggingface_hub.errors.HfHubHTTPError: 403 Client Error: Forbidden for url: {url}",
+    ],
+)
+@pytest.mark.parametrize(
+    ("later", "cause"),
+    [
+        ("huggingface_hub.errors.GatedRepoError: 401 Client Error.", "model_gated"),
+        ("huggingface_hub.errors.RepositoryNotFoundError: 401 Client Error.", "model_not_found"),
+        ("OSError: something else", "hub_unreachable"),
+    ],
+)
+def test_a_bare_refusal_of_the_hub_yields_to_the_cause_beneath_it(status, later, cause):
+    url = "https://huggingface.co/acme/m/resolve/main/config.json"
+    [boot] = boots_of([LOADED[0], bare(1, status.format(url=url)), bare(1, later)])
+    assert boot["failure_cause"] == cause
+
+
+def test_a_hub_that_is_down_stays_the_cause_of_what_follows():
+    down = "HTTPError: 503 Server Error: Unavailable for url: https://huggingface.co/acme/m"
+    [boot] = boots_of(
+        [LOADED[0], bare(1, down), bare(1, "Invalid repository ID or local directory specified")]
     )
+    assert boot["failure_cause"] == "hub_unreachable"
+
+
+def refused(t):
+    return [
+        system(t, "start container for acme/worker:1: begin"),
+        system(t + 1, "error starting container: Error response from daemon: error running prestart hook #0"),
+        system(t + 1, "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8"),
+    ]
+
+
+@pytest.mark.parametrize("envelope", ["bare", "docker -t", "api"])
+def test_a_refusal_s_cause_may_have_a_line_of_its_own_and_retries_are_one_boot(envelope):
+    [boot] = boots_of([*refused(0), *refused(20)], envelope)
+    assert pick(boot, "failure_cause", "failure_line", "image") == ("driver_too_old", 3, "acme/worker:1")

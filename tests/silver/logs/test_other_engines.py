@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from dashboards.explain.account import account_of
 from silver.logs.parse import boots_in
-from tests.silver.logs.given import at, pick, server_boot, text_of
+from tests.silver.logs.given import at, bare, boots_of, pick, server_boot, text_of
 
 
 def sglang(t, text, rank=""):
@@ -207,3 +208,114 @@ def test_ranks_are_told_apart_behind_a_ray_prefix():
 def test_two_engines_one_after_the_other_in_one_file():
     boots = boots_in([text_of(server_boot()), *sglang_boot(90 * 86400)])
     assert [pick(boot, "engine", "start_to_ready_s") for boot in boots] == [("vllm", 100), ("sglang", 60)]
+
+
+OLLAMA_START = [ollama(0, '"server config" env="map[]"'), ollama(1, '"Listening on [::]:1 (version 0.30.1)"')]
+OLLAMA_LOAD = ollama(5, '"starting llama-server" cmd=x')
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict", "warning"),
+    [
+        ([], "no model was loaded in this log", ""),
+        ([OLLAMA_LOAD], "the log stops while its first model loads", ""),
+        (
+            [OLLAMA_LOAD, ollama(30, '"llama-server started in 25.00 seconds"')],
+            "its first model loaded in 25.0 s, when a request asked for it",
+            "",
+        ),
+        (
+            [
+                OLLAMA_LOAD,
+                ollama(
+                    305, '"error loading llama server" error="timed out waiting for llama runner to start"'
+                ),
+            ],
+            "its first model failed to load after 300.0 s",
+            "OLLAMA_LOAD_TIMEOUT",
+        ),
+        (
+            [
+                OLLAMA_LOAD,
+                ollama(9, '"Load failed" error="llama runner process has terminated: out of memory"'),
+            ],
+            "its first model failed to load after 4.0 s",
+            "does not fit",
+        ),
+    ],
+)
+def test_ollama_is_never_called_ready_without_its_model(lines, verdict, warning):
+    [boot] = boots_in([*OLLAMA_START, *lines])
+    account = account_of(boot)
+    assert account.verdict == f"Listening in 1.0 s; {verdict}"
+    assert warning in str(account.sections)
+
+
+def test_a_quiet_llama_cpp_s_load_is_named_and_its_clock_needs_no_year():
+    [boot] = boots_in(
+        [
+            "0.00.000.000 I cmn  common_param: common_params_print_info: verbosity = 3",
+            "0.01.000.000 I srv    load_model: loading model '/m/tiny.gguf'",
+            "0.20.000.000 I srv  llama_server: model loaded",
+        ]
+    )
+    assert (boot["start_to_ready_s"], boot.phases["weights_load"]) == (20, 19)
+    assert "--year" not in str(account_of(boot).sections)
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ("ROCm error: unspecified launch failure", "gpu_error"),
+        ("CUDA error: out of memory", "gpu_out_of_memory"),
+        ("/src/ggml.c:9: GGML_ASSERT(n > 0) failed", "engine_died"),
+    ],
+)
+def test_llama_cpp_aborts(last, cause):
+    [boot] = boots_in([*(text for _, text in LLAMA[:5]), last, "#2  0x01 in ggml_abort () from libggml.so"])
+    assert pick(boot, "failure_cause", "failure_line") == (cause, 6)
+
+
+def test_nvidia_s_banner_gives_sglang_s_version_and_start():
+    banner = [bare(-30, "== SGLang =="), bare(-30, "NVIDIA Release 25.10"), bare(-30, "SGLang Version 0.5.3")]
+    lines = [*banner, *(bare(int(line[15:17]) * 60 + int(line[18:20]), line) for line in sglang_boot())]
+    for envelope, start_to_ready_s in (("bare", 60), ("docker -t", 90)):
+        [boot] = boots_of(lines, envelope)
+        assert pick(boot, "engine_version", "start_to_ready_s") == ("0.5.3", start_to_ready_s)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "INFO 03-02 09:59:50 [__init__.py:216] Automatically detected platform cuda.",
+        "W0302 09:59:50.000000 7 torch/utils/cpp_extension.py:118] No CUDA runtime is found",
+        "2026-03-02 09:59:50,000 - INFO - flashinfer.jit: Prebuilt kernels not found",
+        "[2026-03-02 09:59:50] launching",
+    ],
+)
+def test_a_boot_counts_from_its_first_dated_line_whoever_printed_it(first):
+    assert [boot["start_to_ready_s"] for boot in boots_in([first, *sglang_boot()])] == [70]
+    assert [boot["start_to_ready_s"] for boot in boots_in([first, text_of(server_boot())])] == [110]
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [["2026-03-02 09:50:00,000 INFO done"], ["2026-03-02 09:59:50,000 INFO done", "root@pod:~# ./serve"]],
+)
+def test_an_earlier_command_s_lines_are_no_part_of_it(earlier):
+    [boot] = boots_in([*earlier, text_of(server_boot())])
+    assert boot["start_to_ready_s"] == 100
+
+
+def test_a_start_script_s_work_before_the_engine_keeps_its_own_name():
+    script = [
+        bare(-400, "== CUDA =="),
+        bare(-390, "Collecting einops"),
+        bare(-20, "Successfully installed einops"),
+    ]
+    [boot] = boots_of([*script, *server_boot()], "docker -t")
+    assert (boot["start_to_ready_s"], boot.phases["setup_script"], boot.phases["unattributed"]) == (
+        500,
+        370,
+        30,
+    )

@@ -394,3 +394,34 @@ def test_a_restart_begins_at_its_first_dated_line_whatever_the_wording():
     ]
     boots = boots_of([*server_boot(), vllm(490, "Goodbye", API), *imports, *server_boot(512)])
     assert [boot["start_to_ready_s"] for boot in boots] == [100, 112]
+
+
+ROUTES = [*server_boot()[:-1], vllm(100, "Available routes are:", API)]
+
+
+@pytest.mark.parametrize(
+    ("later", "outcome", "observed_s"),
+    [
+        ([], "ready", 100),
+        ([vllm(900, "CUDA out of memory.", level="ERROR")], "ready", 100),
+        ([vllm(101, "OSError: [Errno 98] Address already in use", API, "ERROR")], "failed", 101),
+        ([bare(100, f"({API}) INFO:     Waiting for application startup.")], "incomplete", 100),
+    ],
+)
+def test_with_uvicorn_silenced_the_routes_are_the_ready_line(later, outcome, observed_s):
+    [boot] = boots_of([*ROUTES, *later])
+    assert pick(boot, "outcome", "observed_s") == (outcome, observed_s)
+
+
+@pytest.mark.parametrize("envelope", ["bare", "docker -t"])
+def test_a_streaming_loader_s_bar_times_the_read(envelope):
+    bar = "Loading safetensors using Runai Model Streamer: 100% Completed | 200/200 [00:38<00:00, 5.00it/s]"
+    lines = server_boot()
+    [boot] = boots_of([*lines[:7], bare(53, bar), bare(53, bar), *lines[12:]], envelope)
+    assert (boot.phases["weights_load"], boot.phases["model_setup"]) == (38, 2)
+
+
+def test_flashinfer_s_warm_up_ends_where_capture_begins():
+    lines = server_boot()
+    [boot] = boots_of([*lines[:18], vllm(79, "Warming up FlashInfer attention."), *lines[18:]])
+    assert (steps_of(boot)["kernel_warmup"], steps_of(boot)["graph_capture"]) == (3, 8)
