@@ -1,7 +1,7 @@
 from gold.columns import taken_from
 from gold.lineage import behind, same
 from silver.context.benchmarks import LABELLED_BATCHES as BATCHES
-from silver.contract import INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 KEY = ("backend", "model", "concurrency")
 
@@ -9,6 +9,8 @@ BATCH_COST = Table(
     name="gold.batch_cost",
     grain="backend, model and concurrency",
     key=KEY,
+    subject=Subject.BENCHMARKS,
+    worst_first="usd_per_1000_items desc",
     step=sql_beside(__file__),
     columns=(
         *taken_from(BATCHES, *KEY),

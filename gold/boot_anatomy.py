@@ -1,7 +1,7 @@
 from gold.columns import placement, taken_from
 from gold.lineage import behind, same
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import NUMBER, SOURCE_COLUMNS, TEXT, Check, Column, Table, sql_beside
+from silver.contract import NUMBER, SOURCE_COLUMNS, TEXT, Check, Column, Subject, Table, sql_beside
 from silver.logs.tables import BOOT_PHASES, BOOTS
 
 NAME = "gold.boot_anatomy"
@@ -10,6 +10,8 @@ BOOT_ANATOMY = Table(
     name=NAME,
     grain="boot and phase; a boot with no wall time has one row, with no phase",
     key=("boot_id", "position"),
+    subject=Subject.BOOTS,
+    worst_first="seconds desc",
     step=sql_beside(__file__),
     columns=(
         *taken_from(BOOT_PHASES, "boot_id", "phase", "position", "seconds"),
@@ -51,6 +53,13 @@ BOOT_ANATOMY = Table(
             group by engine having count(*) >= 10 and latest > earlier + 0.1
             """,
             is_warning=True,
+            sentences="""
+            select format(
+                '{}''s latest boots leave {:.0f} % of their time unexplained, up from {:.0f} %. A new '
+                || 'version may word its log differently.', engine, 100 * latest, 100 * earlier
+            )
+            from offenders order by latest desc
+            """,
         ),
     ),
     lineage=(behind("silver.boots", same("boot_id")),),

@@ -1,7 +1,7 @@
 from gold.columns import taken_from
 from gold.failed_starts import FAILED_STARTS
 from gold.lineage import behind, same
-from silver.contract import INSTANT, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import INSTANT, INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 KEY = ("endpoint_id", "image", "cause", "provider")
 
@@ -9,6 +9,8 @@ BOOT_FAILURES = Table(
     name="gold.boot_failures",
     grain="endpoint, image and cause of failure",
     key=KEY,
+    subject=Subject.BOOTS,
+    worst_first="n_failures desc",
     step=sql_beside(__file__),
     columns=(
         *taken_from(FAILED_STARTS, *KEY),

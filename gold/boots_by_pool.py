@@ -1,7 +1,7 @@
 from gold.columns import CELL, median_with_interval, names, placement
 from gold.lineage import IN_CELL, behind, same
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import INTEGER, NUMBER, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, Column, Subject, Table, sql_beside
 from silver.logs.steps import PHASES
 
 NAME = "gold.boots_by_pool"
@@ -11,6 +11,8 @@ BOOTS_BY_POOL = Table(
     name=NAME,
     grain="cell and data centre, from logs alone",
     key=names(*GROUP),
+    subject=Subject.BOOTS,
+    worst_first="container_to_ready_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         *GROUP,

@@ -1,13 +1,15 @@
 from gold.columns import placement, taken_from
 from gold.lineage import behind, same
 from gold.request_costs import COSTS
-from silver.contract import NUMBER, SOURCE_COLUMNS, TEXT, Column, Table, sql_beside
+from silver.contract import NUMBER, SOURCE_COLUMNS, TEXT, Column, Subject, Table, sql_beside
 from silver.requests.requests import REQUESTS
 
 COLD_STARTS = Table(
     name="gold.cold_starts",
     grain="request that was meant cold, met a boot or was abandoned",
     key=("request_id",),
+    subject=Subject.COLD_STARTS,
+    worst_first="delay_s desc",
     step=sql_beside(__file__),
     columns=(
         *taken_from(REQUESTS, "request_id", "job_id", "submitted_at", "status"),

@@ -1,12 +1,14 @@
 from gold.cold_starts import COLD_STARTS
 from gold.columns import BOOT_DELAY, N_BOOTS
 from gold.lineage import behind, same
-from silver.contract import INTEGER, Column, Table, sql_beside
+from silver.contract import INTEGER, Column, Subject, Table, sql_beside
 
 COLDSTART_BY_ENGINE = Table(
     name="gold.coldstart_by_engine",
     grain="engine and source of weights, pooled over GPUs, models and FlashBoot settings",
     key=("engine_group",),
+    subject=Subject.COLD_STARTS,
+    worst_first="delay_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         COLD_STARTS.column("engine_group").described("The engine, or else the image, and the weights."),

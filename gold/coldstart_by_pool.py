@@ -1,7 +1,7 @@
 from gold.columns import BOOT_DELAY, DELAY_P90, DELAY_RANGE, N_BOOTS, SCOPED_CELL, names
 from gold.lineage import IN_SCOPED_CELL, behind
 from gold.promises import gpus_add_up_to_their_pool
-from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.coldstart_by_pool"
 KEY = names(*SCOPED_CELL)
@@ -10,6 +10,8 @@ COLDSTART_BY_POOL = Table(
     name=NAME,
     grain="cell and scope",
     key=KEY,
+    subject=Subject.COLD_STARTS,
+    worst_first="delay_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         *SCOPED_CELL,

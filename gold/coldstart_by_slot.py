@@ -1,11 +1,13 @@
 from gold.columns import BOOT_DELAY, CELL, DELAY_RANGE, N_BOOTS, names
 from gold.lineage import IN_CELL, behind, same
-from silver.contract import INSTANT, INTEGER, Column, Table, sql_beside
+from silver.contract import INSTANT, INTEGER, Column, Subject, Table, sql_beside
 
 COLDSTART_BY_SLOT = Table(
     name="gold.coldstart_by_slot",
     grain="cell and six-hour UTC slot",
     key=(*names(*CELL), "slot"),
+    subject=Subject.COLD_STARTS,
+    worst_first="delay_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         *CELL,

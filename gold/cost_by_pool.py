@@ -1,7 +1,7 @@
 from gold.columns import names, taken_from
 from gold.cost_per_job import COST_PER_JOB
 from gold.lineage import behind, same
-from silver.contract import TEXT, Column, Table, sql_beside
+from silver.contract import TEXT, Column, Subject, Table, sql_beside
 
 POOL = taken_from(COST_PER_JOB, "gpu_pool", "gpu", "provider")
 
@@ -9,6 +9,8 @@ COST_BY_POOL = Table(
     name="gold.cost_by_pool",
     grain="GPU pool and kind of start, pooled over images, models and FlashBoot settings",
     key=(*names(*POOL), "start_kind"),
+    subject=Subject.COSTS,
+    worst_first="wait_cost_usd_mean desc",
     step=sql_beside(__file__),
     columns=(
         *POOL,

@@ -1,7 +1,7 @@
 from gold.columns import SCOPED_CELL, names
 from gold.lineage import IN_SCOPED_CELL, behind, same
 from gold.promises import gpus_add_up_to_their_pool
-from silver.contract import INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.cost_per_job"
 GROUP = (*SCOPED_CELL, Column("start_kind", TEXT, "boot, joined_boot, queued, resume, fast or warm."))
@@ -20,6 +20,8 @@ COST_PER_JOB = Table(
     name=NAME,
     grain="cell, scope and kind of start",
     key=names(*GROUP),
+    subject=Subject.COSTS,
+    worst_first="wait_cost_usd_mean desc",
     step=sql_beside(__file__),
     columns=(
         *GROUP,

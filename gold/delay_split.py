@@ -1,6 +1,6 @@
 from gold.columns import CELL, median_with_interval, names, taken_from
 from gold.lineage import IN_CELL, IS_COMPLETED_BOOT, behind, same
-from silver.contract import INTEGER, NUMBER, Check, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, Check, Column, Subject, Table, sql_beside
 from silver.requests.phases import REQUEST_PHASES
 from silver.requests.requests import REQUESTS
 
@@ -12,6 +12,8 @@ DELAY_SPLIT = Table(
     name=NAME,
     grain="cell, kind of evidence and part of a cold request's delay",
     key=(*names(*GROUP), "position"),
+    subject=Subject.COLD_STARTS,
+    worst_first="phase_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         *GROUP,

@@ -1,7 +1,7 @@
 from gold.columns import names, placement, taken_from
 from gold.endpoint_hourly import ENDPOINT_HOURLY
 from gold.lineage import behind, same
-from silver.contract import INTEGER, NUMBER, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, Column, Subject, Table, sql_beside
 
 GROUP = placement("endpoint_id", "provider")
 
@@ -9,6 +9,8 @@ ENDPOINT_BILLS = Table(
     name="gold.endpoint_bills",
     grain="endpoint with a bill, over all its billed hours",
     key=names(*GROUP),
+    subject=Subject.COSTS,
+    worst_first="billed_usd desc",
     step=sql_beside(__file__),
     columns=(
         *GROUP,

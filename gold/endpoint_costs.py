@@ -1,7 +1,7 @@
 from gold.columns import names
 from gold.endpoint_periods import ENDPOINT_PERIOD, HOURS, REAL_REQUESTS, SPAN
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.endpoint_costs"
 COST = (
@@ -22,6 +22,8 @@ ENDPOINT_COSTS = Table(
     name=NAME,
     grain="endpoint and period whose cost is known",
     key=names(*ENDPOINT_PERIOD),
+    subject=Subject.COSTS,
+    worst_first="cost_usd_per_month desc",
     step=sql_beside(__file__),
     columns=(*ENDPOINT_PERIOD, *COST, *SPAN),
     checks=(rates_are_within_0_and_1(NAME, "work_share"),),

@@ -1,6 +1,6 @@
 from gold.columns import placement, taken_from
 from gold.lineage import behind, same
-from silver.contract import BOOLEAN, DATE, INTEGER, NUMBER, Column, Table, sql_beside
+from silver.contract import BOOLEAN, DATE, INTEGER, NUMBER, Column, Subject, Table, sql_beside
 from silver.fleet.history import ENDPOINT_CONFIGS
 
 _POLLED_THAT_DAY = same("endpoint_id", day="day_of(source.observed_at)")
@@ -9,6 +9,7 @@ ENDPOINT_DAILY = Table(
     name="gold.endpoint_daily",
     grain="endpoint and UTC day, with its last configuration",
     key=("endpoint_id", "day", "provider"),
+    subject=Subject.ENDPOINTS,
     step=sql_beside(__file__),
     columns=(
         *placement("endpoint_id"),

@@ -1,6 +1,6 @@
 from gold.columns import placement, taken_from
 from gold.lineage import behind, same
-from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 from silver.fleet.history import BILLING, ENDPOINT_METRICS
 
 KEY = ("endpoint_id", "hour")
@@ -9,6 +9,7 @@ ENDPOINT_HOURLY = Table(
     name="gold.endpoint_hourly",
     grain="endpoint and hour",
     key=(*KEY, "provider"),
+    subject=Subject.ENDPOINTS,
     step=sql_beside(__file__),
     columns=(
         *taken_from(ENDPOINT_METRICS, *KEY),

@@ -1,6 +1,6 @@
 from gold.columns import names, placement
 from gold.lineage import behind, same
-from silver.contract import INSTANT, INTEGER, TEXT, Column, Table, sql_beside
+from silver.contract import INSTANT, INTEGER, TEXT, Column, Subject, Table, sql_beside
 
 PERIODS = ("24h", "7d", "30d", "all")
 ENDPOINT_PERIOD = (
@@ -22,6 +22,7 @@ ENDPOINT_PERIODS = Table(
     name="gold.endpoint_periods",
     grain="endpoint that had more than probes, and period",
     key=names(*ENDPOINT_PERIOD),
+    subject=Subject.INTERMEDIATE,
     step=sql_beside(__file__),
     columns=(
         *ENDPOINT_PERIOD,

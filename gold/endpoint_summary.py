@@ -3,7 +3,7 @@ from gold.endpoint_costs import COST
 from gold.endpoint_periods import ENDPOINT_PERIOD, ENDPOINT_PERIODS, HOURS, REAL_REQUESTS, SPAN
 from gold.flashboot_hit_rate import FLASHBOOT_HIT_RATE
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.endpoint_summary"
 
@@ -11,6 +11,8 @@ ENDPOINT_SUMMARY = Table(
     name=NAME,
     grain="endpoint and period, over all its requests that are not probes",
     key=names(*ENDPOINT_PERIOD),
+    subject=Subject.ENDPOINTS,
+    worst_first="wait_p95_s desc",
     step=sql_beside(__file__),
     columns=(
         *ENDPOINT_PERIOD,

@@ -1,6 +1,6 @@
 from gold.columns import BOOT_DELAY, DELAY_RANGE, N_BOOTS, names, placement
 from gold.lineage import behind, same
-from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Check, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Check, Column, Subject, Table, sql_beside
 
 NAME = "gold.engine_comparison"
 GROUP = placement("gpu_pool", "gpu", "model", "engine", "weights", "provider")
@@ -10,6 +10,8 @@ ENGINE_COMPARISON = Table(
     name=NAME,
     grain="GPU, model, engine, source of weights and cohort, the pooled row first",
     key=(*names(*GROUP), "position"),
+    subject=Subject.COLD_STARTS,
+    worst_first="is_pooled desc, delay_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         *GROUP,

@@ -1,12 +1,13 @@
 from gold.columns import taken_from
 from gold.lineage import behind, same
-from silver.contract import BOOLEAN, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import BOOLEAN, NUMBER, TEXT, Column, Subject, Table, sql_beside
 from silver.requests.starts import STARTS
 
 FAILED_STARTS = Table(
     name="gold.failed_starts",
     grain="start that failed before it could serve",
     key=("start_id",),
+    subject=Subject.BOOTS,
     step=sql_beside(__file__),
     columns=(
         *taken_from(STARTS, "start_id", "endpoint_id", "worker_id", "image", "began_at", "is_crash_loop"),

@@ -6,7 +6,7 @@ import polars as pl
 from gold.columns import CELL, names, placement
 from gold.comparison.ranks import shift
 from gold.lineage import behind, same
-from silver.contract import BOOLEAN, INTEGER, NUMBER, Column, Derive, Frames, LazyFrames, Table
+from silver.contract import BOOLEAN, INTEGER, NUMBER, Column, Derive, Frames, LazyFrames, Subject, Table
 from silver.requests.jobs import JOBS
 
 GROUP = (*placement("endpoint_id"), *(column for column in CELL if column.name != "flashboot"))
@@ -53,6 +53,8 @@ FIRST_JOB_EXCESS = Table(
     name="gold.first_job_excess",
     grain="endpoint and cell, whatever its FlashBoot setting, with a timed first job",
     key=names(*GROUP),
+    subject=Subject.COLD_STARTS,
+    worst_first="excess_s desc",
     step=Derive((JOBS.name,), first_job_excess),
     columns=(
         *GROUP,

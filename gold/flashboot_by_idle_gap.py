@@ -1,7 +1,7 @@
 from gold.columns import COLD_METHOD, HIT_RATE, N_COLD, names, placement
 from gold.lineage import FOUND_COLD, behind, same
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.flashboot_by_idle_gap"
 GROUP = (*placement("endpoint_id", "flashboot", "provider"), COLD_METHOD)
@@ -10,6 +10,8 @@ FLASHBOOT_BY_IDLE_GAP = Table(
     name=NAME,
     grain="endpoint, FlashBoot setting, way of making it cold, and bucket of time since its previous request",
     key=(*names(*GROUP), "idle_gap_from_s"),
+    subject=Subject.FLASHBOOT,
+    worst_first="is_headline desc, hit_rate",
     step=sql_beside(__file__),
     columns=(
         *GROUP,

@@ -1,6 +1,6 @@
 from gold.columns import CELL, median_with_interval, names
 from gold.lineage import OUTCOME, behind, same
-from silver.contract import BOOLEAN, INTEGER, NUMBER, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INTEGER, NUMBER, Column, Subject, Table, sql_beside
 
 GROUP = tuple(column for column in CELL if column.name != "flashboot")
 
@@ -8,6 +8,8 @@ FLASHBOOT_EFFECT = Table(
     name="gold.flashboot_effect",
     grain="GPU pool, image, variant and model that was measured with FlashBoot both off and on",
     key=names(*GROUP),
+    subject=Subject.FLASHBOOT,
+    worst_first="difference_s desc",
     step=sql_beside(__file__),
     columns=(
         *GROUP,

@@ -1,12 +1,13 @@
 from gold.columns import placement, taken_from
 from gold.flashboot_hit_rate import FLASHBOOT_HIT_RATE
 from gold.lineage import behind, same
-from silver.contract import INTEGER, Column, Table, sql_beside
+from silver.contract import INTEGER, Column, Subject, Table, sql_beside
 
 FLASHBOOT_POOLED = Table(
     name="gold.flashboot_pooled",
     grain="FlashBoot setting, pooled over all cells, with forced cold starts left out of the rate",
     key=("flashboot",),
+    subject=Subject.FLASHBOOT,
     step=sql_beside(__file__),
     columns=(
         *placement("flashboot"),

@@ -1,6 +1,6 @@
 from gold.lineage import behind
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.phase_shares"
 
@@ -8,6 +8,8 @@ PHASE_SHARES = Table(
     name=NAME,
     grain="measure and phase, pooled over all cells",
     key=("measure", "phase"),
+    subject=Subject.COLD_STARTS,
+    worst_first="share desc",
     step=sql_beside(__file__),
     columns=(
         Column("measure", TEXT, "boot (start to ready, from logs) or delay (a wait for a full boot)."),

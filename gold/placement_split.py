@@ -1,7 +1,7 @@
 from gold.columns import CELL, median_with_interval, names
 from gold.lineage import IN_CELL, IS_COMPLETED_BOOT, behind
 from gold.promises import rates_are_within_0_and_1
-from silver.contract import INTEGER, NUMBER, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, Column, Subject, Table, sql_beside
 
 NAME = "gold.placement_split"
 
@@ -9,6 +9,8 @@ PLACEMENT_SPLIT = Table(
     name=NAME,
     grain="cell with a boot whose container start is known",
     key=names(*CELL),
+    subject=Subject.COLD_STARTS,
+    worst_first="before_container_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         *CELL,

@@ -22,6 +22,7 @@ from silver.contract import (
     Frames,
     LazyFrames,
     Lineage,
+    Subject,
     Table,
 )
 
@@ -110,10 +111,40 @@ def _compared(table: str, measure: str, instant: str, *conditions: str) -> Linea
     )
 
 
+_SLOWDOWNS = """
+    with names as (
+        select endpoint_id, arg_max(endpoint_name, day) as name from gold.endpoint_daily group by all
+    ),
+    slowdowns as (
+        select
+            coalesce(name, endpoint_id, model, 'An engine') as who,
+            if(measure = 'boot', ' boots ', ' answers a cold request ') as does,
+            if(change = 'release', 'release ', '') || b as since,
+            max(change_s) as change_s,
+            arg_max(
+                coalesce(round(change_percent)::bigint || ' %', round(change_s)::bigint || ' s'), change_s
+            ) filter (phase = 'overall') as overall,
+            max(change_s) filter (phase != 'overall') as phase_s,
+            replace(arg_max(phase, change_s) filter (phase != 'overall'), '_', ' ') as worst_phase
+        from offenders left join names using (endpoint_id)
+        group by who, does, since, gpu_pool, gpu, gpu_count, model, variant, host_state
+    )
+    select who || case
+        when overall is null then ' spends ' || round(phase_s)::bigint || ' s more in ' || worst_phase
+            || ' since ' || since
+        else does || overall || ' slower since ' || since
+            || coalesce(if(phase_s > change_s / 2, ', mostly in ', ', most of all in ') || worst_phase, '')
+    end || '.'
+    from slowdowns
+    order by change_s desc, 1
+"""
+
 REGRESSIONS = Table(
     name="gold.regressions",
     grain="change of release, image tag or engine version, set of like starts, measure and phase",
     key=(*ALIKE, "change", "a", "b", "changed_at", "measure", "phase"),
+    subject=Subject.DECISIONS,
+    worst_first="is_current desc, verdict = 'slower' desc, change_s desc",
     step=Derive((*samples.INPUTS, "silver.releases"), regressions),
     columns=(
         Column("endpoint_id", TEXT, "The endpoint."),
@@ -153,6 +184,7 @@ REGRESSIONS = Table(
             "select * from gold.regressions where is_current and verdict = 'slower' "
             "and change_s >= 1 and coalesce(change_percent >= 5, true)",
             is_warning=True,
+            sentences=_SLOWDOWNS,
         ),
     ),
     lineage=(

@@ -1,5 +1,5 @@
 from gold.lineage import behind, same
-from silver.contract import BOOLEAN, NUMBER, TEXT, Check, Column, Table, sql_beside
+from silver.contract import BOOLEAN, NUMBER, TEXT, Check, Column, Subject, Table, sql_beside
 
 NAME = "gold.request_causes"
 CAUSES = {
@@ -16,6 +16,8 @@ REQUEST_CAUSES = Table(
     name=NAME,
     grain="request with a known wait",
     key=("request_id",),
+    subject=Subject.ENDPOINTS,
+    worst_first="has_waited_for_boot desc, boot_s desc",
     step=sql_beside(__file__),
     columns=(
         Column("request_id", TEXT, "The request."),

@@ -1,6 +1,6 @@
 from gold.columns import placement
 from gold.lineage import behind, same
-from silver.contract import INSTANT, NUMBER, TEXT, Check, Column, Table, sql_beside
+from silver.contract import INSTANT, NUMBER, TEXT, Check, Column, Subject, Table, sql_beside
 
 COSTS = (
     Column("wait_cost_usd", NUMBER, "Delay and execution at the hourly price. It compares; it is no bill."),
@@ -12,6 +12,8 @@ REQUEST_COSTS = Table(
     name="gold.request_costs",
     grain="request that a worker took",
     key=("request_id",),
+    subject=Subject.COSTS,
+    worst_first="billable_cost_usd desc",
     step=sql_beside(__file__),
     columns=(
         Column("request_id", TEXT, "The request."),

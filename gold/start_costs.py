@@ -1,12 +1,14 @@
 from gold.columns import taken_from
 from gold.lineage import behind, same
-from silver.contract import INSTANT, NUMBER, Column, Table, sql_beside
+from silver.contract import INSTANT, NUMBER, Column, Subject, Table, sql_beside
 from silver.requests.starts import STARTS
 
 START_COSTS = Table(
     name="gold.start_costs",
     grain="start that a log shows",
     key=("start_id",),
+    subject=Subject.COSTS,
+    worst_first="billable_cost_usd desc",
     step=sql_beside(__file__),
     columns=(
         *taken_from(STARTS, "start_id", "endpoint_id", "began_at"),

@@ -1,7 +1,7 @@
 from gold.columns import median_with_interval, taken_from
 from gold.lineage import behind, same
 from silver.context.benchmarks import LABELLED_STARTUPS as STARTS
-from silver.contract import INTEGER, NUMBER, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, Column, Subject, Table, sql_beside
 
 # The files name neither model nor GPU, so two of them are never taken for one benchmark.
 KEY = ("gpu_pool", "gpu", "engine", "engine_version", "model", "variant", "source_file", "cache_state")
@@ -10,6 +10,8 @@ STARTUP_BENCHMARK_SUMMARY = Table(
     name="gold.startup_benchmark_summary",
     grain="result of `vllm bench startup` and state of the compile cache",
     key=KEY,
+    subject=Subject.BENCHMARKS,
+    worst_first="startup_p50_s desc",
     step=sql_beside(__file__),
     columns=(
         *taken_from(STARTS, *KEY),

@@ -2,7 +2,7 @@ from gold.columns import taken_from
 from gold.lineage import behind, same
 from gold.promises import rates_are_within_0_and_1
 from silver.context.benchmarks import LABELLED_SWEEP_RUNS as RUNS
-from silver.contract import BOOLEAN, INSTANT, INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INSTANT, INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.sweep_latency"
 SETTINGS = ("endpoint_id", "endpoint_type", "gpu_pool", "gpu", "engine", "model", "variant")
@@ -13,6 +13,8 @@ SWEEP_LATENCY = Table(
     name=NAME,
     grain="sweep and request rate",
     key=("sweep", *SETTINGS, *LOAD),
+    subject=Subject.BENCHMARKS,
+    worst_first="ttft_p90_s desc",
     step=sql_beside(__file__),
     columns=(
         Column("sweep", TEXT, "The sweep's name, or else its files' folder and name, without rate and time."),

@@ -2,7 +2,7 @@ from gold.columns import names
 from gold.endpoint_periods import ENDPOINT_PERIOD, REAL_REQUESTS, SPAN
 from gold.promises import rates_are_within_0_and_1
 from gold.request_causes import CAUSES
-from silver.contract import INTEGER, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 
 NAME = "gold.wait_causes"
 
@@ -10,6 +10,8 @@ WAIT_CAUSES = Table(
     name=NAME,
     grain="endpoint, period and cause of waiting, over its requests that are not probes",
     key=(*names(*ENDPOINT_PERIOD), "rank"),
+    subject=Subject.ENDPOINTS,
+    worst_first="seconds desc",
     step=sql_beside(__file__),
     columns=(
         *ENDPOINT_PERIOD,

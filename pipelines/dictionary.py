@@ -1,12 +1,12 @@
 """Writes docs/tables.md from the table declarations: `make docs`."""
 
-from pipelines.lake.catalog import tables
+from pipelines.lake.catalog import tables_by_subject
 from silver.contract import IS_SIMULATED, Extract, Table
 
 INTRODUCTION = f"""# Tables
 
 ```sh
-coldstart show                                   # the tables, with their row counts
+coldstart show                                   # the tables by subject, with their row counts
 coldstart show cost_per_job --limit 20           # rows
 coldstart show cost_per_job --columns            # what each column means
 coldstart query "select * from gold.advice" --format json   # DuckDB SQL; also table and csv
@@ -21,11 +21,13 @@ Instants are UTC, and null means unknown. Every table also has
 
 
 def data_dictionary() -> str:
-    ordered = sorted(tables().values(), key=lambda table: table.name)
-    index = [f"| [`{table.name}`](#{table.name.replace('.', '')}) | {table.grain} |" for table in ordered]
-    return "\n".join(
-        [INTRODUCTION, "| table | one row per |", "|---|---|", *index, *map(_section, ordered), ""]
-    )
+    lines, grouped = [INTRODUCTION.rstrip()], tables_by_subject()
+    for subject, members in grouped.items():
+        lines += ["", f"**{subject.value}**", "", "| table | one row per |", "|---|---|"]
+        lines += [
+            f"| [`{table.name}`](#{table.name.replace('.', '')}) | {table.grain} |" for table in members
+        ]
+    return "\n".join([*lines, *(_section(table) for members in grouped.values() for table in members), ""])
 
 
 def _section(table: Table) -> str:

@@ -159,6 +159,8 @@ class Check:
     offenders: str
     # A warning is news about the data; any other failure is a fault in the table.
     is_warning: bool = False
+    # A query over `offenders` that gives a sentence for each finding, worst first. Dagster shows them.
+    sentences: str = ""
 
 
 @dataclass(frozen=True)
@@ -168,6 +170,26 @@ class Lineage:
     table: str
     # An SQL condition on `answer`, the row asked about, and `source`, a row of `table`.
     condition: str
+
+
+class Subject(Enum):
+    """What a table is about. Listings and Dagster's groups follow this order; the value is a heading."""
+
+    ENDPOINTS = "Endpoints: how long callers wait, and why"
+    DECISIONS = "Decisions: what to change, and whether it worked"
+    COSTS = "Costs"
+    COLD_STARTS = "Cold starts"
+    BOOTS = "Boots"
+    FLASHBOOT = "FlashBoot"
+    BENCHMARKS = "Benchmarks"
+    OTHER = "Other answers"
+    FLEET = "Fleet: the provider's own history"
+    SOURCES = "Sources: what was landed, and what could not be read"
+    INTERMEDIATE = "Intermediate: steps on the way to the tables above"
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
 
 
 @dataclass(frozen=True)
@@ -181,6 +203,10 @@ class Table:
     columns: tuple[Column, ...] = field(repr=False)
     checks: tuple[Check, ...] = field(default=(), repr=False)
     lineage: tuple[Lineage, ...] = field(default=(), repr=False)
+    # Name one for a table that people query. `listed_under` has the default.
+    subject: Subject | None = None
+    # An SQL `order by` list that puts the telling rows first in a preview. The default is the newest first.
+    worst_first: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         names = [column.name for column in self.stored_columns]
@@ -190,6 +216,10 @@ class Table:
     @property
     def layer(self) -> str:
         return self.name.partition(".")[0]
+
+    @property
+    def listed_under(self) -> Subject:
+        return self.subject or (Subject.OTHER if self.layer == "gold" else Subject.INTERMEDIATE)
 
     @property
     def short_name(self) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from bronze.observation import Kind, Landed
-from silver.contract import INSTANT, INTEGER, TEXT, Column, Extract, Frames, Table
+from silver.contract import INSTANT, INTEGER, TEXT, Column, Extract, Frames, Subject, Table
 
 
 def read_sources(piece: Sequence[Landed]) -> Frames:
@@ -28,6 +28,7 @@ SOURCES = Table(
     name="silver.sources",
     grain="landed file that has not been replaced or withdrawn",
     key=("observation_id",),
+    subject=Subject.SOURCES,
     step=Extract(
         tuple(kind for kind in Kind if kind is not Kind.WITHDRAWAL), read_sources, reads_content=False
     ),

@@ -17,6 +17,7 @@ from silver.contract import (
     Derive,
     Frames,
     LazyFrames,
+    Subject,
     Table,
 )
 
@@ -34,6 +35,8 @@ ADVICE = Table(
     name="gold.advice",
     grain="endpoint and remedy; starts with no endpoint are grouped by engine and model",
     key=("subject", "rank"),
+    subject=Subject.DECISIONS,
+    worst_first="rank",
     step=Derive(INPUTS, advice),
     columns=(
         Column("subject", TEXT, "The endpoint, or for starts with none, their engine and model."),

@@ -6,7 +6,7 @@ from gold.lineage import behind, same
 from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE
 from gold.whatif.measured import INPUTS, WORKLOAD, Measurements
 from gold.whatif.study import Question, answer
-from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Derive, Frames, LazyFrames, Table
+from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Derive, Frames, LazyFrames, Subject, Table
 from silver.providers import DEFAULT
 
 MIN_ARRIVALS = 10
@@ -51,6 +51,8 @@ WHATIF_POLICIES = Table(
     name="gold.whatif_policies",
     grain="endpoint, GPU pool and scaling policy, with the endpoint's traffic replayed under it",
     key=("endpoint_id", "gpu_pool", "kind", "idle_timeout_s"),
+    subject=Subject.DECISIONS,
+    worst_first="is_current desc, cost_per_month_usd desc",
     step=Derive(INPUTS, whatif_policies),
     columns=(
         Column("endpoint_id", TEXT, "The endpoint whose arrivals were replayed."),

@@ -6,11 +6,11 @@ import polars as pl
 
 from bronze.errors import MisuseError
 from bronze.lake import Lake
-from pipelines.lake.catalog import code_version, tables
+from pipelines.lake.catalog import code_version, tables, tables_by_subject
 from pipelines.lake.manifest import read_manifest
-from pipelines.lake.reader import read_consistently
+from pipelines.lake.reader import Snapshot, read_consistently
 from pipelines.toml_file import suggestion
-from silver.contract import Table
+from silver.contract import INSTANT, Subject, Table
 
 
 def state_notes(lake: Lake) -> list[str]:
@@ -37,15 +37,31 @@ def find_table(name: str) -> Table:
 
 def list_tables(lake: Lake) -> pl.DataFrame:
     manifest = read_consistently(lake, lambda snapshot: snapshot.manifest)
-    built = sorted(tables().keys() & manifest.tables.keys())
-    listing = [(name, manifest.n_rows(name), tables()[name].grain) for name in built]
-    return pl.DataFrame(listing, ["table", "n_rows", "one_row_per"], orient="row")
+    listing = [
+        (table.name, manifest.n_rows(table.name), table.grain, subject.word)
+        for subject, members in tables_by_subject().items()
+        for table in members
+        if table.name in manifest.tables
+    ]
+    return pl.DataFrame(listing, ["table", "n_rows", "one_row_per", "subject"], orient="row")
 
 
 def list_columns(table: str) -> pl.DataFrame:
     columns = [(c.name, c.type.value, c.unit, c.meaning) for c in find_table(table).stored_columns]
     schema = dict.fromkeys(["column", "type", "unit", "meaning"], pl.String)
     return pl.DataFrame(columns, schema, orient="row")
+
+
+def telling_rows(snapshot: Snapshot, table: Table, limit: int) -> pl.DataFrame:
+    """The rows to preview: a pool's and not its cards', and the worst first, or else the newest."""
+    instants = [f'"{column.name}" desc' for column in table.columns if column.type is INSTANT]
+    order = [table.worst_first] if table.worst_first else instants[:1]
+    if not order or table.listed_under is Subject.INTERMEDIATE:
+        # Some of these are far too long to sort for a preview.
+        return snapshot.scan(table.name).head(limit).collect()
+    pools_first = ["scope = 'pool' desc"] if "scope" in table.key else []
+    ties = [f'"{name}"' for name in table.key]
+    return snapshot.query(f"from {table.name} order by {', '.join(pools_first + order + ties)} limit {limit}")
 
 
 def read_table(lake: Lake, table: str, limit: int | None = None) -> tuple[pl.DataFrame, int]:

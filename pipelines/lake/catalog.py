@@ -13,7 +13,7 @@ import bronze
 import gold
 import silver
 from pipelines.lake.source_code import ROOT, files_imported_by, own_files
-from silver.contract import Extract, Sql, Step, Table, code_file
+from silver.contract import Extract, Sql, Step, Subject, Table, code_file
 
 BRONZE, SILVER, GOLD = (Path(package.__path__[0]) for package in (bronze, silver, gold))
 # A new version of one of these can change a row.
@@ -34,6 +34,13 @@ def tables() -> dict[str, Table]:
             raise ValueError(f"{table.name} reads {sorted(unknown)}, which nothing declares")
     order = TopologicalSorter({name: declared[name].inputs for name in sorted(declared)}).static_order()
     return {name: declared[name] for name in order}
+
+
+def tables_by_subject() -> dict[Subject, list[Table]]:
+    """Those that people query come first, and within a subject, gold before silver."""
+    ordered = sorted(tables().values(), key=lambda table: table.name)
+    grouped = {subject: [table for table in ordered if table.listed_under is subject] for subject in Subject}
+    return {subject: members for subject, members in grouped.items() if members}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Holding the built tables to the promises in their declarations."""
+"""Runs the checks that the tables declare, and words their failures."""
 
 from dataclasses import dataclass
 
@@ -27,3 +27,14 @@ def run_checks(snapshot: Snapshot, table: Table) -> list[CheckResult]:
         n_offenders = rows["n_offenders"][0] if rows.height else 0
         results.append(CheckResult(table, check, n_offenders, rows.drop("n_offenders")))
     return results
+
+
+def describe_failure(snapshot: Snapshot, result: CheckResult) -> str:
+    check = result.check
+    if not check.sentences:
+        rows = "1 row breaks" if result.n_offenders == 1 else f"{result.n_offenders:,} rows break"
+        return f"{rows} this check of {result.table.name}: {check.promise}"
+    found = snapshot.query(f"with offenders as ({check.offenders}\n) from ({check.sentences}\n)")
+    sentences = found.to_series().drop_nulls().unique(maintain_order=True).to_list()
+    more = [f"And {len(sentences) - N_EXAMPLES:,} more."] if len(sentences) > N_EXAMPLES else []
+    return " ".join([*sentences[:N_EXAMPLES], *more])

@@ -4,7 +4,7 @@ import polars as pl
 
 from silver.context.labelling import rule_applies
 from silver.context.settings import LABEL_RULES
-from silver.contract import INTEGER, Check, Column, Derive, Frames, LazyFrames, Table
+from silver.contract import INTEGER, Check, Column, Derive, Frames, LazyFrames, Subject, Table
 
 # The tables that rules label, each with the instant that a rule's period tests.
 LABELLED = {
@@ -29,6 +29,8 @@ RULE_MATCHES = Table(
     name="silver.rule_matches",
     grain="labelling rule in force",
     key=("rule",),
+    subject=Subject.SOURCES,
+    worst_first="n_rows",
     step=Derive((LABEL_RULES.name, *LABELLED), count_matches),
     columns=(
         LABEL_RULES.column("rule"),
@@ -40,6 +42,8 @@ RULE_MATCHES = Table(
             "Every labelling rule covers something.",
             "select rule from silver.rule_matches where n_rows = 0",
             is_warning=True,
+            sentences="select 'Rule ' || rule || ' of [[labels]] in coldstart.toml matches nothing.' "
+            "from offenders order by rule",
         ),
     ),
 )

@@ -3,7 +3,18 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from silver.contract import BOOLEAN, INSTANT, INTEGER, SOURCE_COLUMNS, TEXT, Check, Column, Sql, Table
+from silver.contract import (
+    BOOLEAN,
+    INSTANT,
+    INTEGER,
+    SOURCE_COLUMNS,
+    TEXT,
+    Check,
+    Column,
+    Sql,
+    Subject,
+    Table,
+)
 from silver.fleet import columns
 from silver.fleet.columns import ENDPOINT_ID, HOUR, OBSERVED_AT, WORKER_ID
 from silver.fleet.readings import ENDPOINT_SNAPSHOTS, GPU_CATALOG, HEALTH_SNAPSHOTS
@@ -16,9 +27,10 @@ def _history(
     *own: Column,
     checks: tuple[Check, ...] = (),
     by_day: Mapping[str, str] | None = None,
+    subject: Subject | None = None,
 ) -> Table:
     query = Sql(Path(__file__).with_name(f"{name}.sql"), by_day or {})
-    return Table(f"silver.{name}", grain, key, query, (*own, *SOURCE_COLUMNS), checks)
+    return Table(f"silver.{name}", grain, key, query, (*own, *SOURCE_COLUMNS), checks, subject=subject)
 
 
 _LAST_READ_AT = OBSERVED_AT.described("When it was last read.")
@@ -110,10 +122,16 @@ ENDPOINT_CONFIGS = _history(
     ),
     Column("version", INTEGER, "The configuration version of the latest release."),
     *columns.CONFIGURATION,
+    subject=Subject.FLEET,
 )
 
 RELEASES = _history(
-    "releases", "release of an endpoint", ("endpoint_id", "release_id"), *columns.RELEASE, _LAST_READ_AT
+    "releases",
+    "release of an endpoint",
+    ("endpoint_id", "release_id"),
+    *columns.RELEASE,
+    _LAST_READ_AT,
+    subject=Subject.FLEET,
 )
 
 WORKERS = _history(
@@ -126,6 +144,7 @@ WORKERS = _history(
     Column("gpu_pool", TEXT, "The card's pool in the latest catalog that lists it."),
     Column("first_seen_at", INSTANT, "The first poll that listed it."),
     Column("last_seen_at", INSTANT, "The last poll that listed it."),
+    subject=Subject.FLEET,
 )
 
 WORKER_APPEARANCES = _history(
@@ -167,6 +186,7 @@ ENDPOINT_METRICS = _history(
     *columns.METRICS,
     _LAST_READ_AT,
     by_day={"silver.metric_readings": "bucket_at", "silver.endpoint_metrics": "hour"},
+    subject=Subject.FLEET,
 )
 
 BILLING = _history(
@@ -178,4 +198,5 @@ BILLING = _history(
     *columns.AMOUNTS,
     _LAST_READ_AT,
     by_day={"silver.billing_readings": "hour", "silver.billing": "hour"},
+    subject=Subject.FLEET,
 )

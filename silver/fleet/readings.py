@@ -15,6 +15,7 @@ from silver.contract import (
     Column,
     Extract,
     Frames,
+    Subject,
     Table,
 )
 from silver.fleet import columns
@@ -35,8 +36,9 @@ def read_polls(piece: Sequence[Landed]) -> Frames:
 _POLLS = Extract((Kind.RUNPOD_POLL,), read_polls)
 
 
-def _readings(name: str, grain: str, *own: Column) -> Table:
-    return Table(f"silver.{name}", grain, (), _POLLS, (OBSERVED_AT, *own, SEQUENCE, *SOURCE_COLUMNS))
+def _readings(name: str, grain: str, *own: Column, subject: Subject | None = None) -> Table:
+    stored = (OBSERVED_AT, *own, SEQUENCE, *SOURCE_COLUMNS)
+    return Table(f"silver.{name}", grain, (), _POLLS, stored, subject=subject)
 
 
 _STATE_COUNTS = tuple(Column(f"n_{state}", INTEGER, f"Workers {state}.") for state in WORKER_STATES)
@@ -116,6 +118,7 @@ POLL_FAILURES = _readings(
     WORKER_ID.described("The worker, for a log."),
     Column("http_status", INTEGER, "The reply's status. Null if none came."),
     Column("error", TEXT, "The message, without secrets."),
+    subject=Subject.SOURCES,
 )
 
 _TABLES = (

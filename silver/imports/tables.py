@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from bronze.observation import Kind, Landed
-from silver.contract import SOURCE_COLUMNS, Extract, Frames, Table
+from silver.contract import SOURCE_COLUMNS, Extract, Frames, Subject, Table
 from silver.imports import columns
 from silver.imports.options import ReadOptions, UnclearTableError
 from silver.imports.reading import LAYOUTS, read_text
@@ -75,6 +75,7 @@ REJECTED_ROWS = Table(
     (),
     IMPORTS,
     (*columns.REJECTION_FIELDS, *SOURCE_COLUMNS),
+    subject=Subject.SOURCES,
 )
 
 TABLE_OF = {

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from silver.contract import INTEGER, NUMBER, TEXT, Check, Column, Derive, Frames, LazyFrames, Table
+from silver.contract import INTEGER, NUMBER, TEXT, Check, Column, Derive, Frames, LazyFrames, Subject, Table
 from silver.logs import columns, stream_tables
 from silver.logs.boot import digest
 from silver.logs.sightings import MERGED_FIELDS, Sighting, merge, united_labels
@@ -165,6 +165,8 @@ BOOTS = Table(
     "silver.boots",
     "start of an engine or a handler, or of a container that failed before either spoke",
     key=("boot_id",),
+    subject=Subject.BOOTS,
+    worst_first="start_to_ready_s desc",
     step=_MERGE,
     columns=columns.BOOT,
     checks=(
@@ -186,11 +188,15 @@ BOOT_STEPS = Table(
     _MERGE,
     (columns.BOOT_ID, *columns.STEP),
     _time_checks("silver.boot_steps"),
+    subject=Subject.BOOTS,
+    worst_first="seconds desc",
 )
 BOOT_PHASES = Table(
     "silver.boot_phases",
     "boot and phase that it spent time in",
     key=("boot_id", "phase"),
+    subject=Subject.BOOTS,
+    worst_first="seconds desc",
     step=_MERGE,
     columns=(
         columns.BOOT_ID,

@@ -1,9 +1,10 @@
-from silver.contract import INTEGER, NUMBER, TEXT, Check, Column, Table, sql_beside
+from silver.contract import INTEGER, NUMBER, TEXT, Check, Column, Subject, Table, sql_beside
 
 REQUEST_PHASES = Table(
     name="silver.request_phases",
     grain="request that waited for a boot, and part of its delay",
     key=("request_id", "position"),
+    subject=Subject.COLD_STARTS,
     step=sql_beside(__file__),
     columns=(
         Column("request_id", TEXT, "The request."),

@@ -1,7 +1,7 @@
 """The requests table: each request with its outcome and what it waited for."""
 
 from silver.context.models import CANONICAL_MODEL
-from silver.contract import BOOLEAN, NUMBER, SOURCE_COLUMNS, TEXT, Check, Column, Table, sql_beside
+from silver.contract import BOOLEAN, NUMBER, SOURCE_COLUMNS, TEXT, Check, Column, Subject, Table, sql_beside
 from silver.requests.sent import SENT_REQUESTS
 from silver.requests.waits import WAIT
 
@@ -22,6 +22,8 @@ REQUESTS = Table(
     name="silver.requests",
     grain="request",
     key=("request_id",),
+    subject=Subject.ENDPOINTS,
+    worst_first="delay_s desc",
     step=sql_beside(__file__),
     columns=(
         *_SENT,

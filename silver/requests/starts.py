@@ -15,6 +15,7 @@ from silver.contract import (
     Derive,
     Frames,
     LazyFrames,
+    Subject,
     Table,
     sql_beside,
 )
@@ -98,6 +99,7 @@ STARTS = Table(
     name="silver.starts",
     grain="start that a log shows, with its cell, price and outcome",
     key=("start_id",),
+    subject=Subject.BOOTS,
     step=sql_beside(__file__),
     columns=(
         *(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bronze.observation import Kind, Landed
-from silver.contract import SOURCE_COLUMNS, Check, Extract, Frames, Table
+from silver.contract import SOURCE_COLUMNS, Check, Extract, Frames, Subject, Table
 from silver.imports.columns import PROVENANCE, SWEEP_FIELDS
 from silver.sweeps.columns import REQUEST_FIELDS, RUN_FIELDS
 from silver.sweeps.runs import read_run
@@ -39,4 +39,6 @@ SWEEP_REQUESTS = Table(
             "select * from silver.sweep_requests where ttft_s not between 0 and e2e_s",
         ),
     ),
+    subject=Subject.BENCHMARKS,
+    worst_first="ttft_s desc",
 )

@@ -1,7 +1,12 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from pipelines.cli.options import format_option, lake_option, open_lake
 from pipelines.cli.terminal import say
+
+if TYPE_CHECKING:
+    import polars as pl
 
 TABLE_ROWS = 100
 
@@ -29,7 +34,10 @@ def command(
     if table is None:
         listing = list_tables(opened)
         say_lake_state(opened)
-        print_rows(listing, output_format)
+        if output_format == "table":
+            _print_by_subject(listing)
+        else:
+            print_rows(listing, output_format)
         return
     if limit is None and output_format == "table":
         limit = TABLE_ROWS
@@ -38,3 +46,16 @@ def command(
     print_rows(rows, output_format)
     if rows.height < n_rows:
         say(f"{rows.height:,} of {n_rows:,} rows; --limit shows more.")
+
+
+def _print_by_subject(listing: "pl.DataFrame") -> None:
+    """Intermediate tables are only named, so that they do not scroll the others off the screen."""
+    from pipelines.cli.rows import print_rows
+    from silver.contract import Subject
+
+    is_intermediate = listing["subject"] == Subject.INTERMEDIATE.word
+    print_rows(listing.filter(~is_intermediate).select("subject", "table", "n_rows", "one_row_per"))
+    names = ", ".join(listing.filter(is_intermediate)["table"])
+    click.echo(
+        "\n" + click.wrap_text(f"Intermediate tables (--format csv has their rows and grain): {names}", 110)
+    )
