@@ -1,20 +1,24 @@
 """A lake: its format version, and the one way to land something in it."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from bronze.errors import ColdstartError, MisuseError
-from bronze.ledger import Entry, Ledger
+from bronze.ledger import MANIFEST, Entry, Ledger
 from bronze.objects import put_object, read_object
 from bronze.observation import Kind, Landed, Observation
 from bronze.redaction import redact_json, redact_text
-from bronze.storage import LocalStorage, Storage
+from bronze.storage import STAGING, LocalStorage, Storage
 
 FORMAT = 1
 FORMAT_KEY = "lake.json"
+# Folders whose files a lake replaces or deletes as it sees fit.
+DERIVED_FOLDERS = ("silver", "gold", "report")
 
 
 class Lake:
@@ -41,6 +45,7 @@ class Lake:
 
     def create(self) -> None:
         if not self.exists():
+            self._refuse_foreign_files()
             self.storage.put_if_absent(FORMAT_KEY, json.dumps({"format": FORMAT}).encode() + b"\n")
 
     def store(
@@ -93,6 +98,20 @@ class Lake:
                 if observation.kind == kind and origin in (None, observation.origin):
                     return observation
         return None
+
+    def _refuse_foreign_files(self) -> None:
+        """A folder that is not yet a lake may hold someone's own files under the names that a lake uses."""
+        at_risk = chain(
+            filter(self.storage.exists, [MANIFEST]),
+            *map(self.storage.walk, DERIVED_FOLDERS),
+            (key for key in self.storage.walk(STAGING) if not re.fullmatch(r"\w+/[0-9a-f]{32}", key)),
+        )
+        # They are a lake's own if it has lost only its format file, or another process has just made it.
+        if (key := next(at_risk, None)) and not (self.ledger.stored_length() or self.exists()):
+            raise MisuseError(
+                f"{self.storage.location} is not a lake, and one made there could overwrite or delete its "
+                f"{key}: name another folder with --lake"
+            )
 
     def _refuse_unknown_format(self) -> None:
         content = self.storage.get(FORMAT_KEY)

@@ -11,6 +11,7 @@ from bronze.redaction import redact_stream, redact_text
 from dashboards.explain.account import Account, account_of
 from gold.advice.ranking import advice_for
 from pipelines.notes import OnNote, collected_notes
+from pipelines.output_files import refuse_to_overwrite
 from silver.logs.boot import Boot
 from silver.logs.parse import boots_in_files
 
@@ -71,11 +72,24 @@ def explain(files: Sequence[str], *, timezone: str | None = None, year: int | No
     return Explanation(map(ExplainedBoot, boots, advice_for(boots)), notes)
 
 
+def check_page_path(path: Path, files: Sequence[str]) -> None:
+    if path.exists() and any(Path(file).exists() and path.samefile(file) for file in files):
+        raise MisuseError(f"--html {path} would overwrite the log itself: name another file")
+    # An empty file is what `mktemp` leaves, unless `--html logs/*.log` picked a log that is still empty.
+    is_like_a_log = bool(path.suffix) and any(file.endswith(path.suffix) for file in files)
+
+    def is_ours(head: bytes) -> bool:
+        is_page = head.startswith(b"<!doctype html>") and b"<title>coldstart explain</title>" in head
+        return is_page or not (head or is_like_a_log)
+
+    refuse_to_overwrite(path, "explain --html", is_ours)
+
+
 def _texts(files: Sequence[str], note: OnNote) -> Iterator[tuple[str, Iterator[bytes]]]:
     for file in files:
         if Path(file).is_dir():
             raise MisuseError(f"{file} is a folder: name the logs in it, as in {Path(file) / '*.log'}")
-        for member in open_texts(file):
+        for member in open_texts(file, measure_first=True):
             name = redact_text(member.name.encode(errors="replace").decode())
             yield name, redact_stream(member.chunks())
             for text in member.notes:

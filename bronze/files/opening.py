@@ -11,9 +11,11 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -54,19 +56,49 @@ class Member:
 
 
 def open_texts(
-    path: str | Path, *, encoding: str | None = None, on_read: Callable[[int], object] | None = None
+    path: str | Path,
+    *,
+    encoding: str | None = None,
+    on_read: Callable[[int], object] | None = None,
+    measure_first: bool = False,
 ) -> Iterator[Member]:
     """The texts in a file, or in standard input for "-". `on_read` is told the size of each read from disk.
 
-    `encoding` is for text that does not show its own. Raises `UnreadableFileError`.
+    `encoding` is for text that does not show its own. `measure_first` is for a slow reader, such as a parser:
+    an archive past the limits is refused before any of it is given out. Raises `UnreadableFileError`.
     """
     name = str(path)
-    with _explained(name):
+    with _explained(name), ExitStack() as stack:
+        file: IO[bytes]
         if name == STANDARD_INPUT:
-            yield from _Unpacking(encoding, on_read).members_of("standard input", sys.stdin.buffer)
+            name, file = "standard input", sys.stdin.buffer
         else:
-            with Path(path).open("rb") as file:
-                yield from _Unpacking(encoding, on_read).members_of(name, file)
+            file = stack.enter_context(Path(path).open("rb"))
+        if measure_first:
+            file = stack.enter_context(_measured(name, file))
+        yield from _Unpacking(encoding, on_read).members_of(name, file)
+
+
+@contextmanager
+def _measured(name: str, file: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Unpacks the file for nothing but the limits, and gives it back unread."""
+    measuring = _Unpacking(None, None, is_measuring=True)
+    if file.seekable():
+        start = file.tell()
+        deque(measuring.members_of(name, file), maxlen=0)
+        file.seek(start)
+        yield file
+        return
+    with tempfile.SpooledTemporaryFile(64 * MIB) as copy:
+
+        def copied() -> Iterator[bytes]:
+            for block in _blocks(file):
+                copy.write(block)
+                yield block
+
+        deque(measuring.members_of(name, _as_file(copied())), maxlen=0)
+        copy.seek(0)
+        yield _as_file(chain(_blocks(copy), _blocks(file)))
 
 
 @contextmanager
@@ -82,7 +114,10 @@ def _explained(name: str) -> Iterator[None]:
 class _Unpacking:
     """One file on its way through any layers of compression and archiving, which share its limits."""
 
-    def __init__(self, encoding: str | None, on_read: Callable[[int], object] | None) -> None:
+    def __init__(
+        self, encoding: str | None, on_read: Callable[[int], object] | None, *, is_measuring: bool = False
+    ) -> None:
+        self.is_measuring = is_measuring
         self.encoding = encoding
         self.on_read = on_read or (lambda n_bytes: None)
         self.n_packed = self.n_expanded = self.n_members = 0
@@ -136,6 +171,9 @@ class _Unpacking:
                 yield from self._zip_members(name, copy, depth + 1)
         elif head[257:263] in (b"ustar\0", b"ustar "):
             yield from self._tar_members(name, blocks, depth + 1)
+        elif self.is_measuring:
+            # Plain text has no limit, so only what came out of an archive is read on.
+            deque(blocks if depth else (), maxlen=0)
         else:
             notes: list[str] = []
             yield Member(name, lambda: decode(name, blocks, self.encoding, notes), notes)
@@ -175,7 +213,7 @@ class _Unpacking:
                 )
             if "xl/workbook.xml" in archive.namelist():
                 self._count(name, sum(entry.file_size for entry in entries))
-                found = sheets(name, file)
+                found = [] if self.is_measuring else sheets(name, file)
                 for title, content in found:
                     sheet = name if len(found) == 1 else f"{name}{MEMBER_SEPARATOR}{title}"
                     yield Member(sheet, [content].__iter__)

@@ -21,7 +21,7 @@ _REJECTIONS_SHOWN = 3
 def from_file(path: str, options: ReadOptions, column: str | None, note: OnNote = ignore) -> Seconds:
     if options.timezone:
         zone_named(options.timezone)
-    columns = [_instants(member, options, column, note) for member in open_texts(path)]
+    columns = [_instants(member, options, column, note) for member in open_texts(path, measure_first=True)]
     if not sum(instants.count() for instants in columns):
         raise ColdstartError(f"{path}: it has no timestamps, such as 2026-10-08T14:00:00Z or 1791468000")
     return seconds_from_first(pl.concat(columns))

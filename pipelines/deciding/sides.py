@@ -116,7 +116,7 @@ def _read_logs(files: list[Found], note: OnNote) -> Starts:
     def texts() -> Iterator[tuple[str, Iterator[bytes]]]:
         for file in files:
             try:
-                for member in open_texts(file.path):
+                for member in open_texts(file.path, measure_first=True):
                     yield member.name.encode(errors="replace").decode(), chunks_of(member, file)
             except NotTextError as error:
                 note(f"Skipped {error}")

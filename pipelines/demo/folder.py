@@ -4,10 +4,14 @@ import shutil
 from pathlib import Path
 
 from bronze.errors import MisuseError
-from bronze.lake import Lake
+from bronze.lake import DERIVED_FOLDERS, FORMAT_KEY, Lake
+from bronze.ledger import MANIFEST
+from bronze.storage import STAGING
 
 MARKER = "SIMULATED.txt"
 NOTICE = "All of this lake is simulated. `coldstart demo` made it, and deletes it when run again.\n"
+# Anything else in the folder was put there by someone, and stays.
+OWN_NAMES = (MANIFEST, *DERIVED_FOLDERS, "bronze", "dagster", "locks", "open-runs", STAGING, FORMAT_KEY)
 
 
 def fresh_demo_lake(location: str) -> Lake:
@@ -16,11 +20,11 @@ def fresh_demo_lake(location: str) -> Lake:
     folder = Path(location).expanduser()
     if (folder / MARKER).is_file() and Lake.at(folder).ledger.is_simulated() is not False:
         # The marker stays until the end, so that a run killed here is still recognised.
-        for path in folder.iterdir():
+        for path in (folder / name for name in OWN_NAMES):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
-            elif path.name != MARKER:
-                path.unlink()
+            else:
+                path.unlink(missing_ok=True)
     elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise MisuseError(f"{folder} holds something that the demo did not make: name another with --lake")
     folder.mkdir(parents=True, exist_ok=True)

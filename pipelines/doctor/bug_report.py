@@ -7,6 +7,7 @@ from pathlib import Path
 from bronze.errors import MisuseError
 from bronze.runpod.errors import RunpodError
 from bronze.runpod.transport import Json
+from pipelines import output_files
 from pipelines.doctor.diagnosis import Diagnosis
 from pipelines.doctor.shapes import shapes_of
 
@@ -36,12 +37,10 @@ def bug_report(diagnosis: Diagnosis) -> Json:
 
 
 def refuse_to_overwrite(path: Path) -> None:
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(100).replace(b" ", b"").split()[:2] == [b"{", f'"{MARK}":1,'.encode()]:
-                return
-    if path.exists() or path.is_symlink():
-        raise MisuseError(f"{path} exists, and `doctor --save` did not write it: name another file")
+    opening = [b"{", f'"{MARK}":1,'.encode()]
+    output_files.refuse_to_overwrite(
+        path, "doctor --save", lambda head: head.replace(b" ", b"").split()[:2] == opening
+    )
     if not path.parent.is_dir():
         raise MisuseError(f"there is no folder {path.parent} to save {path.name} in")
 

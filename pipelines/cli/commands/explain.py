@@ -51,12 +51,12 @@ def command(
     lake. A FILE may be compressed or an archive; - is standard input.
     """
     from pipelines.cli.terminal import say, say_all
-    from pipelines.explaining import explain
+    from pipelines.explaining import check_page_path, explain
 
     if as_json and annotate:
         raise MisuseError("--annotate is for reading and --json is for programs: give one of them")
-    if html and html.exists() and any(Path(file).exists() and html.samefile(file) for file in files):
-        raise MisuseError(f"--html {html} would overwrite the log itself: name another file")
+    if html:
+        check_page_path(html, files)
     boots = explain(files, timezone=timezone, year=year)
     say_all(boots.notes)
     if as_json:

@@ -1,8 +1,11 @@
 import gzip
+import io
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from bronze.files.opening import open_texts
 from tests.silver.logs.given import SERVER_PHASES, bare, server_boot, text_of, vllm, worker_life, wrapper
 
 
@@ -110,3 +113,22 @@ def test_secrets_and_escape_codes_are_never_shown(coldstart, log, tmp_path):
 def test_misuse_is_named(coldstart, log, arguments, exit_code, message):
     log(server_boot())
     assert message in coldstart("explain", *arguments, exit_code=exit_code).stderr
+
+
+@pytest.mark.parametrize("name", ["a.gz", "-"])
+def test_an_archive_that_expands_too_far_is_refused_before_any_of_it_is_parsed(
+    coldstart, tmp_path, monkeypatch, name
+):
+    monkeypatch.setattr("bronze.files.limits.FREE_EXPANDED_BYTES", 1 << 20)
+    monkeypatch.setattr("pipelines.explaining.redact_stream", lambda _: pytest.fail("it reached the parser"))
+    (tmp_path / "a.gz").write_bytes(packed := gzip.compress(b"line\n" * (1 << 20)))
+    assert "expands" in coldstart("explain", name, input=packed, exit_code=1).stderr
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_pipe_loses_nothing_by_being_measured(pack, monkeypatch):
+    text = b"".join(b"line %d\n" % n for n in range(300_000))
+    pipe = io.BytesIO(pack(text))
+    pipe.seekable = lambda: False
+    monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=pipe))
+    assert [b"".join(member.chunks()) for member in open_texts("-", measure_first=True)] == [text]
