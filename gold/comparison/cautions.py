@@ -32,7 +32,12 @@ def cautions(a: pl.DataFrame, b: pl.DataFrame) -> list[str]:
     a, b = timed(a), timed(b)
     if n_shared := a.join(b, on="sample_id", how="semi").height:
         found.append(f"Starts that are on both sides, and hide any change: {n_shared}.")
-    differing = [fact for fact in _CONFOUNDERS if _mixes_differ(a[fact], b[fact])]
+    return found + mix_cautions(a, b)
+
+
+def mix_cautions(a: pl.DataFrame, b: pl.DataFrame, ignored: str | None = None) -> list[str]:
+    found = []
+    differing = [fact for fact in _CONFOUNDERS if fact != ignored and _mixes_differ(a[fact], b[fact])]
     for fact in differing:
         if fact != "gpu_pool" or "gpu" not in differing:
             mixes = f"A: {_described(a[fact])}; B: {_described(b[fact])}"

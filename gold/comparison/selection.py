@@ -9,6 +9,7 @@ from bronze.errors import ColdstartError, MisuseError
 from gold.comparison.samples import FACTS
 from silver.context.gpus import identify
 from silver.context.models import spelling_among
+from silver.fleet.endpoint_names import Names, endpoint_id_of
 
 _ALIASES = {
     "endpoint": "endpoint_id",
@@ -29,21 +30,23 @@ def is_selector(text: str) -> bool:
     return bool(_PERIOD.match(text) or re.match(r"\w+=", text)) and text != ".."
 
 
-def condition(text: str, known: pl.DataFrame) -> pl.Expr:
+def condition(text: str, known: pl.DataFrame, names: Names | None = None) -> pl.Expr:
     """Terms are joined by commas, and all must hold. `known` has the facts of every start in the lake."""
-    return pl.all_horizontal(_term(term.strip(), known) for term in text.split(","))
+    return pl.all_horizontal(_term(term.strip(), known, names or {}) for term in text.split(","))
 
 
-def _term(term: str, known: pl.DataFrame) -> pl.Expr:
+def _term(term: str, known: pl.DataFrame, names: Names) -> pl.Expr:
     if period := _PERIOD.fullmatch(term):
         return _period(period["since"] or period["day"], period["until"] or period["day"])
     key, is_keyed, value = (part.strip() for part in term.partition("="))
     if not is_keyed:
-        return _bare(term, known)
+        return _bare(term, known, names)
     if key not in KEYS:
         usual = ", ".join(sorted(KEYS.keys() - _ALIASES.values()))
         raise MisuseError(f"'{key}' in '{term}' is not something to select by: use {usual}")
     values = _values(known, KEYS[key])
+    if KEYS[key] == "endpoint_id" and value not in values:
+        value = endpoint_id_of(value, names)
     matches = _matches(KEYS[key], value, values)
     if not matches:
         raise ColdstartError(f"no start in the lake has {key} '{value}'; it has {_listed(values)}")
@@ -52,18 +55,21 @@ def _term(term: str, known: pl.DataFrame) -> pl.Expr:
     return pl.col(KEYS[key]).cast(pl.String).is_in(matches)
 
 
-def _bare(word: str, known: pl.DataFrame) -> pl.Expr:
+def _bare(word: str, known: pl.DataFrame, names: Names) -> pl.Expr:
     values = {key: _values(known, KEYS[key]) for key in _BARE_KEYS}
+    values["endpoint"] += [name for id_ in values["endpoint"] if (name := names.get(id_))]
     keys = [key for key in values if word in values[key]] or [
         key for key in values if _matches(KEYS[key], word, values[key])
     ]
     if not keys:
         have = "; ".join(f"{key}: {_listed(found)}" for key, found in values.items() if found)
         raise ColdstartError(f"'{word}' is no file, and names nothing in the lake ({have or 'no starts'})")
-    picks = {tuple(known.select(_term(f"{key}={word}", known).fill_null(False)).to_series()) for key in keys}
+    picks = {
+        tuple(known.select(_term(f"{key}={word}", known, names).fill_null(False)).to_series()) for key in keys
+    }
     if len(picks) > 1:
         raise MisuseError(f"'{word}' is ambiguous: write {' or '.join(f'{key}={word}' for key in keys)}")
-    return _term(f"{keys[0]}={word}", known)
+    return _term(f"{keys[0]}={word}", known, names)
 
 
 def _values(known: pl.DataFrame, fact: str) -> list[str]:

@@ -145,15 +145,26 @@ class Lake:
         b: AnyPath,
         *,
         where: str | Iterable[str] = (),
-        measure: Literal["boot", "delay"] | None = None,
+        measure: Literal["boot", "delay", "wait", "wait_p95", "cold_share", "failed_share", "cost"]
+        | None = None,
         phase: str | None = None,
         fail_over: Percent | None = None,
+        fail_above: Seconds | None = None,
+        strict: bool = False,
     ) -> Comparison:
-        """Whether B starts slower or faster than A. A side is logs, or starts in the lake: "image=app:2"."""
+        """Whether B is slower or faster than A. A side is logs, or a part of the lake: "image=app:2"."""
         # A `Path` is absolute from here on, so one that is missing is never taken for starts in the lake.
         a, b = (path_text(s if isinstance(s, str) else Path(s).expanduser().absolute()) for s in (a, b))
         return compare(
-            a, b, self._open, where=listed(where), measure=measure, phase=phase, fail_over=fail_over
+            a,
+            b,
+            self._open,
+            where=listed(where),
+            measure=measure,
+            phase=phase,
+            fail_over=fail_over,
+            fail_above=fail_above,
+            strict=strict,
         )
 
     @checked

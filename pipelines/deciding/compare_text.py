@@ -20,12 +20,16 @@ def table(rows: Sequence[Row]) -> pl.DataFrame:
         "percent": ["" if row["change_percent"] is None else f"{_amount(row, 'change')}" for row in rows],
         "95 % interval": [_interval(row) for row in rows],
     }
-    aligned = {
-        name: [cell.rjust(max(map(len, [name, *cells]))) for cell in cells] for name, cells in numbers.items()
-    }
+    verdicts = [_verdict(row) for row in rows]
     return pl.DataFrame(
-        {"phase": [row["phase"] for row in rows], **aligned, "verdict": [_verdict(row) for row in rows]}
+        {"phase": [row["phase"] for row in rows], **right_aligned(numbers), "verdict": verdicts}
     )
+
+
+def right_aligned(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {
+        name: [cell.rjust(max(map(len, [name, *cells]))) for cell in cells] for name, cells in columns.items()
+    }
 
 
 def headline(whole: Row, phases: Sequence[Row], margin_percent: float) -> str:

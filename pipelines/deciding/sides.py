@@ -1,4 +1,4 @@
-"""Reads the starts that each side of a comparison names: in files, or in the lake."""
+"""Reads the starts and requests that each side of a comparison names: in files, or in the lake."""
 
 import glob
 import os
@@ -13,18 +13,20 @@ from bronze.files.decoding import peek
 from bronze.files.limits import NotTextError
 from bronze.files.opening import STANDARD_INPUT, Member, open_texts
 from bronze.lake import Lake
-from gold.comparison import samples, selection
+from gold.comparison import samples, selection, traffic
 from gold.comparison.samples import BOOT, DELAY
 from pipelines.importing.folders import Found, files_under
 from pipelines.lake.browsing import state_notes
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.notes import OnNote, ignore
+from silver.fleet.endpoint_names import Names, latest_names
 from silver.imports.kinds import HEAD_BYTES, is_log
 from silver.imports.options import ReadOptions
 from silver.logs.parse import boots_in_files
 
-# A side's starts, for each measure that its source has.
+# A side's starts, for each measure that its source has, and its real requests.
 Starts = dict[str, pl.DataFrame]
+_REQUESTS = "requests"
 # Image names have slashes too, but none of these.
 _LIKE_A_PATH = re.compile(r"^[./~]|[*?]|/$|\.(log|txt|gz|zst|zip)$")
 
@@ -32,11 +34,16 @@ _LIKE_A_PATH = re.compile(r"^[./~]|[*?]|/$|\.(log|txt|gz|zst|zip)$")
 @dataclass(frozen=True)
 class Sides:
     measure: str
+    # Starts, or for a measure of traffic, requests.
     a: pl.DataFrame
     b: pl.DataFrame
     is_simulated: bool
     # Whether both sides have starts by the other measure too.
     has_other_measure: bool
+    # A's and B's real requests, where they are to be compared.
+    requests: tuple[pl.DataFrame, pl.DataFrame] | None = None
+    # A's and B's starts, by each measure that both sources have.
+    starts: tuple[tuple[pl.DataFrame, pl.DataFrame], ...] = ()
 
 
 def read_sides(
@@ -47,25 +54,40 @@ def read_sides(
     note: OnNote = ignore,
 ) -> Sides:
     files = [_files_named(text) for text in texts]
+    if measure not in (None, BOOT) and any(files):
+        raise MisuseError(f"a log does not show a request's {measure}: import it, or use --measure boot")
     in_lake: Starts = {}
+    names: Names = {}
     is_simulated = False
     if selectors := [text for text, found in zip(texts, files, strict=True) if not found]:
-        in_lake, is_simulated = _read_lake(open_lake(), selectors[0], note)
+        wants_requests = measure not in (BOOT, DELAY) and not any(files)
+        in_lake, names, is_simulated = _read_lake(open_lake(), selectors[0], wants_requests, note)
     sides = [_read_logs(found, note) if found else in_lake for found in files]
-    known = pl.concat(rows.select(samples.FACTS) for side in sides for rows in side.values())
+    known = pl.concat(rows.select(samples.FACTS).unique() for side in sides for rows in side.values())
     for place, text in enumerate(texts):
         for selector in [*where] if files[place] else [*where, text]:
-            is_picked = selection.condition(selector, known)
+            is_picked = selection.condition(selector, known, names)
             sides[place] = {name: rows.filter(is_picked) for name, rows in sides[place].items()}
 
     def n_timed(side: Starts, name: str) -> int:
-        return samples.timed(side[name]).height if name in side else 0
+        if name not in side:
+            return 0
+        return (traffic.dated if name == _REQUESTS else samples.timed)(side[name]).height
 
+    a, b = sides
     smaller = {name: min(n_timed(side, name) for side in sides) for name in (BOOT, DELAY)}
-    if measure == DELAY and any(files):
-        raise MisuseError("a log does not show a request's delay: import it, or use --measure boot")
+    usable = [name for name in (BOOT, DELAY) if name in a and name in b]
+    starts = tuple((a[name], b[name]) for name in usable)
+    has_traffic = min(n_timed(side, _REQUESTS) for side in sides) >= traffic.FEWEST_REQUESTS
+    if not measure and has_traffic and not any(smaller.values()):
+        measure = traffic.WAIT
+    if measure in traffic.MEASURES:
+        for text, side in zip(texts, sides, strict=True):
+            if not n_timed(side, _REQUESTS):
+                raise ColdstartError(f"'{text}' has no real request with a time: probes do not count")
+        requests = a[_REQUESTS], b[_REQUESTS]
+        return Sides(measure, *requests, is_simulated, False, requests, starts)
     if not measure:
-        usable = [name for name in (BOOT, DELAY) if all(name in side for side in sides)]
         measure = max(usable, key=lambda name: (smaller[name], sum(n_timed(side, name) for side in sides)))
     for text, side in zip(texts, sides, strict=True):
         if not n_timed(side, measure):
@@ -73,7 +95,8 @@ def read_sides(
                 f": its {side[measure].height} failed, or were not seen whole" if side[measure].height else ""
             )
             raise ColdstartError(f"'{text}' has no start with a time for {samples.MEANINGS[measure]}{why}")
-    return Sides(measure, sides[0][measure], sides[1][measure], is_simulated, all(smaller.values()))
+    shown = (a[_REQUESTS], b[_REQUESTS]) if has_traffic else None
+    return Sides(measure, a[measure], b[measure], is_simulated, all(smaller.values()), shown, starts)
 
 
 def _files_named(text: str) -> list[Found]:
@@ -124,12 +147,14 @@ def _read_logs(files: list[Found], note: OnNote) -> Starts:
     return {BOOT: samples.from_boots(boots_in_files(texts()))}
 
 
-def _read_lake(lake: Lake, side: str, note: OnNote) -> tuple[Starts, bool]:
-    def read(snapshot: Snapshot) -> tuple[Starts, bool]:
+def _read_lake(lake: Lake, side: str, wants_requests: bool, note: OnNote) -> tuple[Starts, Names, bool]:
+    def read(snapshot: Snapshot) -> tuple[Starts, Names, bool]:
         tables = {name: snapshot.scan(name) for name in samples.INPUTS}
-        return {
-            name: samples.from_lake(tables, name) for name in (BOOT, DELAY)
-        }, snapshot.manifest.is_simulated
+        rows = {name: samples.from_lake(tables, name) for name in (BOOT, DELAY)}
+        # An earlier release's build lacks the columns, and `state_notes` asks for a new one.
+        if wants_requests and "gold.endpoint_summary" in snapshot.manifest.tables:
+            rows[_REQUESTS] = snapshot.query(traffic.REQUESTS.text)
+        return rows, latest_names(snapshot.scan("silver.endpoint_configs")), snapshot.manifest.is_simulated
 
     try:
         found = read_consistently(lake, read)

@@ -38,6 +38,24 @@ def test_the_gate_fails_only_on_a_shown_slowdown_over_the_limit(coldstart, logs)
     assert "for want of evidence" in few.stderr
 
 
+def test_strict_fails_on_too_few_samples_and_a_limit_needs_no_evidence_of_change(coldstart, logs):
+    assert "--strict is set" in coldstart("compare", "old", "new/0.log", "--strict", exit_code=1).stderr
+    coldstart("compare", "new", "old", "--strict", "--fail-above", 103)
+    over = coldstart("compare", "new", "old", "--fail-above", 102, exit_code=1)
+    assert "B's median boot is 102.5 s, which is above 102 s" in over.stderr
+
+
+def test_the_gate_fails_a_release_whose_boots_die(coldstart, logs, tmp_path):
+    for i in range(1, 6):
+        lines = server_boot(86_400 + 1000 * i)[:-2]
+        died = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n"
+        (tmp_path / f"new/{i}.log").write_text(text_of(lines) + died, encoding="utf-8")
+    finding = "5 of B's 6 starts failed, against 0 of A's 6."
+    assert finding in coldstart("compare", "old", "new").stdout
+    found = json.loads(coldstart("compare", "old", "new", "--fail-over", 10, "--json", exit_code=1).stdout)
+    assert (found["has_failed"], found["failures"]) == (True, [finding])
+
+
 @pytest.mark.parametrize(
     ("args", "exit_code", "message"),
     [
