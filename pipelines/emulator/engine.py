@@ -71,6 +71,9 @@ class Engine:
         if job.input == {}:
             job.error, job.retries = "job timed out after 1 retries", 1
             return 30
+        if setup.image.job_s is not None:
+            job.output = {"result": "simulated", SIMULATED_MARK: True}
+            return _fixed_seconds(ask) or dice.around(setup.image.job_s, 0.2)
         if ask.body.get("model", setup.model) != setup.model:
             job.error = f"The model `{ask.body['model']}` does not exist."
             return 0.05
@@ -89,9 +92,8 @@ class Engine:
         if setup.is_eager:
             job.token_interval_s *= 1.6
         job.output = self._output(job, ask)
-        fixed_s = ask.body.get("execution_s")
-        if isinstance(fixed_s, int | float) and fixed_s >= 0:
-            return min(fixed_s, 10**9)
+        if (fixed_s := _fixed_seconds(ask)) is not None:
+            return fixed_s
         handler_s = 0 if job.route == "load_balancer" else dice.around(0.18)
         return first_token_s + job.token_interval_s * (ask.n_tokens - 1) + handler_s
 
@@ -120,6 +122,11 @@ class Engine:
         if setup.image.engine == "lean" and not is_proxied:
             return reply | {"timeline": {"marks": self._boot.marks}}
         return [reply]
+
+
+def _fixed_seconds(ask: Ask) -> float | None:
+    fixed_s = ask.body.get("execution_s")
+    return min(fixed_s, 10**9) if isinstance(fixed_s, int | float) and fixed_s >= 0 else None
 
 
 def _usage(ask: Ask) -> Json:

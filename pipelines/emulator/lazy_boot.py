@@ -1,6 +1,7 @@
 """Boots and jobs of workloads that are ready at once and load their weights in their first job."""
 
 from pipelines.emulator.boot import Boot
+from pipelines.emulator.images import Image
 
 # Lines of one job, each with its seconds since the job began.
 JobLines = list[tuple[float, str]]
@@ -20,15 +21,13 @@ def plan_comfyui_boot(boot: Boot, *, must_fail: bool) -> None:
     if must_fail:
         _die(boot, "/comfyui/main.py", "ModuleNotFoundError: No module named 'torchsde'")
         return
-    boot.say("ComfyUI version: 0.3.70")
-    nodes = {
-        name: boot.spend("custom_nodes", boot.draw(seconds)) for name, seconds in _NODE_IMPORTS_S.items()
-    }
+    boot.say(f"ComfyUI version: {boot.setup.image.engine_version}", "[Prompt Server] web root: /comfyui/web")
+    nodes = {name: boot.spend("node_import", boot.draw(seconds)) for name, seconds in _NODE_IMPORTS_S.items()}
     boot.say("Import times for custom nodes:")
     boot.say(*(f"{seconds:6.1f} seconds: {_NODES}/{name}" for name, seconds in nodes.items()))
-    boot.spend("server", boot.draw(0.3))
+    boot.spend("http_start", boot.draw(0.3))
     boot.say("Starting server", "To see the GUI go to: http://127.0.0.1:8188")
-    boot.spend("handler", boot.draw(1.2))
+    boot.spend("handler_start", boot.draw(1.2))
 
 
 def plan_handler_boot(boot: Boot, *, must_fail: bool) -> None:
@@ -38,12 +37,12 @@ def plan_handler_boot(boot: Boot, *, must_fail: bool) -> None:
         _die(boot, "/app/handler.py", "KeyError: 'MODEL_PATH'")
         return
     boot.say("handler: imports done")
-    boot.spend("handler", boot.draw(0.4))
+    boot.spend("handler_start", boot.draw(0.4))
 
 
-def job_lines(boot: Boot, load_s: float, total_s: float) -> JobLines:
+def job_lines(image: Image, load_s: float, total_s: float) -> JobLines:
     """`load_s` is 0 for all but a container's first job."""
-    if boot.setup.image.engine == "comfyui":
+    if image.engine == "comfyui":
         loading = [(0.05, "Requested to load Flux"), (load_s, "loaded completely 21000.0 11350.1 True")]
         ending = (total_s - 0.001, f"Prompt executed in {total_s:.2f} seconds")
         return [(0.001, "got prompt"), *(loading if load_s else ()), ending]

@@ -6,6 +6,7 @@ from pipelines.emulator.boot import Boot, Setup, sdk_line
 from pipelines.emulator.engine import Engine
 from pipelines.emulator.faults import Defect
 from pipelines.emulator.hardware import version
+from pipelines.emulator.lazy_boot import job_lines, plan_comfyui_boot, plan_handler_boot
 from pipelines.emulator.lean_boot import plan_lean_boot
 from pipelines.emulator.slot import Phase, Slot
 from pipelines.emulator.truth import BilledInterval, Container, Job, StartKind
@@ -17,6 +18,12 @@ _LOAD_BALANCER_CONCURRENCY = 256
 _CRASHES_UNTIL_UNHEALTHY = 3
 _CRASHES_UNTIL_PAUSED = 150
 _LONGEST_HOLD_S = 900
+_PLANS = {
+    "vllm": plan_vllm_boot,
+    "lean": plan_lean_boot,
+    "comfyui": plan_comfyui_boot,
+    "handler": plan_handler_boot,
+}
 
 
 class Worker(Slot):
@@ -156,8 +163,7 @@ class Worker(Slot):
 
     def _boot(self, container: Container) -> None:
         boot = Boot(self.setup, self.dice, self.timeline.now)
-        plan = plan_lean_boot if self.image.engine == "lean" else plan_vllm_boot
-        plan(boot, must_fail=self._defect == "engine")
+        _PLANS[self.image.engine](boot, must_fail=self._defect == "engine")
         if self._defect == "stuck":
             container.failure = "stuck"
             del boot.lines[len(boot.lines) // 3 :]
@@ -218,9 +224,11 @@ class Worker(Slot):
         self._say("Jobs in queue: 1")
         if kind == "boot" or len(self.jobs) > 1:
             self._say(f"Jobs in progress: {len(self.jobs)}")
-        if self.image.engine == "lean":
+        if self.image.engine != "vllm":
             self._say("Started.", job.id)
         seconds = self.engine.begin(job, now, n_others=len(self.jobs) - 1)
+        if self.image.job_s is not None and not job.error:
+            seconds = self._load_and_run(self.container, seconds)
         status = "FAILED" if job.error else "COMPLETED"
         if seconds > job.timeout_s and self.endpoint.is_load_balancer:
             status, seconds = "TIMED_OUT", job.timeout_s
@@ -228,6 +236,15 @@ class Worker(Slot):
             status, job.error = "FAILED", "executionTimeout exceeded"
             seconds = job.timeout_s + self.dice.uniform(4, 7)
         self.timeline.after(seconds, lambda: self.endpoint.finish(job, status))
+
+    def _load_and_run(self, container: Container, run_s: float) -> float:
+        """A job's seconds, with the load of the weights if this container has not loaded them yet."""
+        load_s = 0.0
+        if not container.first_job_load_s:
+            load_s = container.first_job_load_s = self.dice.around(self.image.first_job_load_s, 0.15)
+        for offset_s, text in job_lines(self.image, load_s, load_s + run_s):
+            self.timeline.after(offset_s, partial(self.log.container, text))
+        return load_s + run_s
 
     def release(self, job: Job) -> None:
         self.jobs.remove(job)
