@@ -9,7 +9,9 @@ from bronze.errors import MisuseError
 from bronze.files.opening import STANDARD_INPUT, open_texts
 from bronze.redaction import redact_stream, redact_text
 from dashboards.explain.account import Account, account_of
+from dashboards.explain.summary import FEW_BOOTS, Summary, summary_of
 from gold.advice.ranking import advice_for
+from gold.comparison.outliers import Outlier, outliers, worker
 from pipelines.notes import OnNote, collected_notes
 from pipelines.output_files import refuse_to_overwrite
 from silver.logs.boot import Boot
@@ -22,6 +24,8 @@ class ExplainedBoot:
 
     _boot: Boot
     advice: Sequence[Mapping[str, Any]]
+    # Set where one phase took far longer than in the same worker's other boots.
+    outlier: Outlier | None = None
 
     def __getitem__(self, column: str) -> Any:
         return self._boot[column]
@@ -37,10 +41,13 @@ class ExplainedBoot:
 
     def account(self) -> Account:
         """The boot in words and rows, as the terminal and the page show it."""
-        return account_of(self._boot, self.advice)
+        return account_of(self._boot, self.advice, self.outlier)
 
     def to_json(self) -> dict[str, Any]:
-        return self._boot.to_json() | {"advice": self.advice}
+        return self._boot.to_json() | {
+            "advice": self.advice,
+            "outlier": self.outlier and self.outlier._asdict(),
+        }
 
 
 class Explanation(list[ExplainedBoot]):
@@ -53,11 +60,21 @@ class Explanation(list[ExplainedBoot]):
     def to_json(self) -> list[dict[str, Any]]:
         return [boot.to_json() for boot in self]
 
-    def to_html(self) -> str:
-        """The annotated boots as a whole page."""
+    def shown(self, *, all_boots: bool = False) -> tuple[Summary | None, dict[str, Account]]:
+        """A summary if there are many boots, and the boots to show in full under their headings."""
+        summary = summary_of([boot._boot for boot in self]) if len(self) > FEW_BOOTS else None
+        reasons = summary.examples if summary and not all_boots else dict.fromkeys(range(len(self)), "")
+        return summary, {
+            f"Boot {position + 1:,} of {len(self):,}" + f", {why}" * bool(why): self[position].account()
+            for position, why in reasons.items()
+        }
+
+    def to_html(self, *, all_boots: bool = False) -> str:
+        """The annotated boots as a whole page. Many boots are summed up, unless `all_boots` is set."""
         from dashboards.explain.page import page_of
 
-        return page_of([boot.account() for boot in self])
+        summary, accounts = self.shown(all_boots=all_boots)
+        return page_of(list(accounts.values()), list(accounts), summary)
 
 
 def explain(files: Sequence[str], *, timezone: str | None = None, year: int | None = None) -> Explanation:
@@ -69,7 +86,8 @@ def explain(files: Sequence[str], *, timezone: str | None = None, year: int | No
                 f"No boot found in {where}: "
                 "no line shows the start of a container, a Runpod handler or a known engine."
             )
-    return Explanation(map(ExplainedBoot, boots, advice_for(boots)), notes)
+    far = map(outliers(boots, worker).get, range(len(boots)))
+    return Explanation(map(ExplainedBoot, boots, advice_for(boots), far), notes)
 
 
 def check_page_path(path: Path, files: Sequence[str]) -> None:

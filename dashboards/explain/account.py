@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from dashboards.explain import details
+from gold.comparison.outliers import Outlier
 from silver.logs.boot import Boot
 from silver.logs.engines import ENGINES
 from silver.logs.events import Event
@@ -61,28 +63,67 @@ class Account:
     annotations: list[Annotation]
 
 
-def account_of(boot: Boot, advice: Sequence[Mapping[str, Any]] = ()) -> Account:
+def account_of(
+    boot: Boot, advice: Sequence[Mapping[str, Any]] = (), outlier: Outlier | None = None
+) -> Account:
+    """`outlier` is how the boot differs from the same worker's others."""
     phases = _phase_rows(boot)
-    engine = " ".join(filter(None, (boot["engine"] or "container", boot["engine_version"])))
     worker = f", worker {boot['worker_id']}" if boot["worker_id"] else ""
     began = f", {boot['started_at']:%Y-%m-%d %H:%M:%S} UTC" if boot["started_at"] else ""
     sections = (
         Section("Failure", list(_failure(boot))),
+        Section("Crash after ready", list(_crash(boot))),
+        Section("Unusual for this worker", list(_unusual(outlier))),
         Section("Longest phase", list(_longest(boot, phases))),
+        Section("Longest silences", list(details.silences(boot))),
+        Section("Timed in the log", list(details.items_before_ready(boot))),
+        Section("First jobs", list(details.first_jobs(boot))),
         *(Section(f"Advice {one['rank']}: {one['title']}", list(_remedy(one))) for one in advice),
         Section("Facts", [(label, text) for label, text in _facts(boot) if text]),
         Section("Warnings", list(_warnings(boot))),
         Section("Notes", list(_notes(boot))),
     )
     return Account(
-        title=", ".join(filter(None, (engine, boot["model"] or boot["image"]))),
+        title=title_of(boot),
         origin=f"{boot['source_file']}:{boot['source_line']}{worker}{began}",
         outcome=boot["outcome"],
-        verdict=_verdict(boot),
+        verdict=_verdict(boot) + _before_and_after(boot),
         phases=phases,
         sections=[section for section in sections if section.entries],
         annotations=_annotations(boot),
     )
+
+
+def title_of(boot: Boot) -> str:
+    engine = " ".join(filter(None, (boot["engine"] or "container", boot["engine_version"])))
+    return ", ".join(filter(None, (engine, boot["model"] or boot["image"])))
+
+
+def cause_of(boot: Boot, kind: str) -> str:
+    """The line of its `failure` or of its `crash`."""
+    return _shortened(boot[f"{kind}_message"] or "no line", LONGEST_LINE)
+
+
+def outlier_in_words(outlier: Outlier) -> str:
+    beside = f"a median {outlier.others_s:,.1f} s in {outlier.n_others:,} other boots"
+    if outlier.n_others == 1:
+        beside = f"{outlier.others_s:,.1f} s in one other boot"
+    return f"{outlier.phase} took {outlier.seconds:,.1f} s, against {beside}."
+
+
+def _unusual(outlier: Outlier | None) -> Iterator[tuple[str, str]]:
+    if outlier:
+        yield f"+{outlier.excess_s:,.1f} s", outlier_in_words(outlier)
+
+
+def _before_and_after(boot: Boot) -> str:
+    """The parts of a cold start that lie outside the boot."""
+    pull = f". The image pull before it took {boot['image_pull_s']:,.1f} s" if boot["image_pull_s"] else ""
+    if boot["crash_cause"]:
+        return f", then crashed{pull}"
+    # One job's time says little, unless lines show it loading.
+    loading_s = boot["first_job_loading_s"] or 0
+    return f", then {loading_s:,.1f} s of loading in its first job" * (loading_s >= 1) + pull
 
 
 def _verdict(boot: Boot) -> str:
@@ -129,6 +170,7 @@ def _phase_rows(boot: Boot) -> list[PhaseRow]:
             _step_rows([s for s in boot.steps if s.phase == phase]),
         )
         for phase, seconds in boot.phases.items()
+        if seconds >= 0.05
     ]
 
 
@@ -165,8 +207,15 @@ def _longest(boot: Boot, phases: list[PhaseRow]) -> Iterator[tuple[str, str]]:
     if not longest or not longest.steps or not boot["engine"]:
         return
     step = max(longest.steps, key=lambda row: row.seconds)
-    yield longest.phase, f"{longest.seconds:,.1f} s, {longest.share:.0%} of the time shown."
-    yield step.step, f"{step.seconds:,.1f} s. {STEPS[step.step].meaning}"
+    took, meaning = (
+        f"{longest.seconds:,.1f} s, {longest.share:.0%} of the time shown.",
+        STEPS[step.step].meaning,
+    )
+    if step.step == longest.phase and len(longest.steps) == 1:
+        yield longest.phase, f"{took} {meaning}"
+    else:
+        yield longest.phase, took
+        yield step.step, f"{step.seconds:,.1f} s. {meaning}"
     if setting := _setting(boot, step.step):
         yield "governed by", setting
 
@@ -259,11 +308,14 @@ def _facts(boot: Boot) -> Iterator[tuple[str, str]]:
         yield "container", listed(image="{}, ") + f"started {lead_s:,.0f} s before the boot's first line"
 
 
-def _warnings(boot: Boot) -> Iterator[tuple[str, str]]:
+def _crash(boot: Boot) -> Iterator[tuple[str, str]]:
     if boot.crash:
         when = "just" if boot["ready_to_crash_s"] is None else f"{boot['ready_to_crash_s']:,.1f} s"
-        said = _shortened(boot["crash_message"], LONGEST_LINE)
-        yield f"line {boot.crash.row.source_line}", f"It crashed {when} after it was ready: {said}"
+        yield "cause", f"{boot['crash_cause']}. It crashed {when} after it was ready."
+        yield f"line {boot.crash.row.source_line}", cause_of(boot, "crash")
+
+
+def _warnings(boot: Boot) -> Iterator[tuple[str, str]]:
     firsts = {
         event.marker.name: event for event in reversed(boot.events) if isinstance(event.marker, Caution)
     }

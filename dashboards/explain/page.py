@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dashboards.explain.account import FAILURE, Account
+from dashboards.explain.summary import Summary
 from dashboards.theme import PHASE_COLOURS, VERMILION
 from silver.logs.steps import PHASES
 
 
-def page_of(accounts: Sequence[Account]) -> str:
+def page_of(accounts: Sequence[Account], headings: Sequence[str] = (), summary: Summary | None = None) -> str:
     environment = Environment(
         loader=PackageLoader("dashboards", "explain"),
         autoescape=True,
@@ -21,4 +22,7 @@ def page_of(accounts: Sequence[Account]) -> str:
     shown |= {note.phase for account in accounts for note in account.annotations}
     phases = [phase for phase in (*PHASES, FAILURE) if phase in shown]
     colours = PHASE_COLOURS | {FAILURE: VERMILION}
-    return environment.get_template("page.html").render(accounts=accounts, phases=phases, colours=colours)
+    headings = headings or [f"Boot {n} of {len(accounts)}" for n in range(1, len(accounts) + 1)]
+    return environment.get_template("page.html").render(
+        accounts=accounts, headings=headings, summary=summary, phases=phases, colours=colours
+    )

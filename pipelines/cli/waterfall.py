@@ -8,6 +8,7 @@ from itertools import groupby
 import click
 
 from dashboards.explain.account import Account, PhaseRow, Section
+from dashboards.explain.summary import Summary
 from pipelines.cli.terminal import printable
 
 _OUTCOME_COLOURS = {"ready": "green", "failed": "red", "incomplete": "yellow"}
@@ -18,7 +19,7 @@ _LABEL_WIDTH = 18
 def lines_of(account: Account, heading: str, *, width: int, block: str, is_annotated: bool) -> Iterator[str]:
     yield click.style(printable(f"{heading}: {account.title}"), bold=True)
     yield click.style(printable(account.origin), dim=True)
-    yield click.style(account.verdict, fg=_OUTCOME_COLOURS[account.outcome], bold=True)
+    yield click.style(_wrapped("", account.verdict, width), fg=_OUTCOME_COLOURS[account.outcome], bold=True)
     if account.phases:
         yield ""
     for row in account.phases:
@@ -27,6 +28,12 @@ def lines_of(account: Account, heading: str, *, width: int, block: str, is_annot
         yield from _section(section, width)
     if is_annotated:
         yield from _annotations(account, width)
+
+
+def summary_lines(summary: Summary, width: int) -> Iterator[str]:
+    yield click.style(summary.headline, bold=True)
+    for section in summary.sections:
+        yield from _section(section, width)
 
 
 def _phase(row: PhaseRow, n_cells: int, block: str) -> Iterator[str]:
