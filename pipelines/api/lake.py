@@ -1,6 +1,6 @@
 """`coldstart.Lake`: a lake's commands as methods."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -66,6 +66,7 @@ class Lake:
         paths: Paths,
         *,
         map: Mapping[str, str] | None = None,
+        drop: str | Sequence[str] = (),
         unit: Literal["s", "ms"] | None = None,
         decimal: Literal["point", "comma"] | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
@@ -78,6 +79,7 @@ class Lake:
     ) -> ImportResult:
         """Land files, folders or archives. Any other keyword is a fact about them, as in `gpu="4090"`.
 
+        `drop` names columns of tables that are not to be stored.
         Raises `ImportFailedError` if a file is refused or none can be used. The other files are landed.
         """
         instructions = checked_instructions(
@@ -85,6 +87,7 @@ class Lake:
             [f"{ours}={theirs}" for ours, theirs in (map or {}).items()],
             kind,
             encoding,
+            drop=[drop] if isinstance(drop, str) else drop,
             unit=unit,
             decimal=decimal,
             date_order=date_order,

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from bronze.lake import Lake
+from bronze.objects import DamagedObjectError
 from bronze.observation import Kind, Landed, Observation
 from silver.imports.reading import LAYOUTS
 
@@ -14,6 +15,7 @@ IMPORTED_KINDS = (Kind.LOG, *LAYOUTS)
 
 class History:
     def __init__(self, lake: Lake) -> None:
+        self._lake = lake
         self._by_content: dict[str, Observation] = {}
         self._by_origin: dict[str, list[Observation]] = defaultdict(list)
         for observation in lake.observations(IMPORTED_KINDS):
@@ -26,7 +28,23 @@ class History:
         if same := self._by_content.get(seen.sha256):
             return same
         shorter = [old for old in self.at(seen.origin) if old.n_bytes < seen.n_bytes]
-        return next((old for old in reversed(shorter) if _begins_with(landed.chunks(), old)), None)
+        return next(
+            (old for old in reversed(shorter) if _begins_with(landed.chunks(), old.sha256, old.n_bytes)), None
+        )
+
+    def less_clean(self, landed: Landed, clean: Callable[[Landed], Iterable[bytes]]) -> Observation | None:
+        """The same file as it was last landed, before a column was dropped or a kind of secret was known."""
+        same_kind = [old for old in self.at(landed.observation.origin) if old.kind == landed.observation.kind]
+        if not same_kind:
+            return None
+        digest, n_bytes = hashlib.sha256(), 0
+        try:
+            for chunk in clean(self._lake.read(same_kind[-1])):
+                digest.update(chunk)
+                n_bytes += len(chunk)
+        except DamagedObjectError:
+            return None
+        return same_kind[-1] if _begins_with(landed.chunks(), digest.hexdigest(), n_bytes) else None
 
     def at(self, origin: str) -> list[Observation]:
         return self._by_origin.get(origin, [])
@@ -50,10 +68,10 @@ def _merged(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in sorted({**old, **new}.items()) if value}
 
 
-def _begins_with(chunks: Iterable[bytes], old: Observation) -> bool:
-    digest, n_left = hashlib.sha256(), old.n_bytes
+def _begins_with(chunks: Iterable[bytes], sha256: str, n_bytes: int) -> bool:
+    digest, n_left = hashlib.sha256(), n_bytes
     for chunk in chunks:
         digest.update(chunk[:n_left])
         if (n_left := n_left - len(chunk)) <= 0:
             break
-    return digest.hexdigest() == old.sha256
+    return digest.hexdigest() == sha256

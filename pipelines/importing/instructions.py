@@ -18,10 +18,18 @@ class Instructions:
     # These two are not landed: they are used up in landing.
     kind: Kind | None = None
     encoding: str | None = None
+    # Columns to leave out of tables.
+    drop: Sequence[str] = ()
 
 
 def checked_instructions(
-    labels: Sequence[str], mapping: Sequence[str], kind: str | None, encoding: str | None, **options: object
+    labels: Sequence[str],
+    mapping: Sequence[str],
+    kind: str | None,
+    encoding: str | None,
+    *,
+    drop: Sequence[str] = (),
+    **options: object,
 ) -> Instructions:
     """From the command line's own words."""
     chosen = {name: str(value) for name, value in options.items() if value is not None}
@@ -37,6 +45,7 @@ def checked_instructions(
         chosen | dict(_checked_mapping(*_pair("--map", pair, "delay_ms=wait")) for pair in mapping),
         Kind(kind) if kind else None,
         encoding,
+        tuple(name.strip() for names in drop for name in names.split(",") if name.strip()),
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -20,6 +20,7 @@ from bronze.observation import Kind, Landed, Observation
 from bronze.redaction import redact_stream, redact_text
 from bronze.searching import Search
 from bronze.simulated import SIMULATED_MARK
+from pipelines.importing.dropping import NOT_FOR_LOGS, Dropping, unread_notes
 from pipelines.importing.folders import Found
 from pipelines.importing.history import History, succeeding
 from pipelines.importing.instructions import Instructions
@@ -110,8 +111,12 @@ class Storer:
         options = ReadOptions.from_landed(self.instructions.options)
         if start and (kind is Kind.LOG or (kind is None and is_log(head, name, options))):
             stored = self._put(Kind.LOG, name, self._watched(chunks))
-            earlier = self.history.earlier(self.lake.read(stored))
-            return Outcome(name, Verdict.TAKEN, observation=succeeding(stored, earlier), earlier=earlier)
+            landed = self.lake.read(stored)
+            earlier = self.history.earlier(landed) or self.history.less_clean(
+                landed, lambda old: redact_stream(old.chunks())
+            )
+            notes = [NOT_FOR_LOGS] if self.instructions.drop else []
+            return Outcome(name, Verdict.TAKEN, "", succeeding(stored, earlier), earlier, notes=notes)
         with self._one_table:
             text = _whole(name, chunks)
             return self._store_table(
@@ -121,12 +126,20 @@ class Storer:
     def _store_table(self, name: str, kind: Kind, text: str, options: ReadOptions) -> Outcome:
         """It is read as a build will read it, and stored only if that works."""
         is_simulated = SIMULATED_MARK in text or says_simulated(text)
-        content = b"".join(redact_stream([without_private_text(kind, text, options).encode()]))
+        dropping = Dropping(self.instructions.drop, self.history.at(redact_text(name)))
+
+        def cleaned(table: str) -> Iterator[bytes]:
+            return redact_stream([without_private_text(kind, table, options, dropping.is_dropped).encode()])
+
+        content = b"".join(cleaned(text))
         del text
         draft = Observation(
             kind, redact_text(name), self.now, hashlib.sha256(content).hexdigest(), len(content)
         )
-        earlier = self.history.earlier(Landed(draft, lambda: iter([content])))
+        landed = Landed(draft, lambda: iter([content]))
+        earlier = self.history.earlier(landed) or self.history.less_clean(
+            landed, lambda old: cleaned(old.text())
+        )
         merged = succeeding(replace(draft, options=self.instructions.options), earlier).options
         reading = read_text(kind, content.decode(), ReadOptions.from_landed(merged))
         if reading.rows.is_empty() and reading.rejections:
@@ -134,15 +147,23 @@ class Storer:
             raise UnclearTableError(f"{reason}, and no other row can be read either", line)
         if reading.rows.is_empty():
             raise UnknownKindError("it has no rows")
+        dropping.refuse_typos(name, reading.unread)
         self._admit(is_simulated)
-        stored = succeeding(self._put(kind, name, content), earlier)
+        stored = succeeding(self._put(kind, name, content, dropping.options()), earlier)
         notes = [*reading.notes, *overruled(stored.labels, reading.rows)]
+        notes += [*dropping.notes(), *unread_notes(kind, reading.unread)]
         return Outcome(
             name, Verdict.TAKEN, "", stored, earlier, reading.rows.height, reading.rejections, notes
         )
 
-    def _put(self, kind: Kind, name: str, content: bytes | Iterable[bytes]) -> Observation:
-        labels, options = self.instructions.labels, self.instructions.options
+    def _put(
+        self,
+        kind: Kind,
+        name: str,
+        content: bytes | Iterable[bytes],
+        dropped: Mapping[str, str] | None = None,
+    ) -> Observation:
+        labels, options = self.instructions.labels, {**self.instructions.options, **(dropped or {})}
         return self.lake.store(
             kind, content, origin=name, observed_at=self.now, labels=labels, options=options
         )

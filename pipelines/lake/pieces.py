@@ -11,6 +11,7 @@ from bronze.lake import Lake
 from bronze.ledger import Entry, n_segments
 from bronze.observation import Observation
 from bronze.redaction import redact_text
+from bronze.redaction.frames import redact_frame
 from pipelines.lake import catalog
 from pipelines.lake.manifest import Files
 from pipelines.lake.parquet import conform, count_rows, file_key, reuse, write_frame
@@ -137,8 +138,9 @@ def _read(lake: Lake, piece: Piece) -> Frames | BaseException:
         frames = (
             piece.step.read([lake.read(seen) for seen in piece.observations]) if piece.observations else {}
         )
+        # Bronze was redacted by the rules of its day.
         return {
-            table.name: conform(table, frames.get(table.name), is_simulated=piece.is_simulated)
+            table.name: redact_frame(conform(table, frames.get(table.name), is_simulated=piece.is_simulated))
             for table in piece.tables
         }
     except (OSError, MemoryError):

@@ -10,6 +10,7 @@ import polars as pl
 
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
+from bronze.redaction.frames import Frame, redact_frame
 from pipelines.lake import catalog
 from pipelines.lake.checksums import Checker, DamagedFilesError, remedy_for, stored_stamps
 from pipelines.lake.manifest import Files, Manifest, read_manifest
@@ -52,10 +53,14 @@ class Snapshot:
         self._checker.require(self.manifest.tables[name])
         return self.manifest.tables[name]
 
+    def _redacted(self, rows: Frame) -> Frame:
+        """Tables that another version built may hold what today's rules remove."""
+        return rows if self.manifest.code_version == catalog.code_version() else redact_frame(rows)
+
     def scan(self, name: str) -> pl.LazyFrame:
         if name not in self.manifest.tables:
             raise NotBuiltError(f"{name} is newer than this lake's last build: run `coldstart build`")
-        return scan(self.lake.storage, self._files(name))
+        return self._redacted(scan(self.lake.storage, self._files(name)))
 
     def table(self, name: str) -> pl.DataFrame:
         return self.scan(name).collect()
@@ -70,7 +75,7 @@ class Snapshot:
                 sql.attach(self._connection, name, self.lake.storage.local_paths(self._files(name)))
                 self._attached.add(name)
         relation: duckdb.DuckDBPyRelation | None = self._connection.sql(text)
-        return pl.DataFrame() if relation is None else _to_frame(relation)
+        return pl.DataFrame() if relation is None else self._redacted(_to_frame(relation))
 
 
 def _to_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:

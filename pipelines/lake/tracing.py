@@ -1,18 +1,25 @@
 """From rows of a table to the rows behind them, and on to the landed lines that those were read from."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from bronze.errors import MisuseError
 from bronze.objects import read_object
+from bronze.observation import Kind
+from bronze.redaction import redact_stream
 from gold.lineage import ONWARD
 from pipelines.lake.catalog import tables
 from pipelines.lake.reader import Snapshot
 from silver.contract import SOURCE_COLUMNS, Table
+from silver.imports.options import ReadOptions
+from silver.imports.privacy import without_secret_columns
+from silver.imports.reading import LAYOUTS
 from silver.sql import literal
 
 _SOURCE = [column.name for column in SOURCE_COLUMNS]
@@ -94,15 +101,17 @@ def _follow(table: Table, rows: str) -> Iterator[tuple[str, str]]:
 
 
 def _with_lines(snapshot: Snapshot, rows: pl.DataFrame, n_lines: int) -> pl.DataFrame:
-    sizes = dict(snapshot.scan("silver.sources").select("source_sha256", "n_bytes").collect().iter_rows())
+    named = snapshot.scan("silver.sources").filter(
+        pl.col("source_sha256").is_in(rows["source_sha256"].implode())
+    )
+    files = {file["source_sha256"]: file for file in named.collect().iter_rows(named=True)}
     places = rows.select("source_sha256", "source_line").rows()
     wanted: dict[str, set[int]] = defaultdict(set)
     for sha256, first in places:
-        if sha256 in sizes and first is not None:
+        if sha256 in files and first is not None:
             wanted[sha256].update(range(first, first + n_lines))
     found = {
-        sha256: _lines_at(read_object(snapshot.lake.storage, sha256, sizes[sha256]), numbers)
-        for sha256, numbers in wanted.items()
+        sha256: _lines_at(_redacted(snapshot, files[sha256]), numbers) for sha256, numbers in wanted.items()
     }
     lines = [
         [found[sha256][n] for n in range(first, first + n_lines) if n in found[sha256]]
@@ -111,6 +120,21 @@ def _with_lines(snapshot: Snapshot, rows: pl.DataFrame, n_lines: int) -> pl.Data
         for sha256, first in places
     ]
     return rows.with_columns(pl.Series("lines", lines, pl.List(pl.String)))
+
+
+def _redacted(snapshot: Snapshot, file: Mapping[str, Any]) -> Iterator[bytes]:
+    """A landed file under today's rules, which may know more secrets than those that it was landed under."""
+    chunks = read_object(snapshot.lake.storage, file["source_sha256"], file["n_bytes"])
+    if file["kind"] not in LAYOUTS:
+        return redact_stream(chunks)
+    text, options = b"".join(chunks).decode(errors="replace"), json.loads(file["options"])
+    table = without_secret_columns(Kind(file["kind"]), text, ReadOptions.from_landed(options))
+    return redact_stream(block.encode() for block in _in_blocks(table))
+
+
+def _in_blocks(text: str, size: int = 1 << 20) -> Iterator[str]:
+    """So that redaction stops where reading does."""
+    return (text[start : start + size] for start in range(0, len(text), size))
 
 
 def _lines_at(chunks: Iterable[bytes], numbers: Collection[int]) -> dict[int, str]:

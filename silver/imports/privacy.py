@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
@@ -20,16 +21,32 @@ _PRIVATE = re.compile(
 )
 
 
-def without_private_text(kind: Kind, text: str, options: ReadOptions) -> str:
+IsDropped = Callable[[str], bool]
+
+
+def without_private_text(
+    kind: Kind, text: str, options: ReadOptions, is_dropped: IsDropped = lambda name: False
+) -> str:
     """Every row stays on its line. JSON is landed as one record, or one array of them, a line."""
     mapped = {plain_name(name) for name in options.mapping.values()}
     if is_json(text):
-        return _json_lines(text, mapped)
-    if not (headers := headers_in(text, LAYOUTS[kind], options)):
-        return text
-    return without_columns(
-        text, headers[0], lambda name: _is_private(name, mapped) or is_secret_name(name), headers[1:]
+        return _json_lines(text, mapped, is_dropped)
+    return _emptied(
+        kind,
+        text,
+        options,
+        lambda name: is_dropped(name) or _is_private(name, mapped) or is_secret_name(name),
     )
+
+
+def without_secret_columns(kind: Kind, text: str, options: ReadOptions) -> str:
+    """A line of JSON carries its names, so redaction finds them. A row of CSV does not."""
+    return text if is_json(text) else _emptied(kind, text, options, is_secret_name)
+
+
+def _emptied(kind: Kind, text: str, options: ReadOptions, is_dropped: IsDropped) -> str:
+    headers = headers_in(text, LAYOUTS[kind], options)
+    return without_columns(text, headers[0], is_dropped, headers[1:]) if headers else text
 
 
 def _is_private(name: str, mapped: set[str]) -> bool:
@@ -38,11 +55,13 @@ def _is_private(name: str, mapped: set[str]) -> bool:
     return plain not in mapped and not is_count and bool(_PRIVATE.fullmatch(plain))
 
 
-def _json_lines(text: str, mapped: set[str]) -> str:
+def _json_lines(text: str, mapped: set[str], is_dropped: IsDropped) -> str:
     parts, reached = [], 1
     for line, records in groupby(records_in(text), lambda record: record.line):
         kept = [
-            {UNREADABLE: record.fault} if record.fields is None else _pruned(record.fields, mapped)
+            {UNREADABLE: record.fault}
+            if record.fields is None
+            else _pruned(record.fields, mapped, is_dropped)
             for record in records
         ]
         parts += ["\n" * (line - reached), json.dumps(kept if len(kept) > 1 else kept[0])]
@@ -50,19 +69,21 @@ def _json_lines(text: str, mapped: set[str]) -> str:
     return "".join([*parts, "\n"])
 
 
-def _pruned(value: Any, mapped: set[str]) -> Any:
+def _pruned(value: Any, mapped: set[str], is_dropped: IsDropped) -> Any:
     if isinstance(value, list):
-        return [_pruned(item, mapped) for item in value]
+        return [_pruned(item, mapped, is_dropped) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {}
     for name, item in value.items():
+        if is_dropped(name):
+            continue
         if (
             not isinstance(item, str | list | dict)
             or not _is_private(name, mapped)
             or _holds_jobs(name, item)
         ):
-            kept[name] = _pruned(item, mapped)
+            kept[name] = _pruned(item, mapped, is_dropped)
         elif output := kept_output(item):
             kept[name] = output
     return kept

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from typing import Any
@@ -35,6 +36,8 @@ NO_TIME = (
 )
 # The columns that tell records from a summary of them.
 _TELLING = {"submitted_at", "ended_at", "time", "recorded_at", "status", "job_id", "batch_id", "worker_id"}
+# No column of ours has these names, yet what they hold is read.
+_READ_APART = {"issimulated", "output", "usage", "timeline"}
 
 
 def read_text(kind: Kind, text: str, options: ReadOptions) -> Reading:
@@ -55,7 +58,14 @@ def read_text(kind: Kind, text: str, options: ReadOptions) -> Reading:
         reading.notes.extend(requests.unused_mappings(grids, options))
         if "submitted_at" in reading.rows.columns and (n := reading.rows["submitted_at"].null_count()):
             reading.notes.append(NO_TIME.format(n))
-    return reading
+    unread = (name for grid in grids for name in _unread(grid, layout, options))
+    return replace(reading, unread=list(dict.fromkeys(unread)))
+
+
+def _unread(grid: Grid, layout: Layout, options: ReadOptions) -> list[str]:
+    filled = [name for name, cells in grid.columns if cells.null_count() < len(cells)]
+    others = [name for name in filled if not layout.found_in([name], options.mapping)]
+    return [name for name in (*others, *grid.passed_over) if plain_name(name) not in _READ_APART]
 
 
 def _typed(grid: Grid, layout: Layout, options: ReadOptions) -> Reading:
@@ -103,7 +113,9 @@ def header_in(text: str, layout: Layout, options: ReadOptions) -> Header | None:
 def grid_in(text: str, layout: Layout, options: ReadOptions, flatten: Flatten) -> Grid:
     if is_json(text) or not text.strip():
         rejections: list[Rejection] = []
-        return grid_of(_json_rows(text, layout, options, flatten, rejections), rejections)
+        is_read: dict[str, bool] = {}
+        grid = grid_of(_json_rows(text, layout, options, flatten, rejections, is_read), rejections)
+        return replace(grid, passed_over=sorted(name for name in is_read if not is_read[name]))
     if header := header_in(text, layout, options):
         return read_grid(text, header)
     raise UnclearTableError("no line names a known column: name them with --map")
@@ -121,9 +133,13 @@ def _flattener(kind: Kind, text: str, options: ReadOptions) -> Flatten:
 
 
 def _json_rows(
-    text: str, layout: Layout, options: ReadOptions, flatten: Flatten, rejections: list[Rejection]
+    text: str,
+    layout: Layout,
+    options: ReadOptions,
+    flatten: Flatten,
+    rejections: list[Rejection],
+    is_read: dict[str, bool],
 ) -> Iterator[tuple[int, Mapping[str, Any]]]:
-    is_read: dict[str, bool] = {}
     for record in records_in(text):
         fields = record.fields or {}
         rows = [] if record.fields is None or UNREADABLE in fields else list(flatten(fields))

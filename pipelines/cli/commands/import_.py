@@ -20,6 +20,7 @@ from pipelines.option_values import IMPORT_YEARS
 @click.option(
     "--map", "mapping", multiple=True, metavar="FIELD=COLUMN", help="A column's name: delay_ms=wait."
 )
+@click.option("--drop", multiple=True, metavar="COLUMN", help="A column not to store: user_email.")
 @click.option("--unit", type=click.Choice(["s", "ms"]), help="The unit of durations that name none.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, where unclear.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2026.")

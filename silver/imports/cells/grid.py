@@ -17,6 +17,8 @@ class Grid:
     # None for JSON.
     delimiter: str | None = None
     header_line: int = 1
+    # Fields of JSON that are none of ours, and so are not among the columns.
+    passed_over: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -26,3 +28,5 @@ class Reading:
     rejections: list[Rejection]
     # What was assumed, and the option that would change it.
     notes: list[str] = field(default_factory=list)
+    # The file's columns that hold something and are none of ours.
+    unread: list[str] = field(default_factory=list)

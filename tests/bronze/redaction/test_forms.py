@@ -3,12 +3,14 @@
 import csv
 import json
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bronze.redaction import REDACTED, redact_json, redact_text
-from tests.bronze.redaction.planted import FIRST, FORMS, SECOND, leaks, planted_and_redacted
+from bronze.redaction.frames import redact_frame
+from tests.bronze.redaction.planted import BODY, FIRST, FORMS, SECOND, leaks, planted_and_redacted
 from tests.bronze.redaction.test_redaction import as_csv, streamed
 
 OVER_LINES = [
@@ -133,3 +135,12 @@ PIECES = [*" ,;=:{}[]()\t", "DB_PASSWORD", "api_keys", "token", "auth", "--passw
 @given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join))
 def test_redacting_twice_changes_nothing_more(text):
     assert redact_text(redact_text(text)) == redact_text(text)
+
+
+def test_a_tables_cells_lose_their_secrets_and_nothing_else():
+    def frame(secret, random):
+        env = json.dumps({"MODEL_NAME": "a/b", "X": random})
+        lines = [[f"API_KEYS={secret}", None], None]
+        return pl.DataFrame({"^n.*$": [f"GH_PAT={secret}", None], "lines": lines, "env": [env, "{}"], "n": 1})
+
+    assert redact_frame(frame(FIRST, BODY)).equals(frame("[REDACTED]", "[REDACTED]"))
