@@ -1,17 +1,24 @@
 """A boot in words and rows. The terminal and the page both draw from this."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dashboards.explain import details
+from gold.advice.rates import USUAL_DOWNLOAD, USUAL_READ
 from gold.comparison.outliers import Outlier
 from silver.logs.boot import Boot
 from silver.logs.engines import ENGINES
+from silver.logs.engines.handler import HANDLER
+from silver.logs.engines.worker_vllm import WORKER_VLLM
+from silver.logs.engines.worker_vllm_env import EXTRA_ARGS
 from silver.logs.events import Event
-from silver.logs.markers import Caution, Failure
+from silver.logs.markers import Caution, Failure, Marker
+from silver.logs.settings import Settings, fitting
 from silver.logs.steps import PHASES, STEPS
 from silver.logs.timeline import MARKERS, REMAINDER, TIMER, Step
+from silver.logs.timers import ROUNDING_S
 
 BACKINGS = {TIMER: "printed timer", MARKERS: "between two lines", REMAINDER: "remainder"}
 # The phase under which a fatal line is shown.
@@ -190,8 +197,28 @@ def _step_rows(steps: Sequence[Step]) -> list[StepRow]:
     return [row for row in rows if row.seconds >= 0.05]
 
 
-def _setting(boot: Boot, step: str | None) -> str | None:
-    return ENGINES[boot["engine"]].settings.get(step) if boot["engine"] and step else None
+def _setting(boot: Boot, settings: Settings | None) -> str | None:
+    text = "; ".join(fitting(settings or (), boot.fields))
+    if boot["wrapper"] == WORKER_VLLM.name and re.search(r"(?:^| )--\w", text):
+        return f"{text} (flags go in {EXTRA_ARGS})"
+    return text or None
+
+
+def _setting_of_step(boot: Boot, step: str | None) -> str | None:
+    if not (step and boot["engine"]):
+        return None
+    own = ENGINES[boot["engine"]].settings
+    # A start script's work is the same before any engine.
+    return _setting(boot, own.get(step, HANDLER.settings.get(step)))
+
+
+def _setting_of_line(boot: Boot, marker: Marker) -> str | None:
+    """A warning, or a line that only opens a process or states a fact, is not its step's work."""
+    if marker.governed_by:
+        return _setting(boot, marker.governed_by)
+    if isinstance(marker, Caution | Failure) or marker.name in ("arguments", "attention"):
+        return None
+    return _setting_of_step(boot, marker.step)
 
 
 def _failure(boot: Boot) -> Iterator[tuple[str, str]]:
@@ -216,8 +243,7 @@ def _longest(boot: Boot, phases: list[PhaseRow]) -> Iterator[tuple[str, str]]:
     else:
         yield longest.phase, took
         yield step.step, f"{step.seconds:,.1f} s. {meaning}"
-    if setting := _setting(boot, step.step):
-        yield "governed by", setting
+    yield "governed by", _setting_of_step(boot, step.step) or "No setting is known to shorten it."
 
 
 def _remedy(advice: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -259,25 +285,19 @@ def _facts(boot: Boot) -> Iterator[tuple[str, str]]:
             weights_filesystem="on {}",
         ),
     )
-    yield "download", listed(weights_download_s="{:,.1f} s", download_gib_per_s="{:,.2f} GiB/s")
+    yield (
+        "download",
+        listed(weights_download_s="{:,.1f} s", download_gib_per_s=f"{{:,.2f}} GiB/s ({USUAL_DOWNLOAD})"),
+    )
     yield (
         "load",
         listed(
             weights_load_s="{:,.1f} s reading",
-            load_gib_per_s="{:,.2f} GiB/s",
+            load_gib_per_s=f"{{:,.2f}} GiB/s ({USUAL_READ})",
             model_load_s="{:,.1f} s in all",
         ),
     )
-    yield (
-        "compile",
-        listed(
-            compile_s="{:,.1f} s",
-            compile_cache_state="cache {}",
-            dynamo_s="Dynamo {:,.1f} s",
-            inductor_s="Inductor {:,.1f} s",
-            compile_cache_load_s="cache load {:,.1f} s",
-        ),
-    )
+    yield "compile", ", ".join(_compile_facts(boot))
     yield (
         "graphs",
         "eager"
@@ -308,6 +328,21 @@ def _facts(boot: Boot) -> Iterator[tuple[str, str]]:
         yield "container", listed(image="{}, ") + f"started {lead_s:,.0f} s before the boot's first line"
 
 
+def _compile_facts(boot: Boot) -> Iterator[str]:
+    """The waterfall's figures. Timers are each the slowest rank's, and old totals leave out a cache load."""
+    total_s, printed_s = boot.phases.get("compile"), boot["compile_s"]
+    if total_s:
+        yield f"{total_s:,.1f} s"
+    if boot["compile_cache_state"]:
+        yield f"cache {boot['compile_cache_state']}"
+    for name, label in (("dynamo", "Dynamo"), ("inductor", "Inductor"), ("compile_cache_load", "cache load")):
+        if seconds := sum(step.seconds for step in boot.steps if step.step == name):
+            yield f"{label} {seconds:,.1f} s"
+    if printed_s and abs(printed_s - (total_s or 0)) > max(ROUNDING_S, printed_s / 10):
+        omits_load = printed_s < (boot["compile_cache_load_s"] or 0)
+        yield f"printed total {printed_s:,.1f} s" + " (it leaves out the cache load)" * omits_load
+
+
 def _crash(boot: Boot) -> Iterator[tuple[str, str]]:
     if boot.crash:
         when = "just" if boot["ready_to_crash_s"] is None else f"{boot['ready_to_crash_s']:,.1f} s"
@@ -317,7 +352,9 @@ def _crash(boot: Boot) -> Iterator[tuple[str, str]]:
 
 def _warnings(boot: Boot) -> Iterator[tuple[str, str]]:
     firsts = {
-        event.marker.name: event for event in reversed(boot.events) if isinstance(event.marker, Caution)
+        event.marker.name: event
+        for event in reversed(boot.events)
+        if isinstance(event.marker, Caution) and event.marker.matters(boot.fields)
     }
     for event in sorted(firsts.values(), key=lambda event: event.row.source_line):
         yield f"line {event.row.source_line}", event.marker.says or event.marker.name
@@ -372,7 +409,7 @@ def _annotation(boot: Boot, same: list[Event]) -> Annotation:
         text=_shortened(event.row.message.strip(), LONGEST_LINE),
         meaning=event.marker.says
         or (kind.meaning if kind else "The container was started, and left no output."),
-        setting=None if isinstance(event.marker, Caution) else _setting(boot, event.marker.step),
+        setting=_setting_of_line(boot, event.marker),
         n_more=len(same) - 1,
     )
 

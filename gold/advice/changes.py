@@ -5,11 +5,11 @@ Names are stable. Where engines or versions spell a change differently, it has a
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from silver.logs.engines.vllm_settings import CACHES_AUTOTUNING, releases_with
 from silver.logs.engines.worker_vllm_env import WEIGHTS_VARIABLE, variables_for
-
-Version = tuple[int, ...]
+from silver.logs.settings import Version, is_within
 
 SMALL_CAPTURE_SIZE = 64
 
@@ -39,12 +39,7 @@ class Change:
     slows_serving: bool = False
 
     def fits(self, engine: str | None, version: Version | None) -> bool:
-        if self.engine not in (None, engine):
-            return False
-        if version:
-            return (self.since or ()) <= version and not (self.until and version >= self.until)
-        # A flag that came and went is too long a shot for an unknown version.
-        return not (self.since and self.until)
+        return self.engine in (None, engine) and is_within(version, self.since, self.until)
 
     def variables(self, env: Mapping[str, str], **figures: object) -> dict[str, str]:
         """What to set on an endpoint whose environment is `env`. Flags are spelled for worker-vllm."""
@@ -57,23 +52,22 @@ def _kept(name: str, remedy: str, engine: str | None = None, **folders: str) -> 
     return Change(name, remedy, env, engine=engine, needs_volume=True, fills_cache=True)
 
 
-def _flag(
-    name: str,
-    remedy: str,
-    flags: str,
-    since: Version | None = None,
-    until: Version | None = None,
-    *,
-    slows: bool = False,
-    needs_package: bool = False,
+def _of_vllm(
+    name: str, remedy: str, setting: str, *, slows: bool = False, needs_package: bool = False
 ) -> Change:
+    """`setting` is flags, or one NAME=value."""
+    variable, _, value = setting.partition("=")
+    env, flags = ({}, setting) if setting.startswith("--") else ({variable: value}, "")
+    since, until = releases_with(setting)
     return Change(
         name,
         remedy,
-        flags=flags,
-        engine="vllm",
-        since=since,
-        until=until,
+        env,
+        flags,
+        {},
+        "vllm",
+        since,
+        until,
         slows_serving=slows,
         needs_image_change=needs_package,
     )
@@ -93,24 +87,25 @@ CHANGES = (
     Change("cached_model", "weights_download", needs_console=True),
     _kept("weights_on_volume", "weights_download", **_HUB),
     Change("baked_weights", "weights_download", needs_image_change=True),
-    _flag("prefetch_weights", "slow_storage", "--safetensors-load-strategy prefetch", (0, 22)),
-    _flag("prefetch_weights", "slow_storage", "--safetensors-load-strategy eager", (0, 10, 2), (0, 22)),
-    _flag("fastsafetensors", "slow_storage", "--load-format fastsafetensors", (0, 8, 5), needs_package=True),
-    _flag("instanttensor", "slow_storage", "--load-format instanttensor", (0, 22), needs_package=True),
-    _flag("runai_streamer", "slow_storage", "--load-format runai_streamer", (0, 6, 6), needs_package=True),
-    _flag("fewer_graphs", "graph_capture", f"--max-cudagraph-capture-size {_SIZE}", (0, 13), slows=True),
-    _flag("fewer_graphs", "graph_capture", f"--cuda-graph-sizes {_SIZE}", (0, 10), (0, 11), slows=True),
-    _flag("fixed_kv_cache", "graph_capture", "--kv-cache-memory-bytes {kv_bytes}", (0, 10, 2)),
-    _flag("piecewise_graphs", "graph_capture", _PIECEWISE, (0, 10, 2), slows=True),
-    _flag("eager", "graph_capture", "--enforce-eager", slows=True),
+    _of_vllm("single_process", "worker_process", "--distributed-executor-backend uni"),
+    _of_vllm("prefetch_weights", "slow_storage", "--safetensors-load-strategy prefetch"),
+    _of_vllm("prefetch_weights", "slow_storage", "--safetensors-load-strategy eager"),
+    _of_vllm("fastsafetensors", "slow_storage", "--load-format fastsafetensors", needs_package=True),
+    _of_vllm("instanttensor", "slow_storage", "--load-format instanttensor", needs_package=True),
+    _of_vllm("runai_streamer", "slow_storage", "--load-format runai_streamer", needs_package=True),
+    _of_vllm("fewer_graphs", "graph_capture", f"--max-cudagraph-capture-size {_SIZE}", slows=True),
+    _of_vllm("fewer_graphs", "graph_capture", f"--cuda-graph-sizes {_SIZE}", slows=True),
+    _of_vllm("fixed_kv_cache", "graph_capture", "--kv-cache-memory-bytes {kv_bytes}"),
+    _of_vllm("piecewise_graphs", "graph_capture", _PIECEWISE, slows=True),
+    _of_vllm("eager", "graph_capture", "--enforce-eager", slows=True),
     _kept("kernel_cache", "kernel_cache", "vllm", **_KERNELS),
-    Change("skip_deep_gemm_warmup", "kernel_cache", {"VLLM_DEEP_GEMM_WARMUP": "skip"}, engine="vllm",
-        since=(0, 13)),
-    Change("skip_deep_gemm_warmup", "kernel_cache", {"VLLM_SKIP_DEEP_GEMM_WARMUP": "1"}, engine="vllm",
-        since=(0, 10, 2), until=(0, 11)),
-    _flag("skip_autotuning", "autotuning", "--no-enable-flashinfer-autotune", (0, 17), slows=True),
-    _flag("skip_mm_profiling", "encoder_profiling", "--skip-mm-profiling", (0, 10, 2)),
-    _flag("language_model_only", "encoder_profiling", "--language-model-only", (0, 17)),
+    _of_vllm("skip_deep_gemm_warmup", "kernel_cache", "VLLM_DEEP_GEMM_WARMUP=skip"),
+    _of_vllm("skip_deep_gemm_warmup", "kernel_cache", "VLLM_SKIP_DEEP_GEMM_WARMUP=1"),
+    replace(_kept("autotuning_cache", "autotuning", "vllm", VLLM_CACHE_ROOT="vllm-cache"),
+        since=CACHES_AUTOTUNING),
+    _of_vllm("skip_autotuning", "autotuning", "--no-enable-flashinfer-autotune", slows=True),
+    _of_vllm("skip_mm_profiling", "encoder_profiling", "--skip-mm-profiling"),
+    _of_vllm("language_model_only", "encoder_profiling", "--language-model-only"),
     Change("idle_timeout", "flashboot_misses", endpoint={"idle_timeout_s": "{timeout_s:.0f}"}),
     Change("flashboot", "flashboot_off", endpoint={"flashboot": "on"}),
 )

@@ -1,13 +1,13 @@
 """What a rule is made of. Its expressions read the columns of `gold.advice.starts`."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from gold.advice.changes import Version, spellings_of
+from gold.advice.changes import spellings_of
+from silver.logs.settings import Version, is_within, parse_version
 
 MEASURED, UPPER_BOUND = "measured", "upper_bound"
 
@@ -42,12 +42,8 @@ class Option:
     change: str | None = None
 
     def suits(self, case: Case) -> bool:
-        if self.engine not in (None, case["engine"]) or not self.when(case):
-            return False
-        if version := version_of(case):
-            return (self.since or ()) <= version and not (self.until and version >= self.until)
-        # A flag that came and went is too long a shot for an unknown version.
-        return not (self.since and self.until)
+        is_its_engine = self.engine in (None, case["engine"])
+        return is_its_engine and is_within(version_of(case), self.since, self.until) and bool(self.when(case))
 
 
 def options_of(
@@ -64,9 +60,7 @@ def options_of(
 
 
 def version_of(case: Case) -> Version | None:
-    """A build from an untagged checkout calls itself 0.1.dev, which says nothing."""
-    match = re.match(r"v?(?!0\.[01]\.dev)(\d{1,6})\.(\d{1,6})(?:\.(\d{1,6}))?", case["engine_version"] or "")
-    return tuple(int(part or 0) for part in match.groups()) if match else None
+    return parse_version(case["engine_version"])
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,21 @@ _TYPES = {column.name: column.type for column in BOOT} | dict.fromkeys(
 )
 _LEAST_OF_RANKS = frozenset({"kv_cache_tokens", "kv_cache_gib", "max_concurrency"})
 _ADDED_IN_A_RANK = frozenset({"weights_gib", "checkpoint_gib", "keys_gib", "values_gib", "kv_cache_mib"})
+# What the mere presence of a marker shows.
+_IMPLIED = {
+    "xla": ("device", "tpu"),
+    "deep_gemm": ("uses_deep_gemm", True),
+    "deep_gemm_compiled": ("uses_deep_gemm", True),
+}
 _QUALIFIERS = ("torch.", "LoadFormat.", "AttentionBackendEnum.")
 
 
 def facts_of(events: Sequence[Event], engine: str | None = None) -> dict[str, Any]:
     facts = _stated(events, engine)
     facts |= _timed(events, facts.get("engine_version"))
-    facts |= _compile_cache({event.marker.name for event in events})
+    names = {event.marker.name for event in events}
+    facts |= _compile_cache(names)
+    facts |= {column: value for name, (column, value) in _IMPLIED.items() if name in names}
     facts |= _bandwidths(facts)
     facts["warnings"] = sorted({event.marker.name for event in events if isinstance(event.marker, Caution)})
     return facts

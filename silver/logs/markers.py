@@ -7,6 +7,8 @@ from enum import Enum, IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from silver.logs.settings import Facts, Settings, always
+
 NUMBER = r"-?\d{1,7}(?:\.\d+)?"
 SECONDS = rf"(?P<seconds>{NUMBER})"
 PATH = r"""/[^\s'",]*"""
@@ -59,6 +61,8 @@ class Marker:
     # True for a line that traffic can repeat without end. Only the first few of a run are kept.
     is_recurring: bool = False
     n_kept: int = field(default=64, kw_only=True)
+    # For a line that states a fact, the setting behind the fact. It is shown in place of its step's.
+    governed_by: str | None = field(default=None, kw_only=True)
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -125,8 +129,12 @@ class Shutdown(Marker):
     """The process is leaving, so the next lines belong to another."""
 
 
+@dataclass(frozen=True, eq=False)
 class Caution(Marker):
-    """A warning that matters. Its name goes into the boot's `warnings`."""
+    """A warning. Its name goes into the boot's `warnings`."""
+
+    # Whether it bears on this boot's cold start. `explain` shows the others only with `--annotate`.
+    matters: Callable[[Facts], object] = field(default=always, kw_only=True)
 
 
 class Placing(Enum):
@@ -221,7 +229,7 @@ class Vocabulary:
     # A later span lies over an earlier one, and timers lie over both.
     spans: tuple[Span, ...] = ()
     # For each step, the setting that governs it.
-    settings: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Settings] = field(default_factory=dict)
     # Text that only lines about requests hold.
     traffic: tuple[str, ...] = ()
     # A boot has its start if it has a line of this stage or an earlier one.

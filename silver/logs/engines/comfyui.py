@@ -105,6 +105,7 @@ SPANS = (
 )
 
 SETTINGS = {
+    "imports": "Python's bytecode, if the image lacks it, and the speed of the disk that holds the packages",
     "node_prestartup": "remove ComfyUI-Manager from a serverless image",
     "node_import": "--disable-all-custom-nodes with --whitelist-custom-nodes, or remove unused nodes",
     "pip_install": "install the Manager's and the nodes' requirements when the image is built",

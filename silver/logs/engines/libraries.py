@@ -1,10 +1,19 @@
 """Lines from the libraries beneath every engine: Python, PyTorch, CUDA and the Hugging Face Hub."""
 
 from silver.logs.markers import Caution, Failure, Marker, Prelude, Vocabulary
+from silver.logs.settings import Facts, never
 
+# A shorter "download" only looked in the cache.
+CACHE_CHECK_S = 3
 # A script that waits for the server is refused until it listens.
 _POLLING = r"(?:Connection refused|host='(?:localhost|127\.0\.0\.1|0\.0\.0\.0)')"
 _REFUSED = r"(?:40[134] Client Error|Client error '40[134]|Unauthorized|Forbidden|Not Found)"
+
+
+def _may_download(boot: Facts) -> bool:
+    """Only vLLM times every download, and it prints nothing until one ends."""
+    has_loaded = boot["engine"] == "vllm" and (boot["model_load_s"] or boot["outcome"] == "failed")
+    return not has_loaded or (boot["weights_download_s"] or 0) >= CACHE_CHECK_S
 
 
 def _failures(cause: str, kind: str, says: str, *wordings: str) -> tuple[Failure, ...]:
@@ -25,10 +34,10 @@ MARKERS = (
     Marker("shards", r"0% Completed \| 0/(?P<n_weight_shards>\d+) ", step="weights_read",
         says="The checkpoint's files begin to be read."),
     Caution("unauthenticated_download", r"sending unauthenticated requests to the HF Hub", step="download",
-        says="Downloads without HF_TOKEN have lower rate limits."),
+        says="Downloads without HF_TOKEN have lower rate limits.", matters=_may_download),
     Caution("default_fp8_scales", r"Using FP8 KV cache but no scaling factors provided",
         step="weights_postprocess",
-        says="The FP8 KV cache has no calibrated scales, which can cost accuracy."),
+        says="The FP8 KV cache has no calibrated scales, which can cost accuracy.", matters=never),
     *_failures("gpu_out_of_memory", "out_of_memory",
         "The GPU ran out of memory. Lower the memory share, the context or the batch size.",
         "CUDA out of memory", "HIP out of memory", "CUDA error: out of memory", "HIP error: out of memory",

@@ -39,7 +39,7 @@ SYSTEM_MARKERS = (
     Marker("loaded", rf"^Loaded image(?:: {_IMAGE})?"),
     Marker("waiting", r"^image pull: \S+: pending"),
     Marker("waiting", r"^worker is ready"),
-    Marker("waiting", r"^model ready"),
+    Marker("waiting", r"^(?P<uses_cached_model>model ready)", cue="model ready"),
     *REFUSALS,
     # The cause of a refusal, where it has a line of its own.
     Failure("driver_too_old", r"nvidia-container-cli: .*unsatisfied condition: cuda", says=_OLD_DRIVER,

@@ -22,6 +22,7 @@ from silver.logs.markers import (
     Vocabulary,
     setting,
 )
+from silver.logs.settings import Setting, Settings, names_a_hub_model
 
 _ARGUMENTS = (
     r"[('{ ]model_path'?[=:] ?'(?P<model>[^']+)'",
@@ -39,6 +40,7 @@ _ARGUMENTS = (
     setting("cuda_graph_max_bs(?:_decode)?", "capture_size", r"\d{1,9}"),
     # SGLang prints no version, but its arguments show whether its graph flags are the reworked ones.
     r"(?P<splits_graph_flags>cuda_graph_max_bs_decode)'?[=:]",
+    r"[ ']device'?[=:] ?'(?P<device>[a-z]+)'",
     setting("download_dir", "download_dir", PATH),
     setting("skip_server_warmup", "skips_warmup", "True"),
 )
@@ -121,13 +123,26 @@ SPANS = (
     Span("warmup_request", ("uvicorn_ready",), (READY_LINE,)),
 )
 
-SETTINGS = {
+SETTINGS: dict[str, Settings] = {
+    "worker_spawn": "Python's bytecode, if the image lacks it: compile it there, or keep PYTHONPYCACHEPREFIX",
     "distributed_init": "--tp-size",
-    "weights_read": "--load-format, and a lasting HF_HOME",
+    "weights_read": (
+        Setting("the storage itself"),
+        Setting("a lasting HF_HOME", names_a_hub_model),
+        Setting("--load-format"),
+    ),
     "kv_allocation": "--mem-fraction-static, --context-length",
-    "graph_capture": "--cuda-graph-max-bs; --disable-cuda-graph skips it and slows serving",
+    "graph_capture": (
+        Setting(
+            "--cuda-graph-max-bs; --disable-cuda-graph skips it and slows serving",
+            lambda boot: not boot["splits_graph_flags"],
+        ),
+        Setting(
+            "--cuda-graph-max-bs-decode, --cuda-graph-max-bs-prefill", lambda boot: boot["splits_graph_flags"]
+        ),
+    ),
     "kernel_warmup": "run python -m sglang.compile_deep_gemm once, and keep ~/.cache/deep_gemm",
-    "warmup_request": "--skip-server-warmup",
+    "warmup_request": "--skip-server-warmup leaves it to the first request",
 }
 
 SGLANG = Vocabulary(

@@ -59,6 +59,7 @@ SPANS = (
 )
 
 SETTINGS = {
+    "weights_read": "the storage itself; --quantize, where weights are quantised as they load",
     "download": "keep HUGGINGFACE_HUB_CACHE on a volume",
     "final_warmup": "--max-batch-prefill-tokens, --cuda-graphs",
 }

@@ -2,6 +2,7 @@
 
 import re
 
+from silver.logs.engines.vllm_settings import SETTINGS
 from silver.logs.markers import (
     FIRST_LINE,
     NUMBER,
@@ -25,6 +26,7 @@ from silver.logs.markers import (
     Vocabulary,
     setting,
 )
+from silver.logs.settings import never
 
 # The logo's block characters, however they were decoded.
 _LOGO = r"(?:[^\x00-\x7f]|[?#])"
@@ -40,6 +42,7 @@ GIVEN = (
     setting("max_cudagraph_capture_size", "capture_size", r"\d{1,9}"),
     setting("max_capture_size", "capture_size", r"\d{1,9}"),
     setting("safetensors_load_strategy", "load_strategy", "eager|prefetch"),
+    setting("distributed_executor_backend", "executor_backend", "mp|ray|uni"),
     setting("download_dir", "download_dir", PATH),
     setting("kv_cache_memory_bytes", "kv_cache_bytes", r"\d+"),
     r"(?P<skips_mm_profiling>skip[-_]mm[-_]profiling|language[-_]model[-_]only)(?:'?(?:: |=| )True|$| --)",
@@ -48,6 +51,7 @@ _CONFIG = (
     *GIVEN,
     r"config: model='(?P<model>[^']+)'",
     r"speculative_config=SpeculativeConfig\([^)]*?model='(?P<draft_model>[^']+)'",
+    r"device_config=(?P<device>[a-z]+),",
     r" dtype=(?P<dtype>[\w.]+),",
     r"max_seq_len=(?P<context_tokens>\d+),",
     r" load_format=(?P<load_format>[\w.]+),",
@@ -81,7 +85,8 @@ _NO_MODEL = "The model was not found. Check its name, its files and HF_TOKEN."
 
 # fmt: off
 MARKERS = (
-    Prelude("import", r"Automatically detected platform", step="imports", says=_IMPORTED),
+    Prelude("import", r"Automatically detected platform", step="imports", says=_IMPORTED,
+        facts=(r"platform (?P<device>[a-z]+)",), trust=3),
     Prelude("import", r"No platform detected", step="imports", says=_IMPORTED),
     Prelude("import", r"Registered model loader", step="imports", says=_IMPORTED),
     Prelude("import", r"Available plugins for group", step="imports", says=_IMPORTED),
@@ -102,9 +107,9 @@ MARKERS = (
     Marker("architecture", r"Resolved architecture: ", Stage.CONFIG, "model_config"),
     Marker("architecture", r"This model supports multiple tasks", Stage.CONFIG, "model_config"),
     Marker("configured", r"Using max model len (?P<context_tokens>\d+)", Stage.CONFIG, "model_config",
-        "The context length is settled."),
+        "The context length is settled.", governed_by="--max-model-len"),
     Marker("configured", r"Defaulting to use (?:mp|ray) for distributed inference", Stage.CONFIG,
-        "model_config"),
+        "model_config", governed_by="--distributed-executor-backend"),
     Opening("engine", r"Initializing an? (?:V[01] )?LLM engine \(v?(?P<engine_version>[^)]+)\)", Stage.ENGINE,
         "engine_spawn", "The engine's process is up. This line holds its whole configuration.",
         cue=" LLM engine (", facts=_CONFIG, trust=2),
@@ -237,13 +242,15 @@ MARKERS = (
     Shutdown("asleep", r"seconds to fall asleep", is_recurring=True),
     Shutdown("awake", r"seconds to wake up", is_recurring=True),
     Caution("default_fp8_scales", r"Using KV cache scaling factor 1\.0", step="weights_postprocess",
-        says=_FP8),
+        says=_FP8, matters=never),
     Caution("default_fp8_scales", r"Checkpoint does not provide a q scaling factor",
-        step="weights_postprocess", says=_FP8),
-    Caution("default_fp8_scales", r"Using uncalibrated q_scale", step="weights_postprocess", says=_FP8),
+        step="weights_postprocess", says=_FP8, matters=never),
+    Caution("default_fp8_scales", r"Using uncalibrated q_scale", step="weights_postprocess", says=_FP8,
+        matters=never),
     Caution("sampling_defaults_overridden", r"sampling parameters have been overridden",
         step="frontend_warmup",
-        says="The model's own sampling defaults apply. --generation-config vllm keeps vLLM's."),
+        says="The model's own sampling defaults apply. --generation-config vllm keeps vLLM's.",
+        matters=never),
     Failure("gpu_out_of_memory", r"not enough GPU memory",
         says="The weights do not fit. Use a larger GPU, more of them, or a quantised model.",
         kind="out_of_memory"),
@@ -351,29 +358,6 @@ SPANS = (
     Span("http_start", ("server",), (READY_LINE,)),
 )
 # fmt: on
-
-_CACHE = "keep VLLM_CACHE_ROOT on storage that outlives the container"
-SETTINGS = {
-    "model_config": "HF_HUB_OFFLINE=1 once the model is cached",
-    "worker_spawn": "--distributed-executor-backend, --tensor-parallel-size",
-    "distributed_init": "--tensor-parallel-size, --pipeline-parallel-size",
-    "download": "keep HF_HOME or --download-dir, or bake the weights into the image",
-    "weights_read": "--load-format, --safetensors-load-strategy, and the storage itself",
-    "model_setup_other": "the storage that the weights are read from, or a download that printed no timer",
-    "weights_postprocess": "--quantization, --kv-cache-dtype",
-    "dynamo": f"{_CACHE}; --enforce-eager skips it and slows serving",
-    "inductor": _CACHE,
-    "compile_cache_load": "VLLM_CACHE_ROOT",
-    "compile_artifacts": _CACHE,
-    "encoder_profile": "--skip-mm-profiling, --language-model-only",
-    "memory_profile": "--gpu-memory-utilization, --kv-cache-memory-bytes",
-    "graph_estimate": "--kv-cache-memory-bytes, VLLM_ENABLE_STARTUP_PLAN=1",
-    "graph_capture": "--max-cudagraph-capture-size; --enforce-eager skips it and slows serving",
-    "kv_allocation": "--max-model-len, --kv-cache-dtype, --gpu-memory-utilization",
-    "kernel_warmup": "keep ~/.cache/flashinfer and ~/.triton on storage that outlives the container; "
-    "VLLM_DEEP_GEMM_WARMUP=skip leaves DeepGEMM's share to the first requests",
-    "autotune": "--no-enable-flashinfer-autotune",
-}
 
 
 def _has_running_totals(version: str | None) -> bool | None:

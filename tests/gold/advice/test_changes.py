@@ -41,7 +41,7 @@ def test_no_change_sets_a_variable_that_the_worker_ignores():
 
 def test_a_change_is_spelled_for_the_version():
     assert change_named("fewer_graphs", "vllm", (0, 10, 2)).flags == "--cuda-graph-sizes 64"
-    assert change_named("fewer_graphs", "vllm", (0, 9, 2)) is None
+    assert change_named("fewer_graphs", "vllm", (0, 8, 5)) is None
 
 
 def test_an_ignored_variable_does_not_count_as_applied():
