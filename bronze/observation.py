@@ -78,6 +78,8 @@ class Landed:
 
     observation: Observation
     chunks: Callable[[], Iterator[bytes]]
+    # As JSON, the landed setting that its reader asked for, if one is in force.
+    setting: str | None = None
 
     def text(self) -> str:
         return b"".join(self.chunks()).decode(errors="replace")

@@ -14,6 +14,7 @@ from gold.advice.ranking import advice_for
 from gold.comparison.outliers import Outlier, outliers, worker
 from pipelines.notes import OnNote, collected_notes
 from pipelines.output_files import refuse_to_overwrite
+from pipelines.settings_file import read_markers
 from silver.logs.boot import Boot
 from silver.logs.parse import boots_in_files
 
@@ -79,7 +80,9 @@ class Explanation(list[ExplainedBoot]):
 
 def explain(files: Sequence[str], *, timezone: str | None = None, year: int | None = None) -> Explanation:
     with collected_notes() as (notes, note):
-        boots = boots_in_files(_texts(files, note), timezone=timezone, year=year)
+        boots = boots_in_files(
+            _texts(files, note), timezone=timezone, year=year, markers=read_markers(), on_note=note
+        )
         if not boots:
             where = ", ".join("standard input" if file == STANDARD_INPUT else file for file in files)
             note(

@@ -19,9 +19,11 @@ from pydantic import (
 )
 
 from bronze.errors import MisuseError
+from pipelines.marker_settings import MarkerRules
+from pipelines.settings_file import SETTINGS_FILE as SETTINGS_FILE  # Released under this name.
+from pipelines.settings_file import settings_file
 from pipelines.toml_file import Section, describe_faults, read_toml
 
-SETTINGS_FILE = "coldstart.toml"
 DEFAULT_LAKE = "lake"
 
 
@@ -118,6 +120,7 @@ class Settings(Section):
     thresholds: Thresholds = Thresholds.model_construct()
     labels: tuple[LabelRule, ...] = ()
     prices: tuple[Price, ...] = ()
+    markers: MarkerRules = ()
 
     _file: Path | None = PrivateAttr(None)
 
@@ -133,7 +136,8 @@ class Settings(Section):
         return [folder / Path(name).expanduser() for name in self.campaigns]
 
     def affecting_results(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include={"thresholds", "labels", "prices"}, exclude_defaults=True)
+        landed = {"thresholds", "labels", "prices", "markers"}
+        return self.model_dump(mode="json", include=landed, exclude_defaults=True)
 
 
 class _Whereabouts(BaseModel):
@@ -145,13 +149,13 @@ class _Whereabouts(BaseModel):
 
 def read_settings(lake: str | None = None) -> Settings:
     """An option beats the environment, which beats the file."""
-    file = _settings_file()
+    file = settings_file()
     return _completed(read_toml(file, Settings) if file else Settings(), file, lake)
 
 
 def read_whereabouts(lake: str | None = None) -> Settings:
     """Only `lake` and `[runpod]`, so that a mistake elsewhere in the file cannot keep a worker running."""
-    file = _settings_file()
+    file = settings_file()
     found = read_toml(file, _Whereabouts) if file else _Whereabouts()
     return _completed(Settings(lake=found.lake, runpod=found.runpod), file, lake)
 
@@ -171,14 +175,6 @@ def _completed(settings: Settings, file: Path | None, lake: str | None) -> Setti
     settings = settings.model_copy(update={"lake": lake, "runpod": _with_environment(settings.runpod)})
     settings._file = file
     return settings
-
-
-def _settings_file() -> Path | None:
-    if named := os.environ.get("COLDSTART_SETTINGS"):
-        if not Path(named).is_file():
-            raise MisuseError(f"COLDSTART_SETTINGS names {named}, which is not a file")
-        return Path(named).absolute()
-    return Path(SETTINGS_FILE).absolute() if Path(SETTINGS_FILE).is_file() else None
 
 
 def _with_environment(runpod: RunpodSettings) -> RunpodSettings:

@@ -95,6 +95,8 @@ class Extract:
     read: Callable[[Sequence[Landed]], Frames]
     # False for a step that reads only what the ledger says, whose work does not grow with the files' size.
     reads_content: bool = True
+    # A key of the landed settings that its rows depend on. Each file is given that key's value.
+    setting: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from silver.logs.engines.worker_vllm_env import EXTRA_ARGS
 from silver.logs.events import Event
 from silver.logs.markers import Caution, Failure, Marker
 from silver.logs.settings import Settings, fitting
-from silver.logs.steps import PHASES, STEPS
+from silver.logs.steps import PHASES, STEPS, meaning_of
 from silver.logs.timeline import MARKERS, REMAINDER, TIMER, Step
 from silver.logs.timers import ROUNDING_S
 
@@ -236,7 +236,7 @@ def _longest(boot: Boot, phases: list[PhaseRow]) -> Iterator[tuple[str, str]]:
     step = max(longest.steps, key=lambda row: row.seconds)
     took, meaning = (
         f"{longest.seconds:,.1f} s, {longest.share:.0%} of the time shown.",
-        STEPS[step.step].meaning,
+        meaning_of(step.step),
     )
     if step.step == longest.phase and len(longest.steps) == 1:
         yield longest.phase, f"{took} {meaning}"

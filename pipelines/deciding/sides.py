@@ -19,6 +19,7 @@ from pipelines.importing.folders import Found, files_under
 from pipelines.lake.browsing import state_notes
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.notes import OnNote, ignore
+from pipelines.settings_file import read_markers
 from silver.fleet.endpoint_names import Names, latest_names
 from silver.imports.kinds import HEAD_BYTES, is_log
 from silver.imports.options import ReadOptions
@@ -144,7 +145,7 @@ def _read_logs(files: list[Found], note: OnNote) -> Starts:
             except NotTextError as error:
                 note(f"Skipped {error}")
 
-    return {BOOT: samples.from_boots(boots_in_files(texts()))}
+    return {BOOT: samples.from_boots(boots_in_files(texts(), markers=read_markers()))}
 
 
 def _read_lake(lake: Lake, side: str, wants_requests: bool, note: OnNote) -> tuple[Starts, Names, bool]:

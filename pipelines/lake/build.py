@@ -9,12 +9,13 @@ from functools import partial
 
 from bronze.lake import Lake
 from bronze.ledger import SEGMENT_ENTRIES
+from bronze.observation import Kind
 from pipelines.lake import catalog
 from pipelines.lake.checksums import Checker, DamagedFilesError, stored_stamps
 from pipelines.lake.crew import Crew
 from pipelines.lake.derive import Deriver
 from pipelines.lake.manifest import Files, Manifest, read_manifest, write_manifest
-from pipelines.lake.pieces import Extracted, extract, plan_pieces, segment_of
+from pipelines.lake.pieces import Extracted, Piece, extract, plan_pieces, segment_of, settings_at
 from silver.contract import Extract
 
 BUILD_LOCK = "build"
@@ -60,7 +61,10 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
     manifest = _reusable_build(lake, last, length, is_simulated, stored)
     if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
         with Crew() as crew:
-            extracted = _extract_all(lake, length, manifest, crew, progress)
+            first_segment = _first_open_segment(lake, length, manifest)
+            settings = manifest.settings if manifest and first_segment else settings_at(lake, length)
+            pieces = plan_pieces(lake, length, first_segment, settings)
+            extracted = _extract_all(lake, pieces, first_segment, manifest, crew, progress)
             deriver = Deriver(lake.storage, is_simulated, manifest, crew, checker)
             tables = _derive_all(deriver, extracted.tables, progress)
         manifest = Manifest(
@@ -73,6 +77,7 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
             is_simulated=is_simulated,
             step_versions={name: catalog.step_version(t.step) for name, t in catalog.tables().items()},
             unreadable=extracted.unreadable,
+            settings=settings,
         )
         stored = stored_stamps(lake.storage)
     stamps = {key: stored.get(key, "") for files in manifest.tables.values() for key in files}
@@ -110,15 +115,21 @@ def _first_open_segment(lake: Lake, length: int, previous: Manifest | None) -> i
     for entry in lake.ledger.newest_first():
         if entry.number < previous.ledger_length:
             break
-        if entry.number < length and any(observation.replaces for observation in entry.observations):
+        if entry.number < length and any(
+            seen.replaces or seen.kind == Kind.SETTINGS for seen in entry.observations
+        ):
             return 0
     return previous.ledger_length // SEGMENT_ENTRIES
 
 
 def _extract_all(
-    lake: Lake, length: int, previous: Manifest | None, crew: Crew, progress: Progress
+    lake: Lake,
+    pieces: list[Piece],
+    first_segment: int,
+    previous: Manifest | None,
+    crew: Crew,
+    progress: Progress,
 ) -> Extracted:
-    first_segment = _first_open_segment(lake, length, previous)
     known = previous.tables if previous else {}
     tables = {
         name: {key: n for key, n in known.get(name, {}).items() if segment_of(key) < first_segment}
@@ -126,7 +137,7 @@ def _extract_all(
         if isinstance(table.step, Extract)
     }
     pending = []
-    for piece in plan_pieces(lake, length, first_segment):
+    for piece in pieces:
         keys = piece.keys
         if all(key in known.get(name, {}) for name, key in keys.items()):
             for name, key in keys.items():

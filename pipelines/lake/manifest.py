@@ -27,6 +27,8 @@ class Manifest:
     # For each file, its checksum, and the storage's stamp when that was taken. A copy has other stamps.
     checksums: dict[str, str] = field(default_factory=dict, repr=False)
     stamps: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    # The landed settings that were in force, as JSON.
+    settings: str = "{}"
 
     def n_rows(self, table: str) -> int:
         return sum(self.tables[table].values())

@@ -1,5 +1,6 @@
 """Extraction: bronze is cut into independent pieces, each read again only if it or its parser changes."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ import polars as pl
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
 from bronze.ledger import Entry, n_segments
-from bronze.observation import Observation
+from bronze.observation import Kind, Observation
 from bronze.redaction import redact_text
 from bronze.redaction.frames import redact_frame
 from pipelines.lake import catalog
@@ -29,6 +30,8 @@ class Piece:
     segment: int
     observations: tuple[Observation, ...]
     is_simulated: bool
+    # As JSON, the landed setting that the step reads by.
+    setting: str | None = None
 
     @property
     def tables(self) -> list[Table]:
@@ -46,7 +49,7 @@ class Piece:
 
     @property
     def keys(self) -> dict[str, str]:
-        made_from = [catalog.step_version(self.step), str(self.is_simulated)]
+        made_from = [catalog.step_version(self.step), str(self.is_simulated), self.setting or ""]
         name = catalog.digest([*made_from, *(observation.id for observation in self.observations)])
         return {table.name: file_key(table, f"{self.segment:06d}-{name}") for table in self.tables}
 
@@ -66,8 +69,17 @@ def share_of(piece: Piece, n_shares: int) -> int:
     return int(piece.observations[0].id, 16) % n_shares if piece.observations else 0
 
 
-def plan_pieces(lake: Lake, length: int, first_segment: int = 0) -> list[Piece]:
-    """The pieces of a ledger of that length. Landing more changes only those of its last segment."""
+def settings_at(lake: Lake, length: int) -> str:
+    """The settings in force in a ledger of that length, as JSON."""
+    entries = (entry for n in range(n_segments(length)) for entry in lake.ledger.segment(n, length))
+    landed = [seen for entry in entries for seen in entry.observations if seen.kind == Kind.SETTINGS]
+    latest = max(landed, key=lambda seen: (seen.observed_at, seen.sha256), default=None)
+    return lake.read(latest).text() if latest else "{}"
+
+
+def plan_pieces(lake: Lake, length: int, first_segment: int = 0, settings: str | None = None) -> list[Piece]:
+    """The pieces of a ledger of that length. Landing more data changes only those of its last segment."""
+    in_force = json.loads(settings or settings_at(lake, length))
     spans = [
         (segment, landed)
         for segment in range(first_segment, n_segments(length))
@@ -82,13 +94,14 @@ def plan_pieces(lake: Lake, length: int, first_segment: int = 0) -> list[Piece]:
         if not isinstance(step, Extract):
             continue
         names = tuple(table.name for table in tables)
+        setting = json.dumps(in_force[step.setting]) if step.setting in in_force else None
         if first_segment == 0:
             # A piece with nothing in it gives a table its columns before there is any data.
             pieces.append(Piece(names, 0, (), is_simulated))
         for segment, landed in spans:
             current = [seen for seen in landed if seen.kind in step.kinds and seen.id not in replaced]
             runs = _cut(current, PIECE_BYTES if step.reads_content else math.inf)
-            pieces += [Piece(names, segment, run, is_simulated) for run in runs]
+            pieces += [Piece(names, segment, run, is_simulated, setting) for run in runs]
     return pieces
 
 
@@ -135,9 +148,8 @@ def extract(lake: Lake, piece: Piece) -> Extracted:
 
 def _read(lake: Lake, piece: Piece) -> Frames | BaseException:
     try:
-        frames = (
-            piece.step.read([lake.read(seen) for seen in piece.observations]) if piece.observations else {}
-        )
+        files = [replace(lake.read(seen), setting=piece.setting) for seen in piece.observations]
+        frames = piece.step.read(files) if files else {}
         # Bronze was redacted by the rules of its day.
         return {
             table.name: redact_frame(conform(table, frames.get(table.name), is_simulated=piece.is_simulated))

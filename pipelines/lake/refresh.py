@@ -14,6 +14,7 @@ from pipelines.lake.manifest import Manifest, read_manifest
 from pipelines.lake.reader import DamagedTableError, NotBuiltError, Snapshot, read_consistently
 from pipelines.settings import Settings
 from silver.context.gpus import CARDS
+from silver.logs.own_markers import markers_from, unmatched_notes
 
 
 def refresh(
@@ -27,7 +28,7 @@ def refresh(
 
 
 def land_settings(lake: Lake, settings: Settings) -> None:
-    """Land thresholds, rules and prices if they changed. Someone with none leaves another's in force."""
+    """Land the settings that change results, if they changed. Someone with none leaves another's in force."""
     is_simulated = lake.ledger.is_simulated()
     if settings.file is None or is_simulated is None:
         return
@@ -64,6 +65,9 @@ def warnings(snapshot: Snapshot) -> list[str]:
     if snapshot.manifest.n_rows("silver.rule_matches"):
         unmatched = snapshot.table("silver.rule_matches").filter(n_rows=0)["rule"]
         found += [f"Rule {rule} of [[labels]] in coldstart.toml matches nothing." for rule in unmatched]
+    if markers := markers_from(json.loads(snapshot.manifest.settings).get("markers", ())):
+        marks = snapshot.scan("silver.log_events").select("own_marks").drop_nulls().unique().collect()
+        found += unmatched_notes(markers, marks["own_marks"])
     if snapshot.manifest.n_rows("silver.price_rules"):
         found += [
             f"Price {rule} of [[prices]] in coldstart.toml is for '{gpu}', which is no known card or pool."

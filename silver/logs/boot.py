@@ -89,8 +89,11 @@ def unknown_fields() -> dict[str, Any]:
     return dict(_UNKNOWN)
 
 
-def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
-    """`is_wrapped` says that the engine's wrapper ran the stream's earlier boots."""
+def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool, own_ready: Event | None = None) -> Boot:
+    """`is_wrapped` says that the engine's wrapper ran the stream's earlier boots.
+
+    `own_ready` is the line of the run that a user's marker names as ready.
+    """
     engine = ENGINES[run.engine]
     is_wrapped = run.engine in WRAPPERS and (
         is_wrapped or any(e.vocabulary is WRAPPERS[run.engine] for e in run.events)
@@ -98,7 +101,8 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
     is_server = (
         is_wrapped or run.has_api_tag or any(e.marker.name in ("banner", "server") for e in run.events)
     )
-    ready = _ready_line(run, is_server=is_server)
+    listening = _ready_line(run, is_server=is_server)
+    ready = own_ready or listening
     failure = None if ready else cause_in(run.events)
     last = ready or failure
     events = run.events[: run.events.index(last) + 1] if last else run.events
@@ -127,7 +131,7 @@ def boot_of(run: Run, calendar: Calendar, *, is_wrapped: bool) -> Boot:
         if is_start_missing and (reach := earliest_start(events)) is not None and reach < start - ROUNDING_S:
             start = reach
         boot.start, boot.ready = start, end if ready else None
-        boot.steps = steps_between(start, end, events, engine, ready)
+        boot.steps = steps_between(start, end, events, engine, listening if listening in events else ready)
         loaded = [
             e.at
             for e in events

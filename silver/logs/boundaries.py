@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from silver.logs.engines import ENGINES
 from silver.logs.engines.handler import PROGRAMS
 from silver.logs.engines.runpod import SDK, SYSTEM
-from silver.logs.events import CONTEXT, EDGE, Event
+from silver.logs.events import CONTEXT, EDGE, OWN, Event
 from silver.logs.markers import (
     Entry,
     Failure,
@@ -81,7 +81,7 @@ def runs_in(events: Iterable[Event]) -> list[Run]:
             run, loose = None, []
             continue
         if (
-            event.marker.name == EDGE
+            event.marker.name in (EDGE, OWN)
             or event.vocabulary is PROGRAMS
             or isinstance(event.marker, JobStart | JobEnd)
         ):

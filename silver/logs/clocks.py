@@ -72,7 +72,11 @@ def date_events(events: Sequence[Event]) -> Calendar:
     if not is_stamped:
         # A date counts only if some known line is of its year: any other is another program's.
         pairs = list(zip(events, moments, strict=True))
-        years = {moment.year for event, moment in pairs if moment and event.row.marker not in (EDGE, CONTEXT)}
+        years = {
+            moment.year
+            for event, moment in pairs
+            if moment and (event.row.own_marks or event.row.marker not in (EDGE, CONTEXT))
+        }
         moments = [
             moment
             if moment and event.row.marker != EDGE and (moment.year in years or _is_yearless(event))

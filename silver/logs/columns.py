@@ -160,7 +160,7 @@ JOB = (
     Column("ended_at", INSTANT, "When it ended, whether or not it succeeded."),
     Column("seconds", NUMBER, "Its duration. Null if it did not end, or overlaps others and has no id."),
     Column("backing", TEXT, "timer (the workload printed it) or markers (two lines bound it)."),
-    Column("source_line", INTEGER, "Its first line."),
+    *SOURCE_COLUMNS,
 )
 
 CONTAINER = (

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from silver.logs.engines import N_REMEMBERED_MESSAGES, NAMED, first_match
 from silver.logs.markers import Marker, Vocabulary
+from silver.logs.own_markers import Mark, marks_from
 
 # An engine's dated line with no known wording, and any line kept only for its stamp or a silence.
 CONTEXT, EDGE = "context", "edge"
+# Any other line that only a user's own marker knows.
+OWN = "own"
 
 _NO_VOCABULARY = Vocabulary("", ())
-_UNMARKED = {name: Marker(name, "") for name in (CONTEXT, EDGE)}
+_UNMARKED = {name: Marker(name, "") for name in (CONTEXT, EDGE, OWN)}
 _UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|[hms])")
 _PART = re.compile(r"(?:^|, )([^:,]{1,80}): (\d{1,7}(?:\.\d+)?)s")
@@ -42,6 +45,7 @@ class EventRow(NamedTuple):
     job_id: str | None = None
     is_after_silence: bool = False
     is_before_silence: bool = False
+    own_marks: str | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -62,6 +66,18 @@ class Event:
     def rank(self) -> str:
         """Who wrote the line. A worker is renamed as it boots, and keeps its pid."""
         return _rank_of(self.row.process or "")
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        """What users' own markers say of it."""
+        return marks_from(self.row.own_marks) if self.row.own_marks else ()
+
+    def has_role(self, role: str) -> bool:
+        return self.row.own_marks is not None and any(mark.role == role for mark in self.marks)
+
+    def seconds_since(self, earlier: "Event") -> float | None:
+        is_timed = self.is_dated and earlier.is_dated
+        return round(max(0.0, (self.at or 0) - (earlier.at or 0)), 3) if is_timed else None
 
     @property
     def is_progress(self) -> bool:

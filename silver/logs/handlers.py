@@ -50,7 +50,7 @@ def handler_boot(life: Life, calendar: Calendar, usual: str | None) -> Boot | No
     if last := ready or failure:
         events = events[: events.index(last) + 1]
     known = [event for event in events if event.marker.pattern]
-    anchor = next(iter(life.signs), known[0] if known else events[0])
+    anchor = next(iter(life.signs), next((e for e in events if e.marker.pattern or e.marks), events[0]))
     total = next((event for event in known if isinstance(event.marker, Breakdown)), None)
     is_start_missing = not (total or _has_start(life, events, engine))
 
@@ -103,13 +103,16 @@ def _steps(
 
 
 def _is_a_boot(life: Life, usual: str | None) -> bool:
-    if workload_of(life):
+    if workload_of(life) or life.first.keys() & {"own.ready", "own.first_line"}:
         return True
     if usual and not ENGINES[usual].starts_with_container:
         # That engine's lines were missed, or are still to come.
         return False
     if any(sign.vocabulary is not SYSTEM for sign in life.signs):
         return True
+    if not life.signs and life.first.keys() & {"own.start", "own.timer"}:
+        # A user's step may as well be part of a job, in a log that missed the start.
+        return not any(e.vocabulary is SDK or e.row.envelope == "api" for e in life.events)
     if "system.start" in life.first and any(e.marker.pattern or e.row.source for e in life.output):
         return True
     # A poll that shows no output has missed it. Refusals and silent crashes are the container's to tell.
@@ -129,7 +132,7 @@ def _first_line(life: Life) -> Event:
 
 
 def _has_start(life: Life, events: Sequence[Event], engine: Vocabulary) -> bool:
-    if life.first.keys() & {"entry", "system.start", "system.create", "script", "launch"}:
+    if life.first.keys() & {"entry", "system.start", "system.create", "script", "launch", "own.first_line"}:
         return True
     if life.run:
         return any(
@@ -144,6 +147,8 @@ def _ready_line(life: Life) -> Event | None:
         isinstance(e.marker, Failure) and e.marker.is_boot_only and e.vocabulary is SDK for e in life.events
     ):
         return None
+    if named := life.first.get("own.ready"):
+        return named
     own, sdk = life.run.ready or quiet_ready_line(life.run) if life.run else None, _sdk_ready_line(life)
     if own and own not in life.events:
         own = None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from silver.logs.events import Event
 from silver.logs.markers import Breakdown, Placing, Span, Timer
+from silver.logs.own_markers import END, START, TIMER, Mark
 from silver.logs.timers import ROUNDING_S
 
 
@@ -38,13 +39,7 @@ def items_in(
                 continue
             first = opened.pop((span, name))
             if marker.name in span.until:
-                is_timed = first.is_dated and event.is_dated
-                add(
-                    span.step,
-                    first,
-                    round(max(0.0, (event.at or 0) - (first.at or 0)), 3) if is_timed else None,
-                    event,
-                )
+                add(span.step, first, event.seconds_since(first), event)
         if isinstance(marker, Breakdown):
             found += (
                 (
@@ -90,3 +85,37 @@ def _is_redrawn(earlier: Event, event: Event) -> bool:
         and abs((event.at or 0) - (earlier.at or 0)) <= ROUNDING_S
         and abs(event.seconds - earlier.seconds) <= ROUNDING_S
     )
+
+
+class OwnWork(NamedTuple):
+    mark: Mark
+    first: Event
+    # None where the lines stop before its end.
+    last: Event | None
+    seconds: float | None
+
+    def item(self, *, is_in_first_job: bool = False) -> Item:
+        step = self.mark.step or ""
+        name = self.mark.item or step
+        return Item(step, name, self.seconds, False, is_in_first_job, self.first.row.source_line)
+
+
+def own_work_in(events: Sequence[Event]) -> list[OwnWork]:
+    """A start that comes again before its end changes nothing, unless it names another item."""
+    found = []
+    opened: dict[tuple[int, str | None], OwnWork] = {}
+    for event in events:
+        # One line may end a step and start it again.
+        for mark in sorted(event.marks, key=lambda mark: mark.role != END):
+            if mark.role == TIMER:
+                found.append(OwnWork(mark, event, event, mark.seconds))
+            elif mark.role == START:
+                opened.setdefault((mark.rule, mark.item), OwnWork(mark, event, None, None))
+            elif mark.role == END:
+                own = (key for key in opened if key[0] == mark.rule)
+                if key := next(
+                    (key for key in own if not (mark.item and key[1]) or key[1] == mark.item), None
+                ):
+                    work = opened.pop(key)
+                    found.append(work._replace(last=event, seconds=event.seconds_since(work.first)))
+    return [*found, *opened.values()]

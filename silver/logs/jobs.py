@@ -8,7 +8,7 @@ from typing import NamedTuple
 from silver.logs.clocks import Calendar
 from silver.logs.engines.runpod import SDK
 from silver.logs.events import Event
-from silver.logs.items import Item, items_in
+from silver.logs.items import Item, items_in, own_work_in
 from silver.logs.markers import N_JOBS, JobEnd, JobStart, Span
 from silver.logs.steps import STEPS
 from silver.logs.timeline import MARKERS, TIMER
@@ -22,6 +22,8 @@ class Job(NamedTuple):
     ended_at: datetime | None
     seconds: float | None
     backing: str | None
+    source_file: str
+    source_sha256: str | None
     source_line: int
 
 
@@ -40,9 +42,7 @@ class JobLines:
     def seconds(self) -> float | None:
         if self.last and self.is_printed:
             return self.last.seconds
-        if self.last and self.is_paired and self.first.is_dated and self.last.is_dated:
-            return round(max(0.0, (self.last.at or 0) - (self.first.at or 0)), 3)
-        return None
+        return self.last.seconds_since(self.first) if self.last and self.is_paired else None
 
     @property
     def end(self) -> float | None:
@@ -56,8 +56,10 @@ class JobLines:
 
     def job(self, calendar: Calendar) -> Job:
         backing = None if self.seconds is None else TIMER if self.is_printed else MARKERS
-        times = calendar.instant(self.start), calendar.instant(self.end)
-        return Job(_job_id(self.first), *times, self.seconds, backing, self.first.row.source_line)
+        start, end = calendar.instant(self.start), calendar.instant(self.end)
+        row = self.first.row
+        source = row.source_file, row.source_sha256, row.source_line
+        return Job(_job_id(self.first), start, end, self.seconds, backing, *source)
 
 
 def first_jobs(events: Sequence[Event]) -> list[JobLines]:
@@ -103,18 +105,25 @@ def loading_in(
 ) -> tuple[list[Item], float | None]:
     """The items within a job, and the seconds that its downloads and loads cover, overlaps counted once."""
     inside = events[events.index(job.first) : events.index(job.last) + 1 if job.last else None]
-    items = items_in(inside, spans, is_in_first_job=True)
+    items = [
+        *(
+            (item, last, STEPS[item.step].phase)
+            for item, last in items_in(inside, spans, is_in_first_job=True)
+        ),
+        *(
+            (own.item(is_in_first_job=True), own.last, own.mark.phase)
+            for own in own_work_in(inside)
+            if own.last
+        ),
+    ]
     loads = sorted(
         (last.at - item.seconds, last.at)
-        for item, last in items
-        if STEPS[item.step].phase in _LOADING
-        and item.seconds is not None
-        and last.is_dated
-        and last.at is not None
+        for item, last, phase in items
+        if phase in _LOADING and item.seconds is not None and last.is_dated and last.at is not None
     )
     # A prestart hook may have begun to load before the job came.
     covered_s, reached = 0.0, job.start
     for start, end in loads:
         since = start if reached is None else max(start, reached)
         covered_s, reached = covered_s + max(0, end - since), max(since, end)
-    return [item for item, _ in items], round(covered_s, 3) if loads else None
+    return [item for item, *_ in items], round(covered_s, 3) if loads else None

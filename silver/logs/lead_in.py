@@ -35,7 +35,9 @@ def add_lead_in(boot: Boot, life: Life, calendar: Calendar) -> None:
 def _lines_before(first: Event, at: float, life: Life) -> list[Event]:
     """With no sign of a container's start, what precedes a prompt or a long silence is another command's."""
     lines = [event for event in life.events[: life.events.index(first)] if is_output(event)]
-    if "system.start" in life.first or any(isinstance(event.marker, Entry | Launch) for event in lines):
+    if life.first.keys() & {"system.start", "own.first_line"} or any(
+        isinstance(event.marker, Entry | Launch) for event in lines
+    ):
         return lines
     if not life.has_first_line:
         return []

@@ -9,6 +9,7 @@ from silver.logs.boundaries import Run
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.events import Event
 from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Launch, Shutdown
+from silver.logs.own_markers import FIRST, READY
 from silver.logs.silences import silent_pairs
 
 # A line that is printed again within this time is an echo, and no restart.
@@ -33,6 +34,8 @@ class Life:
         self.events.append(event)
         if event.vocabulary is not SYSTEM or event.marker.name not in ("fetching", "loaded", "waiting"):
             self.first.setdefault(_name(event), event)
+        for mark in event.marks:
+            self.first.setdefault(f"own.{mark.role}", event)
         if isinstance(event.marker, Launch):
             self.launches.setdefault(event.row.message, event)
 
@@ -45,7 +48,9 @@ class Life:
     def signs(self) -> list[Event]:
         """The lines which show that a container started."""
         named = {"system.create", "system.start", "entry", "sdk_start"}
-        return [e for e in self.events if _name(e) in named or isinstance(e.marker, Launch)]
+        return [
+            e for e in self.events if _name(e) in named or isinstance(e.marker, Launch) or e.has_role(FIRST)
+        ]
 
     @property
     def image(self) -> str | None:
@@ -76,9 +81,13 @@ def lives_in(events: Sequence[Event], runs: Sequence[Run]) -> list[Life]:
     lives = [life := Life(has_first_line=True)]
     for event in events:
         run = run_begun_by.get(event)
-        if event.marker.pattern and (_is_certain_start(event, life)):
+        if (event.marker.pattern and _is_certain_start(event, life)) or _is_own_start(event, life):
             lives.append(life := Life())
-        elif (run and life.run) or (event.marker.pattern and _is_repeated_start(event, life)):
+        elif (
+            (run and life.run)
+            or (event.marker.pattern and _is_repeated_start(event, life))
+            or _is_ready_again(event, life)
+        ):
             lives.append(life := _begun_within(life))
         life.add(event)
         life.run = life.run or run
@@ -103,6 +112,19 @@ def _is_certain_start(event: Event, life: Life) -> bool:
     return "system.start" not in life.first or bool(life.run) or "sdk_start" in life.first
 
 
+def _is_own_start(event: Event, life: Life) -> bool:
+    if not event.has_role(FIRST):
+        return False
+    earlier = life.first.get("own.first_line")
+    return not _is_echo(event, earlier) if earlier else not life.signs or "sdk_start" in life.first
+
+
+def _is_ready_again(event: Event, life: Life) -> bool:
+    """With nothing else to show a restart, a user's ready line does."""
+    earlier = life.first.get("own.ready") if event.has_role(READY) else None
+    return earlier is not None and not (life.signs or life.run or _is_echo(event, earlier))
+
+
 def _is_repeated_start(event: Event, life: Life) -> bool:
     if isinstance(event.marker, Launch):
         earlier = life.launches.get(event.row.message)
@@ -121,7 +143,8 @@ def _is_echo(event: Event, earlier: Event) -> bool:
 
 def _is_an_ending(event: Event) -> bool:
     """Whether a line belongs to a process that is in service or dying, and not to one that starts."""
-    return isinstance(event.marker, JobStart | JobEnd | Failure | Shutdown) or event.marker.name == "job"
+    is_last = isinstance(event.marker, JobStart | JobEnd | Failure | Shutdown)
+    return is_last or event.marker.name == "job" or event.has_role(READY)
 
 
 def _begun_within(previous: Life) -> Life:

@@ -1,11 +1,12 @@
 """Parses logs into boots, with no lake. This is the code that fills the lake's tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from silver.logs.boot import Boot
 from silver.logs.clocks import zone_named
 from silver.logs.events import EventRow
+from silver.logs.own_markers import OwnMarker, unmatched_notes
 from silver.logs.scan import LogFile, scan
 from silver.logs.sightings import completeness, merge
 from silver.logs.streams import streams_in
@@ -14,16 +15,29 @@ _LINES_A_CHUNK = 100_000
 
 
 def boots_in(
-    lines: str | Iterable[str], *, name: str = "", timezone: str | None = None, year: int | None = None
+    lines: str | Iterable[str],
+    *,
+    name: str = "",
+    timezone: str | None = None,
+    year: int | None = None,
+    markers: Sequence[OwnMarker] = (),
 ) -> list[Boot]:
     """The boots in a log, given whole or as lines. Redact it first if the boots are to be shown."""
     return boots_in_files(
-        [(name, _chunks([lines] if isinstance(lines, str) else lines))], timezone=timezone, year=year
+        [(name, _chunks([lines] if isinstance(lines, str) else lines))],
+        timezone=timezone,
+        year=year,
+        markers=markers,
     )
 
 
 def boots_in_files(
-    files: Iterable[tuple[str, Iterable[bytes]]], *, timezone: str | None = None, year: int | None = None
+    files: Iterable[tuple[str, Iterable[bytes]]],
+    *,
+    timezone: str | None = None,
+    year: int | None = None,
+    markers: Sequence[OwnMarker] = (),
+    on_note: Callable[[str], object] = lambda note: None,
 ) -> list[Boot]:
     """The boots of named files, in order. Each file is UTF-8, in chunks that end at a line's end."""
     if timezone:
@@ -33,7 +47,9 @@ def boots_in_files(
     places: dict[str, int] = {}
     for name, chunks in files:
         places.setdefault(name, len(places))
-        rows += scan(LogFile(name, None, {}, options), chunks)
+        rows += scan(LogFile(name, None, {}, options), chunks, markers)
+    for note in unmatched_notes(markers, (row.own_marks for row in rows if row.own_marks)):
+        on_note(note)
     rows.sort(key=lambda row: row.stream_id)
     seen = [(stream.stream_id, boot) for stream in streams_in(rows) for boot in stream.boots]
     sightings = [

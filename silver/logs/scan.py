@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -20,14 +21,17 @@ from silver.logs.engines import (
 )
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.envelopes import RUNPOD_ENVELOPES, Line, rejoin_parts, unwrap
-from silver.logs.events import CONTEXT, EDGE, EventRow
-from silver.logs.markers import Failure
+from silver.logs.events import CONTEXT, EDGE, OWN, EventRow
+from silver.logs.markers import Entry, Failure, Launch, Opening
+from silver.logs.own_markers import FIRST, READY, OwnMarker, marks_from, marks_of
 from silver.logs.pasted import without_markup
 from silver.logs.prefixes import DATED, Message, messages_in
 from silver.logs.sift import Sifted, sift
 
 # Chunks are sifted together until they reach this size.
 _BATCH_BYTES = 16 << 20
+# A user's marker may match a line of every job. So many are kept at each end of a container's life.
+N_OWN_LINES = 64
 
 _IS_DATED = re.compile(DATED)
 _FULL_DATE = re.compile(r"(20\d\d-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
@@ -35,6 +39,7 @@ _TRACEBACK_SOURCE = re.compile(
     r"(?:\[rank\d+\]: )?(?:\s{2,}(?!Value error|\s*(?:\w*Error|\d+: |Could not ))"
     r"|\s*(?:raise |f?[\"']|File \"))"
 )
+_QUOTED_PRINT = re.compile(r"\s{2,}(?:print|[\w.]*log\w*\.\w+)\(|\++ echo ")
 _CALM_LEVELS = ("DEBUG", "INFO", "WARN", "WARNING")
 _WARNING = re.compile(r"Warning: |^(?:- )?(?:WARN|INFO)|[Rr]etrying")
 # Markdown with a title and a block of code, such as a README. A container's signs are only quoted there.
@@ -42,6 +47,8 @@ _DOCUMENT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?\s*# \S.*?\n *```")
 _SIGNS = {
     w.name for w in WORDINGS if not w.vocabulary.engine or ENGINES[w.vocabulary.engine].starts_with_container
 }
+_STARTS = {w.name for w in WORDINGS if isinstance(w.marker, Entry | Launch | Opening)}
+_STARTS |= {"runpod.start", "runpod-sdk.sdk_start"}
 _WORKER_ID = re.compile(r"(?<![a-z0-9])(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{14}(?![a-z0-9])")
 
 
@@ -58,30 +65,40 @@ class _Found(NamedTuple):
     line: Line
     message: Message
     marker: str
+    own_marks: str | None = None
     is_after_silence: bool = False
     is_before_silence: bool = False
 
 
-def scan(file: LogFile, chunks: Iterable[bytes]) -> list[EventRow]:
+def scan(file: LogFile, chunks: Iterable[bytes], markers: Sequence[OwnMarker] = ()) -> list[EventRow]:
     """The events of a file, whose UTF-8 comes in chunks that end at a line's end."""
-    [rows] = scan_each([(file, chunks)])
+    [rows] = scan_each([(file, chunks)], markers)
     return rows
 
 
-def scan_each(files: Sequence[tuple[LogFile, Iterable[bytes]]]) -> list[list[EventRow]]:
+def scan_each(
+    files: Sequence[tuple[LogFile, Iterable[bytes]]], markers: Sequence[OwnMarker] = ()
+) -> list[list[EventRow]]:
     """As `scan` gives for each, and faster where they are small."""
     found: list[list[_Found]] = [[] for _ in files]
     n_lines = [0] * len(files)
     documents = set()
     for batch in _batches(chunks for _, chunks in files):
-        for (owner, chunk), (n_read, sifted) in zip(batch, sift([text for _, text in batch]), strict=True):
+        kept = sift([text for _, text in batch], markers)
+        candidates = (unwrap(line.text) for _, sifted in kept for line in sifted if line.may_be_own)
+        marks = (
+            marks_of(markers, (m.text for line in candidates for m in messages_in(line))) if markers else {}
+        )
+        for (owner, chunk), (n_read, sifted) in zip(batch, kept, strict=True):
             if not n_lines[owner] and _DOCUMENT.match(chunk, 0, 65_536):
                 documents.add(owner)
             for line in sifted:
-                found[owner] += _with_silences(n_lines[owner] + line.place + 1, line)
+                found[owner] += _with_silences(n_lines[owner] + line.place + 1, line, marks)
             n_lines[owner] += n_read
+            if marks:
+                found[owner] = _without_own_repeats(found[owner])
     for owner in documents:
-        found[owner] = [item for item in found[owner] if item.marker not in _SIGNS]
+        found[owner] = [item for item in found[owner] if item.marker not in (*_SIGNS, OWN)]
     return [_rows(file, own) for (file, _), own in zip(files, found, strict=True)]
 
 
@@ -100,8 +117,8 @@ def _batches(files: Iterable[Iterable[bytes]]) -> Iterator[list[tuple[int, bytes
         yield batch
 
 
-def _with_silences(number: int, line: Sifted) -> list[_Found]:
-    found = list(_read(number, line.text, line.cues, line.is_edge))
+def _with_silences(number: int, line: Sifted, marks: Mapping[str, str]) -> list[_Found]:
+    found = list(_read(number, line, marks))
     if found and line.is_after_silence:
         found[0] = found[0]._replace(is_after_silence=True)
     if found and line.is_before_silence:
@@ -109,22 +126,43 @@ def _with_silences(number: int, line: Sifted) -> list[_Found]:
     return found
 
 
-def _read(number: int, text: str, cues: tuple[str, ...], is_edge: bool) -> Iterator[_Found]:
+def _without_own_repeats(found: list[_Found]) -> list[_Found]:
+    """Exports may be newest first, so the lines at both ends of a run are kept."""
+    runs: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    n_starts: dict[str | None, int] = defaultdict(int)
+    for place, item in enumerate(found):
+        sender, marks = item.line.sender, marks_from(item.own_marks) if item.own_marks else ()
+        if item.marker in _STARTS or any(mark.role in (FIRST, READY) for mark in marks):
+            n_starts[sender] += 1
+        elif (
+            marks and item.marker in (OWN, CONTEXT) and not (item.is_after_silence or item.is_before_silence)
+        ):
+            runs[sender, n_starts[sender], marks[0].rule, marks[0].role].append(place)
+    dropped = {place for run in runs.values() for place in run[N_OWN_LINES:-N_OWN_LINES]}
+    return [item for place, item in enumerate(found) if place not in dropped]
+
+
+def _read(number: int, sifted: Sifted, marks: Mapping[str, str]) -> Iterator[_Found]:
+    text, cues = sifted.text, sifted.cues
     line = unwrap(text)
     is_kept, words = False, ""
     for message in messages_in(line):
         words = message.text or words
         wording = _wording_of(message.text, cues) if cues else None
+        # A traceback quotes the source that prints a line.
+        own = marks.get(message.text) if marks and not _QUOTED_PRINT.match(message.text) else None
         if wording and _is_meant(wording, line, message):
-            yield _Found(number, line, message, wording.name)
+            yield _Found(number, line, message, wording.name, own)
         elif (
             message.clock or (line.stamp and any(name in message.text for name in LOGGERS))
         ) and _IS_DATED.search(text):
-            yield _Found(number, line, message._replace(text=message.text[:200]), CONTEXT)
+            yield _Found(number, line, message._replace(text=message.text[:200]), CONTEXT, own)
+        elif own:
+            yield _Found(number, line, message._replace(text=message.text[:200]), OWN, own)
         else:
             continue
         is_kept = True
-    if is_edge and not is_kept:
+    if sifted.is_edge and not is_kept:
         date = None if line.stamp else _FULL_DATE.search(line.text)
         if line.stamp or date:
             yield _Found(
@@ -170,7 +208,7 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
     )
     rows = []
     worker_id = sender = None
-    for number, line, message, marker, *silences in found:
+    for number, line, message, marker, own_marks, is_after_silence, is_before_silence in found:
         if line.envelope or "table" not in envelopes:
             worker_id, sender = line.worker_id, line.sender
         worker = worker_id or unnamed
@@ -195,7 +233,9 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
                 file.sha256,
                 number,
                 line.job_id,
-                *silences,
+                is_after_silence,
+                is_before_silence,
+                own_marks,
             )
         )
     return rows

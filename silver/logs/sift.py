@@ -16,6 +16,7 @@ from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.envelopes import SENDER_PATTERNS, unwrap
 from silver.logs.gaps import gaps_in
 from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Launch, Opening, Prelude, Ready, Stage
+from silver.logs.own_markers import FIRST, READY, ROLES, OwnMarker, cues_of
 from silver.logs.prefixes import DATED
 
 # The dated lines kept before a boot opens and at a log's end.
@@ -53,6 +54,8 @@ class Sifted(NamedTuple):
     # Whether a long silence, or the chunk's end, lies next to it in time.
     is_after_silence: bool = False
     is_before_silence: bool = False
+    # True where a user's own marker may match.
+    may_be_own: bool = False
 
 
 class _Chunk(NamedTuple):
@@ -77,34 +80,41 @@ class _Sender(NamedTuple):
     cued: list[_Cued]
 
 
-def sift(texts: Sequence[bytes]) -> list[tuple[int, list[Sifted]]]:
+def sift(texts: Sequence[bytes], markers: Sequence[OwnMarker] = ()) -> list[tuple[int, list[Sifted]]]:
     """Each chunk's number of lines, and those that matter. The chunks share the cost of calling Polars."""
     lines, bounds = _split(texts)
     chunks = _chunks(lines, bounds)
     quiet = _without_traffic(lines, has_returns=any(b"\r" in text for text in texts))
     cues: dict[int, tuple[str, ...]] = {}
     senders = _senders(quiet, chunks)
-    job_ends = _places(
-        lines.to_frame("text").with_row_index().filter(_TEXT.str.contains(_JOB_END.literal, literal=True)),
-        chunks,
-    )
+    job_ends = _holding(_any_of([_JOB_END.literal]), lines, chunks)
+    own = {place for places in _holding(cues_of(markers, *ROLES), lines, chunks).values() for place in places}
+    own_borders = _holding(cues_of(markers, FIRST, READY), lines, chunks)
     stretches: list[list[Sequence[int]]] = []
     for key, places in _all_places(lines, chunks).items():
         chunk, sender = chunks[key[0]], senders[key]
         cued = _without_repeats(sender.cued, job_ends.get(key, []), is_newest_first=chunk.is_newest_first)
         cues.update(_telling(_Sender(sender.dated, cued), is_stamped=chunk.is_stamped))
-        stretches.append(_stretches(places, cued, is_newest_first=chunk.is_newest_first))
+        stretches.append(
+            _stretches(places, cued, own_borders.get(key, []), is_newest_first=chunk.is_newest_first)
+        )
     before, after = _around_silences(lines, stretches)
     edges = {*_sender_ends(lines, chunks), *_year_ends(quiet, chunks)}
     edges.update(place for chunk in chunks if not chunk.envelope for place in _ends(lines, chunk.places))
 
     sifted: list[tuple[int, list[Sifted]]] = [(len(chunk.places), []) for chunk in chunks]
     edges |= before | after
-    chosen = sorted(cues.keys() | edges)
+    chosen = sorted(cues.keys() | edges | own)
     for place, text in zip(chosen, _at(lines, chosen), strict=True):
         number = bisect_right(bounds, place) - 1
         line = Sifted(
-            place - bounds[number], text, cues.get(place, ()), place in edges, place in after, place in before
+            place - bounds[number],
+            text,
+            cues.get(place, ()),
+            place in edges,
+            place in after,
+            place in before,
+            place in own,
         )
         sifted[number][1].append(line)
     return sifted
@@ -204,6 +214,11 @@ class _Habits(NamedTuple):
     starts_job: bool
 
 
+_OWN_BORDER = _Habits(
+    False, Stage.NONE, None, is_border=True, may_be_ready=True, is_in_service=False, starts_job=False
+)
+
+
 @lru_cache(maxsize=4096)
 def _habits(cues: tuple[str, ...]) -> _Habits:
     wordings = cued_by(cues)
@@ -230,6 +245,12 @@ def _places(lines: pl.DataFrame, chunks: list[_Chunk]) -> dict[_Key, list[int]]:
         for _, wrapped in _by_envelope(lines, chunks)
         for number, sender, places in wrapped.group_by("chunk", "sender").agg("index").iter_rows()
     }
+
+
+def _holding(pattern: str | None, lines: pl.Series, chunks: list[_Chunk]) -> dict[_Key, list[int]]:
+    if not pattern:
+        return {}
+    return _places(lines.to_frame("text").with_row_index().filter(_TEXT.str.contains(pattern)), chunks)
 
 
 def _all_places(lines: pl.Series, chunks: list[_Chunk]) -> dict[_Key, Sequence[int]]:
@@ -275,19 +296,21 @@ def _without_repeats(cued: list[_Cued], job_ends: list[int], *, is_newest_first:
     return sorted(kept.values())
 
 
-def _stretches(places: Sequence[int], cued: list[_Cued], *, is_newest_first: bool) -> list[Sequence[int]]:
+def _stretches(
+    places: Sequence[int], cued: list[_Cued], own: list[int], *, is_newest_first: bool
+) -> list[Sequence[int]]:
     """A sender's lines from each border to the next, in the order of time. Those of service are left out."""
-    borders = [
-        (bisect_left(places, place), _habits(cues)) for place, cues, _ in cued if _habits(cues).is_border
-    ]
+    habits_at = dict.fromkeys(own, _OWN_BORDER)
+    habits_at |= {place: _habits(cues) for place, cues, _ in cued if _habits(cues).is_border}
+    borders = [(bisect_left(places, place), habits) for place, habits in sorted(habits_at.items())]
     if is_newest_first:
         places, borders = places[::-1], [(len(places) - 1 - i, habits) for i, habits in reversed(borders)]
     stretches = [places[:_N_END_LINES]]
     for (low, first), (high, last) in pairwise([(0, None), *borders, (len(places) - 1, None)]):
         if low == high or (first and first.is_in_service and not (last and last.may_be_ready)):
             continue
-        own = places[low : high + 1]
-        stretches += [own] if len(own) <= 2 * N_TIMED_LINES else [own[:N_TIMED_LINES], own[-N_TIMED_LINES:]]
+        run = places[low : high + 1]
+        stretches += [run] if len(run) <= 2 * N_TIMED_LINES else [run[:N_TIMED_LINES], run[-N_TIMED_LINES:]]
     return [*stretches, places[-_N_END_LINES:]]
 
 

@@ -75,3 +75,7 @@ STEPS = {
     "sdk_checks": StepKind("sdk_checks", "The SDK checks the GPU, memory, disk and network."),
     "unattributed": StepKind("unattributed", "No known line says what happened here."),
 }
+
+
+def meaning_of(step: str) -> str:
+    return STEPS[step].meaning if step in STEPS else "A marker in coldstart.toml names this step."

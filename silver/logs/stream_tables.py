@@ -1,5 +1,6 @@
 """The lines that matter, and what each stream shows by itself. `tables` merges the streams."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -24,6 +25,7 @@ from silver.logs import columns
 from silver.logs.containers import Container
 from silver.logs.engines.runpod import SYSTEM
 from silver.logs.events import Event, EventRow
+from silver.logs.own_markers import markers_from
 from silver.logs.scan import LogFile, scan_each
 from silver.logs.sightings import completeness
 from silver.logs.streams import Stream, streams_in
@@ -38,7 +40,8 @@ def _frame(table: Table, rows: Sequence[Row]) -> pl.DataFrame:
 
 
 def _read(files: Sequence[Landed]) -> Frames:
-    scanned = scan_each([(_log_file(landed.observation), landed.chunks()) for landed in files])
+    markers = markers_from(json.loads(files[0].setting or "[]")) if files else ()
+    scanned = scan_each([(_log_file(landed.observation), landed.chunks()) for landed in files], markers)
     rows = [(*row, position) for own in scanned for position, row in enumerate(own)]
     return {LOG_EVENTS.name: _frame(LOG_EVENTS, rows)}
 
@@ -134,7 +137,7 @@ LOG_EVENTS = Table(
     "silver.log_events",
     "log message that tells about a boot, a container or the span of a log",
     key=(),
-    step=Extract((Kind.LOG, Kind.RUNPOD_LOGS), _read),
+    step=Extract((Kind.LOG, Kind.RUNPOD_LOGS), _read, setting="markers"),
     columns=(
         STREAM_ID,
         *columns.WORKER,
@@ -148,7 +151,7 @@ LOG_EVENTS = Table(
         Column(
             "marker",
             TEXT,
-            "The wording, such as vllm.download; context or edge for a line kept for its time.",
+            "The wording, such as vllm.download; own for a user's; context or edge if kept for its time.",
         ),
         Column("message", TEXT, "The text, without envelope or prefix."),
         Column(
@@ -162,6 +165,7 @@ LOG_EVENTS = Table(
             "is_after_silence", BOOLEAN, "True where a long silence, or the file's start, comes before it."
         ),
         Column("is_before_silence", BOOLEAN, "True where a long silence, or the file's end, follows it."),
+        Column("own_marks", TEXT, "What the [[markers]] of coldstart.toml say of it, as a JSON array."),
         Column("position", INTEGER, "The message's place among its file's, from 0."),
     ),
 )

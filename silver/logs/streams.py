@@ -5,7 +5,7 @@ from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from silver.logs.boot import Boot, boot_of, failed_start
-from silver.logs.boundaries import runs_in
+from silver.logs.boundaries import Run, runs_in
 from silver.logs.clocks import Calendar, date_events
 from silver.logs.containers import Container, Pull, containers_in, failed_starts, pulls_in
 from silver.logs.endings import crash_in, lone_error
@@ -18,6 +18,7 @@ from silver.logs.jobs import first_jobs, loading_in
 from silver.logs.lead_in import add_lead_in
 from silver.logs.lives import Life, lives_in
 from silver.logs.markers import Failure, Shutdown
+from silver.logs.own_steps import add_own_steps
 from silver.logs.silences import longest_silences
 
 
@@ -75,7 +76,9 @@ def _boots_in(events: list[Event], calendar: Calendar) -> list[Boot]:
     boots: list[Boot] = []
     for life in lives:
         if life.run and not ENGINES[life.run.engine].starts_with_container:
-            boot: Boot | None = boot_of(life.run, calendar, is_wrapped=bool(boots and boots[-1]["wrapper"]))
+            is_wrapped = bool(boots and boots[-1]["wrapper"])
+            own_ready = _with_own_ready(life.run, life)
+            boot: Boot | None = boot_of(life.run, calendar, is_wrapped=is_wrapped, own_ready=own_ready)
             if boot:
                 add_lead_in(boot, life, calendar)
         else:
@@ -86,13 +89,29 @@ def _boots_in(events: list[Event], calendar: Calendar) -> list[Boot]:
     return boots
 
 
+def _with_own_ready(run: Run, life: Life) -> Event | None:
+    """Puts a user's ready line among the engine's, unless it came before them."""
+    ready = life.first.get("own.ready")
+    if not ready or ready in run.events:
+        return ready
+    earlier = set(life.events[: life.events.index(ready)])
+    place = max((place + 1 for place, event in enumerate(run.events) if event in earlier), default=0)
+    if place:
+        run.events.insert(place, ready)
+    return ready if place else None
+
+
 def _add_details(boot: Boot, life: Life, calendar: Calendar) -> None:
     """What any boot's lines show beside its steps: silences, items, first jobs and an early crash."""
     spans = with_common_spans(ENGINES[boot["engine"]]).spans
+    boot.items = [item for item, _ in items_in(boot.events, spans)]
+    last = boot.ready_line or boot.failure
+    add_own_steps(
+        boot, life.events[: life.events.index(last) + 1] if last in life.events and last else life.events
+    )
     if boot.start is not None:
         boot.silences = longest_silences(life.events, boot.start, boot.steps)
     jobs = first_jobs(life.events) if boot["outcome"] == "ready" else []
-    boot.items = [item for item, _ in items_in(boot.events, spans)]
     if jobs:
         items, loading_s = loading_in(jobs[0], life.events, spans)
         boot.items += [item for item in items if item._replace(is_in_first_job=False) not in boot.items]

@@ -39,6 +39,8 @@ class _Interval(NamedTuple):
     end: float
     step: str
     backing: str
+    # Only for a step that `STEPS` may lack.
+    phase: str | None = None
 
 
 _PHASE_LAYER, _OUTER_LAYER, _CUT_LAYER, _SPAN_LAYER, _ENCLOSING_LAYER, _TIMER_LAYER = range(6)
@@ -59,6 +61,21 @@ def steps_between(
     return _steps_under(intervals, start, end)
 
 
+def overlaid(steps: Sequence[Step], own: Sequence[Step]) -> list[Step]:
+    """`own` lie over `steps`, but for the shorter timers inside them. Of two, the shorter lies on top."""
+
+    def interval(step: Step, layer: int, grace_s: float = 0) -> _Interval:
+        start, rank = step.offset_s or 0, (layer, grace_s - step.seconds)
+        return _Interval(rank, start, start + step.seconds, step.step, step.backing, step.phase)
+
+    intervals = [
+        *(interval(step, {TIMER: 3, MARKERS: 2, REMAINDER: 0}[step.backing]) for step in steps),
+        # A known timer of the same length times the same work.
+        *(interval(step, 1 if step.backing == REMAINDER else 3, 0.002) for step in own),
+    ]
+    return _steps_under(intervals, 0, sum(step.seconds for step in steps))
+
+
 def _steps_under(intervals: Sequence[_Interval], start: float, end: float) -> list[Step]:
     # Whole milliseconds add up exactly.
     total = round((end - start) * 1000)
@@ -66,16 +83,16 @@ def _steps_under(intervals: Sequence[_Interval], start: float, end: float) -> li
         (
             max(0, round((i.start - start) * 1000)),
             min(total, round((i.end - start) * 1000)),
-            i.step,
+            (i.phase or STEPS[i.step].phase, i.step),
             i.backing,
         )
-        for i in sorted(intervals, reverse=True)
+        for i in sorted(intervals, key=lambda interval: interval[:5], reverse=True)
     ]
     laid = [interval for interval in laid if interval[0] < interval[1]]
     edges = sorted({0, total, *(interval[0] for interval in laid), *(interval[1] for interval in laid)})
-    pieces: list[tuple[int, int, str, str]] = []
+    pieces: list[tuple[int, int, tuple[str, str], str]] = []
     for left, right in pairwise(edges):
-        step, backing = "unattributed", REMAINDER
+        step, backing = ("unattributed", "unattributed"), REMAINDER
         for low, high, name, backed in laid:
             if low <= left < high:
                 step, backing = name, backed
@@ -83,10 +100,7 @@ def _steps_under(intervals: Sequence[_Interval], start: float, end: float) -> li
         if pieces and pieces[-1][2:] == (step, backing):
             left = pieces.pop()[0]
         pieces.append((left, right, step, backing))
-    return [
-        Step(STEPS[step].phase, step, left / 1000, (right - left) / 1000, backing)
-        for left, right, step, backing in pieces
-    ]
+    return [Step(*step, left / 1000, (right - left) / 1000, backing) for left, right, step, backing in pieces]
 
 
 def steps_of_timers(facts: dict[str, float]) -> list[Step]:
