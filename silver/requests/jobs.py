@@ -17,7 +17,7 @@ JOBS = Table(
         Column("gpu", TEXT, "The card, only where it has no known pool."),
         Column("model", TEXT, "The model, by its canonical name."),
         Column("began_at", INSTANT, "When the worker took it."),
-        Column("execution_s", NUMBER, "How long it ran."),
+        Column("execution_s", NUMBER, "How long it ran. A log does not say whether it succeeded."),
         Column("is_first_job", BOOLEAN, "True for the first job after a full boot."),
         *SOURCE_COLUMNS,
     ),
