@@ -2,6 +2,8 @@
 
 # On every reply of the emulator.
 SIMULATED_HEADER = "X-Coldstart-Simulated"
+# On every webhook of the emulator: its clock, in Unix seconds.
+SIMULATED_TIME_HEADER = "X-Coldstart-Simulated-Time"
 
 # In every log frame and job result of the emulator, so that a saved copy is still recognised.
 SIMULATED_MARK = "coldstart-simulated"

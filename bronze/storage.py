@@ -178,11 +178,10 @@ class LocalStorage:
                 source.write_bytes(content)
             else:
                 content.replace(source)
-            # Windows syncs only what is open for writing, and cannot open a folder.
+            # Windows syncs only what is open for writing.
             _sync(source, os.O_RDWR)
             yield source, target
-        if sys.platform != "win32":
-            _sync(target.parent, os.O_RDONLY)
+        sync_folder(target.parent)
 
 
 def remove_older_files(folder: Path, age_s: float) -> None:
@@ -190,6 +189,12 @@ def remove_older_files(folder: Path, age_s: float) -> None:
         with suppress(FileNotFoundError):
             if path.is_file() and time.time() - path.stat().st_mtime > age_s:
                 path.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes a new file's name durable. Windows cannot open a folder."""
+    if sys.platform != "win32":
+        _sync(folder, os.O_RDONLY)
 
 
 def _sync(path: Path, mode: int) -> None:

@@ -2,7 +2,7 @@
 
 import tempfile
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import duckdb
@@ -37,12 +37,20 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def attach(connection: duckdb.DuckDBPyConnection, name: str, files: Sequence[Path]) -> None:
+def attach(
+    connection: duckdb.DuckDBPyConnection,
+    name: str,
+    files: Sequence[Path],
+    computed: Mapping[str, str] | None = None,
+) -> None:
+    """`computed` has the SQL of further columns."""
     # DuckDB takes these characters in a path for a pattern, and `key=value` folders for columns.
     escapes = str.maketrans({"[": "[[]", "*": "[*]", "?": "[?]"})
     paths = ", ".join(literal(str(path).translate(escapes)) for path in files)
+    more = "".join(f', ({value}) as "{column}"' for column, value in (computed or {}).items())
     connection.execute(
-        f"create or replace view {name} as select * from read_parquet([{paths}], hive_partitioning = false)"
+        f"create or replace view {name} as select *{more} "
+        f"from read_parquet([{paths}], hive_partitioning = false)"
     )
 
 

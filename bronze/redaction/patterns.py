@@ -7,7 +7,7 @@ from bronze.redaction.named import redact_named
 from bronze.redaction.names import REDACTED, looks_random
 from bronze.redaction.values import WORD, delimiters
 
-KEY_VARIABLES = ("RUNPOD_API_KEY", "HF_TOKEN")
+KEY_VARIABLES = ("RUNPOD_API_KEY", "HF_TOKEN", "COLDSTART_COLLECT_TOKEN")
 SHORTEST_KEY = 8
 MOST_PASSES = 4
 

@@ -74,6 +74,7 @@ class Lake:
         year: ImportYear | None = None,
         times: Literal["start", "end"] | None = None,
         encoding: str | None = None,
+        keep: str | Iterable[str] = (),
         kind: Literal["log", "requests", "batches"] | None = None,
         **facts: str | int | float | None,
     ) -> ImportResult:
@@ -94,6 +95,7 @@ class Lake:
             timezone=timezone,
             year=year,
             times=times,
+            keep=listed(keep),
         )
         return import_paths(self._open(), path_texts(paths), instructions)
 

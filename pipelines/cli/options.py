@@ -12,6 +12,13 @@ lake_option = click.option(
     "--lake", metavar="DIR", help="The lake. Default: COLDSTART_LAKE, else coldstart.toml, else ./lake."
 )
 
+keep_option = click.option(
+    "--keep",
+    multiple=True,
+    metavar="LABEL[=COLUMN]",
+    help="Keep a column of requests as a label, to filter and group by: customer. Repeatable.",
+)
+
 format_option = click.option(
     "--format",
     "output_format",

@@ -17,6 +17,7 @@ from pipelines.emulator.traffic import poisson_arrivals, send_traffic
 from pipelines.emulator.web.gateway import Gateway
 from pipelines.emulator.web.server import Server
 from pipelines.emulator.web.site import Site
+from pipelines.emulator.webhooks import loopback_target
 from pipelines.emulator.world import World
 
 DEFAULT_START = datetime(2026, 10, 19, tzinfo=UTC)
@@ -154,6 +155,12 @@ class Emulator:
             else:
                 raise ValueError("give either a positive per_hour or at_s")
             send_traffic(self._account.find(endpoint_id), offsets_s, given)
+
+    def send_webhooks(self, url: str) -> None:
+        """From now on, post each job that ends and names no webhook. `{endpoint_id}` is filled in."""
+        loopback_target(url)
+        with self.clock.held():
+            self._world.webhooks.default_url = url
 
     def key(self, kind: str) -> str:
         """A key that every account has: `full`, `scoped` (it cannot read logs), `read-only` or `expired`."""

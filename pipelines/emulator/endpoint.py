@@ -79,6 +79,7 @@ class Endpoint:
         if job.is_finished:
             return
         job.status, job.finished_at = status, self.timeline.now
+        self.world.webhooks.announce(job)
         if not self.is_load_balancer:
             self.n_finished[status] += 1
             self.n_finished["retried"] += job.retries

@@ -33,6 +33,7 @@ class Job:
     error: str | None = None
     retries: int = 0
     is_purged: bool = False
+    webhook: str | None = None
 
     @property
     def is_finished(self) -> bool:
@@ -102,6 +103,15 @@ class Call:
     fault: str | None = None
 
 
+@dataclass(eq=False)
+class Delivery:
+    """One attempt at a webhook. `status` is None where no reply came."""
+
+    at: float
+    job_id: str
+    status: int | None
+
+
 class Truth:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
@@ -109,6 +119,7 @@ class Truth:
         self.containers: list[Container] = []
         self.billed: list[BilledInterval] = []
         self.calls: list[Call] = []
+        self.deliveries: list[Delivery] = []
 
     def bill_usd(self, endpoint_id: str | None = None) -> float:
         """What has been spent so far, whether or not the billing route shows it yet."""

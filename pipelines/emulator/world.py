@@ -9,6 +9,7 @@ from pipelines.emulator.images import Image
 from pipelines.emulator.rules import Rules
 from pipelines.emulator.timeline import Timeline
 from pipelines.emulator.truth import Truth
+from pipelines.emulator.webhooks import Webhooks
 
 
 class World:
@@ -18,6 +19,7 @@ class World:
         self.images = images
         self.timeline = Timeline(start)
         self.truth = Truth(self.timeline)
+        self.webhooks = Webhooks(self.timeline, self.truth)
         self.faults = Faults(self.timeline, self.dice("faults"))
         self.volumes: defaultdict[str, set[str]] = defaultdict(set)
 

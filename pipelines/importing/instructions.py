@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from bronze.errors import MisuseError
 from bronze.observation import Kind
+from pipelines.importing.keeping import OWN_COLUMNS, checked_keep
 from silver.imports import batches, requests
 from silver.imports.labels import checked_label, nearest
-from silver.imports.options import MAP_PREFIX
+from silver.imports.options import KEEP_PREFIX, MAP_PREFIX
 from silver.logs.clocks import zone_named
 
 
@@ -29,10 +30,13 @@ def checked_instructions(
     encoding: str | None,
     *,
     drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
     **options: object,
 ) -> Instructions:
     """From the command line's own words."""
     chosen = {name: str(value) for name, value in options.items() if value is not None}
+    for label, column in checked_keep(keep).items():
+        chosen[(MAP_PREFIX if label in OWN_COLUMNS else KEEP_PREFIX) + label] = column
     zone_named(chosen.get("timezone") or "UTC")
     try:
         b"a".decode(encoding or "utf-8", "replace")

@@ -16,6 +16,7 @@ from pipelines.lake.checksums import Checker, DamagedFilesError, remedy_for, sto
 from pipelines.lake.manifest import Files, Manifest, read_manifest
 from pipelines.lake.parquet import READ_ERRORS, is_readable, scan
 from silver import sql
+from silver.imports.kept_labels import KEPT_LABELS, labels_in
 
 T = TypeVar("T")
 # Faults of a query's text, which say nothing about the files.
@@ -65,17 +66,24 @@ class Snapshot:
     def table(self, name: str) -> pl.DataFrame:
         return self.scan(name).collect()
 
-    def query(self, text: str) -> pl.DataFrame:
+    def query(self, text: str, *, has_label_columns: bool = False) -> pl.DataFrame:
         # Attaching opens a table's files, so only those that the query may mean are attached.
         lowered = text.lower()
         named = [name for name in self.manifest.tables if name.partition(".")[2] in lowered]
         is_about_the_catalog = "information_schema" in lowered or "duckdb_" in lowered
         for name in self.manifest.tables if is_about_the_catalog or not named else named:
             if name not in self._attached:
-                sql.attach(self._connection, name, self.lake.storage.local_paths(self._files(name)))
+                paths = self.lake.storage.local_paths(self._files(name))
+                labels = self._label_columns(name) if has_label_columns and name == "silver.requests" else {}
+                sql.attach(self._connection, name, paths, labels)
                 self._attached.add(name)
         relation: duckdb.DuckDBPyRelation | None = self._connection.sql(text)
         return pl.DataFrame() if relation is None else self._redacted(_to_frame(relation))
+
+    def _label_columns(self, name: str) -> dict[str, str]:
+        rows = self.scan(name)
+        labels = (label for label in labels_in(rows) if label not in rows.collect_schema())
+        return {label: f"{KEPT_LABELS} ->> {sql.literal(label)}" for label in labels}
 
 
 def _to_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
@@ -120,7 +128,8 @@ def read_consistently(lake: Lake, read: Callable[[Snapshot], T]) -> T:
 
 
 def query(lake: Lake, text: str) -> pl.DataFrame:
-    return read_consistently(lake, lambda snapshot: snapshot.query(text))
+    """A user's query, to which each label kept with `--keep` is a column of silver.requests."""
+    return read_consistently(lake, lambda snapshot: snapshot.query(text, has_label_columns=True))
 
 
 def read_tables(lake: Lake, names: Iterable[str]) -> dict[str, pl.DataFrame]:

@@ -78,14 +78,18 @@ def warnings(snapshot: Snapshot) -> list[str]:
 
 
 def _about_records(requests: pl.LazyFrame) -> list[str]:
-    if "n_records" not in requests.collect_schema():
+    if "is_time_inferred" not in requests.collect_schema():
         return []  # An earlier release built this lake.
     counts = requests.select(
-        (pl.col("n_records") - 1).sum(), pl.col("has_shared_id").sum(), pl.col("submitted_at").null_count()
+        (pl.col("n_records") - 1).sum(),
+        pl.col("has_shared_id").sum(),
+        pl.col("submitted_at").null_count(),
+        pl.col("is_time_inferred").sum(),
     )
     sentences = (
         "Repeated records merged, to count each request once: {:,}. See `n_records` in silver.requests.",
         "Requests that shared an id and were kept apart: {:,}. See `has_shared_id` in silver.requests.",
         "Requests with no time, which cannot be joined to logs: {:,}.",
+        "Requests that `collect` dated by their arrival: {:,}. See `is_time_inferred` in silver.requests.",
     )
     return [text.format(n) for text, n in zip(sentences, counts.collect().row(0), strict=True) if n]

@@ -1,6 +1,6 @@
 """The columns of the tables that are read from imported files."""
 
-from silver.contract import INSTANT, INTEGER, NUMBER, SOURCE_COLUMNS, TEXT, Column
+from silver.contract import BOOLEAN, INSTANT, INTEGER, NUMBER, SOURCE_COLUMNS, TEXT, Column
 
 # Every table of this package ends with these.
 PROVENANCE = (
@@ -51,6 +51,12 @@ REQUEST_FIELDS = (
     Column("engine_ready_at", INSTANT, "The handler's mark: the engine answered."),
     Column("sdk_ready_at", INSTANT, "The handler's mark: it began to ask for jobs."),
     Column("first_job_at", INSTANT, "The handler's mark: its first job arrived."),
+    Column(
+        "is_time_inferred", BOOLEAN, "True where it came with no time, and `collect` dated it by its arrival."
+    ),
+    Column(
+        "kept_labels", TEXT, "The labels named with `--keep`, as a JSON object. In `query` each is a column."
+    ),
 )
 
 LATENCIES = {

@@ -47,7 +47,7 @@ def _stated(records: pl.DataFrame, name: str) -> pl.Expr:
 def _facts(records: pl.DataFrame) -> pl.DataFrame:
     return records.select(
         *("job_id", "submitted_at", "status", "delay_s", "execution_s", "wall_s", "worker_id"),
-        *("endpoint_id", *_FILE, "record_index"),
+        *("endpoint_id", "is_time_inferred", *_FILE, "record_index"),
         provider=_stated(records, "provider"),
         endpoint=_stated(records, "endpoint_id"),
     )
@@ -102,7 +102,8 @@ def _other_time(ms: pl.Expr) -> pl.Expr:
     slack = pl.max_horizontal(_coarser(unit), pl.when(~_IS_SAME_FILE).then(CLOCK_SLACK_S * 1000))
     took_s = pl.coalesce(pl.col("delay_s") + pl.col("execution_s").fill_null(0), "wall_s", 0)
     return ms.diff() >= (
-        pl.when("is_random")
+        # A retry is dated by its own arrival.
+        pl.when(pl.col("is_random") | pl.col("is_time_inferred") | pl.col("is_time_inferred").shift())
         .then(DAY_S * 1000)
         # A poll loop may stamp each reading with its own moment.
         .when(~pl.col("is_final").shift())
@@ -166,7 +167,7 @@ def _named(records: pl.DataFrame) -> pl.DataFrame:
     job_id = pl.col("job_id")
     is_rounded = job_id.str.contains(_ROUNDED_ID)
     # Coarse times in a second file can chain together requests that the first file tells apart.
-    ended = pl.when("is_final", ~pl.col("is_random")).then("time")
+    ended = pl.when("is_final", ~pl.col("is_random"), ~pl.col("is_time_inferred")).then("time")
     spans = (
         records.select("group", *_FILE, ended)
         .drop_nulls()

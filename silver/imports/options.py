@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 MAP_PREFIX = "map."
+KEEP_PREFIX = "keep."
 
 
 class UnclearTableError(ValueError):
@@ -29,9 +30,14 @@ class ReadOptions:
     times: str | None = None
     # A field of ours, with its unit if it has one, to the file's name for it.
     mapping: Mapping[str, str] = field(default_factory=dict)
+    # A label to keep, to the file's column for it.
+    keep: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_landed(cls, options: Mapping[str, str]) -> Self:
-        mapping = {k.removeprefix(MAP_PREFIX): v for k, v in options.items() if k.startswith(MAP_PREFIX)}
+        mapping, keep = (
+            {name.removeprefix(prefix): value for name, value in options.items() if name.startswith(prefix)}
+            for prefix in (MAP_PREFIX, KEEP_PREFIX)
+        )
         names = ("unit", "decimal", "date_order", "timezone", "year", "times")
-        return cls(**{name: options.get(name) for name in names}, mapping=mapping)
+        return cls(**{name: options.get(name) for name in names}, mapping=mapping, keep=keep)

@@ -95,3 +95,8 @@ def _holds_jobs(name: str, value: Any) -> bool:
         return isinstance(value, list) and all(isinstance(item, dict) for item in value)
     is_reply = isinstance(value, dict) and ("delayTime" in value or {"id", "status"} <= value.keys())
     return is_reply and name.lower() in ("response", "result")
+
+
+def is_private_name(name: str) -> bool:
+    """Whether a column of this name is taken for a prompt or generated text."""
+    return _is_private(name, set())

@@ -17,6 +17,7 @@ from silver.imports.cells.grid import Grid, Reading, Rejection
 from silver.imports.cells.json_records import grid_of, is_json, records_in
 from silver.imports.cells.layout import Layout, plain_name
 from silver.imports.cells.totals import without_totals
+from silver.imports.kept_labels import is_kept
 from silver.imports.options import ReadOptions, UnclearTableError
 
 # Landed in place of a record that is not JSON, whose text could hold a prompt. Its value says why.
@@ -64,6 +65,7 @@ def read_text(kind: Kind, text: str, options: ReadOptions) -> Reading:
 
 def _unread(grid: Grid, layout: Layout, options: ReadOptions) -> list[str]:
     filled = [name for name, cells in grid.columns if cells.null_count() < len(cells)]
+    filled = [name for name in filled if not is_kept(name, options.keep)]
     others = [name for name in filled if not layout.found_in([name], options.mapping)]
     return [name for name in (*others, *grid.passed_over) if plain_name(name) not in _READ_APART]
 
@@ -148,7 +150,7 @@ def _json_rows(
             rejections.append((record.line, str(fault).encode(errors="replace").decode()))
         for row in rows:
             for name in row.keys() - is_read.keys():
-                is_read[name] = bool(layout.found_in([name], options.mapping))
+                is_read[name] = bool(layout.found_in([name], options.mapping)) or is_kept(name, options.keep)
             yield record.line, {name: value for name, value in row.items() if is_read[name]}
 
 

@@ -14,6 +14,7 @@ from silver.imports.cells.layout import Layout, plain_name
 from silver.imports.cells.totals import without_totals
 from silver.imports.columns import REQUEST_FIELDS
 from silver.imports.jobs import mapping, measurements, number
+from silver.imports.kept_labels import with_kept_labels
 from silver.imports.options import ReadOptions
 
 LAYOUT = Layout(
@@ -118,6 +119,7 @@ def series_fields(record: Mapping[str, Any], name: str) -> Iterator[dict[str, An
 
 def read_requests(grid: Grid, options: ReadOptions) -> Reading:
     reading = without_totals(typed_rows(grid, LAYOUT, options), grid)
+    reading = with_kept_labels(reading, grid, options.keep)
     rows, notes = reading.rows, reading.notes
 
     def column(name: str, kind: pl.DataType | type[pl.DataType] = pl.Float64) -> pl.Expr:

@@ -7,6 +7,7 @@ from silver.context.labelling import ORIGINAL_VALUES, apply_statements, with_sta
 from silver.contract import BOOLEAN, INTEGER, SOURCE_COLUMNS, TEXT, Column, Derive, Frames, LazyFrames, Table
 from silver.imports.columns import REQUEST_FIELDS
 from silver.imports.identity import UNFINISHED, identified
+from silver.imports.kept_labels import KEPT_LABELS, merged_labels
 
 FACTS = (*placing.FACTS, "intent", "cold_method", "host_state")
 SOURCE = [column.name for column in SOURCE_COLUMNS]
@@ -15,6 +16,7 @@ NAMES = ("image", "variant", "engine", "model", "weights")
 
 def sent_requests(tables: LazyFrames) -> Frames:
     records = tables["silver.request_records"].drop("is_simulated").collect()
+    records = records.with_columns(pl.col("is_time_inferred").fill_null(False))
     stated = with_statements(records, tables["silver.label_rules"].collect(), FACTS, "submitted_at")
     requests = apply_statements(_merged(identified(stated)), FACTS)
     return {SENT_REQUESTS.name: placing.placed(requests, tables, "submitted_at")}
@@ -37,12 +39,22 @@ def _merged(records: pl.DataFrame) -> pl.DataFrame:
     whole = [*SOURCE, "abandoned_after_s"]
     # Files name one thing differently. The largest file's names keep the request in its neighbours' cell.
     names = pl.col(NAMES).sort_by("n_in_file", descending=True, maintain_order=True)
+    # A stated time beats an inferred one. Of those, the earliest is the least delayed by retries.
+    times = ["submitted_at", "is_time_inferred"]
+    inferred_at = pl.when("is_time_inferred").then("submitted_at")
+    by_trust = pl.col(times).sort_by(
+        pl.col("submitted_at").is_null(), "is_time_inferred", inferred_at, maintain_order=True
+    )
     merged = repeated.group_by("request_id").agg(
         pl.col(whole).first(),
         names.first(ignore_nulls=True),
+        by_trust.first(),
+        merged_labels(repeated),
         pl.col("n_records").sum(),
         pl.col("has_shared_id").any(),
-        pl.exclude(*whole, *NAMES, "n_records", "has_shared_id").first(ignore_nulls=True),
+        pl.exclude(*whole, *NAMES, *times, KEPT_LABELS, "n_records", "has_shared_id").first(
+            ignore_nulls=True
+        ),
     )
     return pl.concat([records.filter(~is_repeated), merged.select(records.columns)])
 

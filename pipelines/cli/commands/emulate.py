@@ -23,7 +23,10 @@ from pipelines.cli.terminal import say
     show_default=True,
     help="The kind of API key to print. A scoped key cannot read logs or the spend rate.",
 )
-def command(speed: float, seed: int, port: int, host: str, key_kind: str) -> None:
+@click.option(
+    "--webhook", metavar="URL", help="Post every job's result here, on loopback. {endpoint_id} is filled in."
+)
+def command(speed: float, seed: int, port: int, host: str, key_kind: str, webhook: str | None) -> None:
     """Serve a simulated Runpod account, with a few endpoints under traffic.
 
     Prints the settings that point the other commands at it, and runs until interrupted.
@@ -35,6 +38,11 @@ def command(speed: float, seed: int, port: int, host: str, key_kind: str) -> Non
         raise MisuseError(f"--speed must be above 0 and at most {MAX_SPEED}, not {speed:g}.")
     emulator = Emulator(seed, start=datetime.now(UTC) - HISTORY, host=host, port=port)
     add_sample_endpoints(emulator)
+    if webhook is not None:
+        try:
+            emulator.send_webhooks(webhook)
+        except ValueError as error:
+            raise MisuseError(f"--webhook: {error}") from None
     emulator.clock.sleep(HISTORY.total_seconds())
     emulator.clock.set_speed(speed)
     with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):

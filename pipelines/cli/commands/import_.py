@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from pipelines.bulk_work import bulk_work
-from pipelines.cli.options import lake_option, open_lake
+from pipelines.cli.options import keep_option, lake_option, open_lake
 from pipelines.cli.terminal import say
 from pipelines.option_values import IMPORT_YEARS
 
@@ -33,6 +33,7 @@ from pipelines.option_values import IMPORT_YEARS
 @click.option(
     "--kind", type=click.Choice(["log", "requests", "batches"]), help="Where content does not tell."
 )
+@keep_option
 @lake_option
 @bulk_work()
 def command(paths: tuple[str, ...], lake: str | None, **given: Any) -> None:

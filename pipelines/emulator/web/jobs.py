@@ -2,13 +2,14 @@
 
 from collections import Counter
 
-from bronze.simulated import SIMULATED_MARK
 from pipelines.emulator.endpoint import DAY_S
+from pipelines.emulator.job_status import brief_status, describe_job
 from pipelines.emulator.problem import Json, Problem
 from pipelines.emulator.slot import Phase
 from pipelines.emulator.truth import Job, Route
 from pipelines.emulator.web.management import state_counts
 from pipelines.emulator.web.site import Incoming, route
+from pipelines.emulator.webhooks import loopback_target
 
 _SHORTEST_TTL_MS = 10_000
 _CANCEL_RUNNING_S = 21
@@ -28,7 +29,14 @@ def _submit(incoming: Incoming, kind: Route) -> Job:
         raise Problem(400, "policy.ttl and policy.executionTimeout are whole milliseconds, up to 7 days.")
     if ttl_ms < _SHORTEST_TTL_MS:
         raise Problem(400, f"policy.ttl must be at least {_SHORTEST_TTL_MS} ms.")
-    return endpoint.submit(body["input"], kind, ttl_ms / 1000, timeout_ms / 1000)
+    if (webhook := body.get("webhook")) is not None:
+        try:
+            loopback_target(webhook)
+        except ValueError as error:
+            raise Problem(400, str(error)) from None
+    job = endpoint.submit(body["input"], kind, ttl_ms / 1000, timeout_ms / 1000)
+    job.webhook = webhook
+    return job
 
 
 def _find(incoming: Incoming) -> Job:
@@ -41,24 +49,8 @@ def _find(incoming: Incoming) -> Job:
     raise Problem(404, "job not found")
 
 
-def _brief(job: Job) -> Json:
-    return {"id": job.id, "status": job.status, SIMULATED_MARK: True}
-
-
-def _describe(job: Job) -> Json:
-    known = {
-        "delayTime": None if job.delay_s is None else round(job.delay_s * 1000),
-        "executionTime": None if job.execution_s is None else round(job.execution_s * 1000),
-        "workerId": job.worker_id,
-        "output": job.output if job.status == "COMPLETED" else None,
-        "error": job.error if job.status == "FAILED" else None,
-        "retries": job.retries if job.retries and job.is_finished else None,
-    }
-    return _brief(job) | {name: value for name, value in known.items() if value is not None}
-
-
 def run(incoming: Incoming) -> Json:
-    return _brief(_submit(incoming, "run"))
+    return brief_status(_submit(incoming, "run"))
 
 
 async def run_sync(incoming: Incoming) -> Json:
@@ -66,13 +58,13 @@ async def run_sync(incoming: Incoming) -> Json:
     with incoming.site.clock.held():
         job = _submit(incoming, "runsync")
     await incoming.site.wait(job.submitted_at + wait_s, lambda: job.is_finished)
-    return _describe(job)
+    return describe_job(job)
 
 
 def status(incoming: Incoming) -> Json:
     if incoming.site.rules.status_conflicts_when_paused:
         incoming.endpoint(even_deleted=True).refuse_if_paused()
-    return _describe(_find(incoming))
+    return describe_job(_find(incoming))
 
 
 def stream(incoming: Incoming) -> Json:
@@ -85,7 +77,7 @@ def stream(incoming: Incoming) -> Json:
         n_made = max(0, min(n_tokens // 2, len(pieces) - 1))
     n_sent = site.n_streamed.get(job.id, 0)
     site.n_streamed[job.id] = max(n_made, n_sent)
-    return _brief(job) | {"stream": [{"output": piece} for piece in pieces[n_sent:n_made]]}
+    return brief_status(job) | {"stream": [{"output": piece} for piece in pieces[n_sent:n_made]]}
 
 
 async def cancel(incoming: Incoming) -> Json:
@@ -97,7 +89,7 @@ async def cancel(incoming: Incoming) -> Json:
         await site.wait(now + _CANCEL_RUNNING_S, lambda: job.is_finished)
     with site.clock.held():
         incoming.endpoint(even_deleted=True).finish(job, "CANCELLED")
-        return _describe(job)
+        return describe_job(job)
 
 
 def purge_queue(incoming: Incoming) -> Json:

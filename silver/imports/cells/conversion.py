@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from silver.contract import INSTANT, INTEGER, NUMBER, POLARS_TYPES
+from silver.contract import BOOLEAN, INSTANT, INTEGER, NUMBER, POLARS_TYPES
 from silver.imports.cells.grid import Grid, Reading
 from silver.imports.cells.instants import Times
 from silver.imports.cells.layout import Layout, Match, is_duration, plain_name
 from silver.imports.cells.numbers import DecimalMarks, in_seconds, parse_number, plain_numbers, unit_named
-from silver.imports.cells.words import KEYWORDS, is_nothing, narrow, tidy
+from silver.imports.cells.words import KEYWORDS, flag, is_nothing, narrow, tidy
 from silver.imports.options import ReadOptions, UnclearTableError
 
 # Up to this many rows, Python reads every cell sooner than Polars can be asked.
@@ -122,6 +122,8 @@ def _parser(source: _Source, marks: DecimalMarks, times: Times, options: ReadOpt
         return _duration_parser(source, marks, source.match.unit or unit_named(options.unit or ""))
     if column.type is NUMBER:
         return _Parser(lambda text: _amount(text, marks), lambda: plain_numbers(cells, marks))
+    if column.type is BOOLEAN:
+        return _Parser(flag)
     if column.name in KEYWORDS:
         return _Parser(KEYWORDS[column.name])
     if source.match.is_doubtful and column.name.endswith("_id"):

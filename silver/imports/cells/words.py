@@ -1,10 +1,12 @@
 """Text and keywords as people write them."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
 
 _NOTHING = {"", "-", "–", "—", "na", "n/a", "nan", "null", "none", "nil", "nat", "<na>", "\\n"}
+LABEL_NAME = re.compile(r"[a-z][a-z0-9_]{0,62}")
 _NOISE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff]")
 
 
@@ -58,6 +60,23 @@ def status(text: str) -> str:
         return re.sub(r"[ -]+", "_", text).upper()
 
 
+def _labels(text: str) -> str:
+    try:
+        labels = json.loads(text)
+        if all(LABEL_NAME.fullmatch(name) and isinstance(value, str) for name, value in labels.items()):
+            return json.dumps(labels, ensure_ascii=False).encode(errors="replace").decode()
+    except (ValueError, AttributeError, RecursionError):
+        pass
+    raise ValueError('is not a JSON object of labels, such as {"customer": "acme"}')
+
+
+_FLAG = one_of({"true": "t yes y 1 1.0 wahr vrai", "false": "f no n 0 0.0 falsch faux"})
+
+
+def flag(text: str) -> bool:
+    return _FLAG(text) == "true"
+
+
 # The columns whose text is a keyword, wherever they appear.
 KEYWORDS: dict[str, Callable[[str], str]] = {
     "status": status,
@@ -76,4 +95,5 @@ KEYWORDS: dict[str, Callable[[str], str]] = {
     "weights": keyword,
     "host_state": keyword,
     "backend": keyword,
+    "kept_labels": _labels,
 }

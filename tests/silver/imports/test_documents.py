@@ -65,6 +65,7 @@ def test_every_column_reads_back_under_its_own_name():
     samples = {
         "varchar": "some text",
         "bigint": 3,
+        "boolean": True,
         "double": 1.234,
         "timestamptz": utc("2026-03-14T09:00:00.25"),
     }
@@ -75,6 +76,7 @@ def test_every_column_reads_back_under_its_own_name():
         "intent": "cold",
         "cold_method": "idled",
         "endpoint_type": "queue",
+        "kept_labels": '{"customer":"acme"}',
     }
     assert values(json.dumps(record, default=str), *record) == [tuple(record.values())]
 
