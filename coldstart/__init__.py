@@ -21,20 +21,26 @@ from pipelines.explaining import ExplainedBoot, Explanation
 from pipelines.importing.result import ImportFailedError, ImportResult
 from pipelines.lake.build_result import BuildResult
 from pipelines.lake.reader import NotBuiltError, QueryError
+from pipelines.monitoring.check import CheckReport
+from pipelines.monitoring.findings import Finding
+from pipelines.monitoring.status import Status
 from pipelines.report import WrittenReport
 
 __all__ = [
     "BuildResult",
+    "CheckReport",
     "ColdstartError",
     "Comparison",
     "ExplainedBoot",
     "Explanation",
+    "Finding",
     "ImportFailedError",
     "ImportResult",
     "Lake",
     "MisuseError",
     "NotBuiltError",
     "QueryError",
+    "Status",
     "UnreadableFileError",
     "WhatIf",
     "WrittenReport",

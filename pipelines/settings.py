@@ -20,6 +20,7 @@ from pydantic import (
 
 from bronze.errors import MisuseError
 from pipelines.marker_settings import MarkerRules
+from pipelines.objective_settings import CheckSettings, Objective
 from pipelines.settings_file import SETTINGS_FILE as SETTINGS_FILE  # Released under this name.
 from pipelines.settings_file import settings_file
 from pipelines.toml_file import Section, describe_faults, read_toml
@@ -120,6 +121,8 @@ class Settings(Section):
     thresholds: Thresholds = Thresholds.model_construct()
     labels: tuple[LabelRule, ...] = ()
     prices: tuple[Price, ...] = ()
+    objectives: tuple[Objective, ...] = ()
+    check: CheckSettings = CheckSettings()
     markers: MarkerRules = ()
 
     _file: Path | None = PrivateAttr(None)
@@ -136,7 +139,7 @@ class Settings(Section):
         return [folder / Path(name).expanduser() for name in self.campaigns]
 
     def affecting_results(self) -> dict[str, Any]:
-        landed = {"thresholds", "labels", "prices", "markers"}
+        landed = {"thresholds", "labels", "prices", "objectives", "markers"}
         return self.model_dump(mode="json", include=landed, exclude_defaults=True)
 
 

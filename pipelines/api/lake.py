@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import polars as pl
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeFloat, NonNegativeInt
 
 from bronze import lake as stored
 from dashboards.section import Chart, sections
@@ -35,6 +35,9 @@ from pipelines.importing.instructions import checked_instructions
 from pipelines.importing.result import ImportResult, import_paths
 from pipelines.lake import browsing, reader
 from pipelines.lake.build_result import BuildResult, build_and_summarise, is_built_by_this_version
+from pipelines.monitoring.check import CheckReport, check
+from pipelines.monitoring.metrics import metrics
+from pipelines.monitoring.status import Status, status
 from pipelines.option_values import rate_per_second
 from pipelines.report import WrittenReport, write_report
 from pipelines.settings import read_settings
@@ -232,6 +235,21 @@ class Lake:
             gpu_pool=gpu_pool,
             p95_under_s=p95_under,
         )
+
+    @checked
+    def status(self, *, period: str = "7d") -> Status:
+        """Each endpoint's summary and first remedy. Tables that are out of date are built first."""
+        return status(self._open(), read_settings(self.location), period)
+
+    @checked
+    def check(self, *, max_age: NonNegativeFloat | None = None) -> CheckReport:
+        """Judge the objectives, workers and watcher, and tell the webhook. `max_age` is in seconds."""
+        return check(self._open(), read_settings(self.location), max_age_s=max_age)
+
+    @checked
+    def metrics(self, out: AnyPath | None = None) -> str:
+        """The endpoints' summary in Prometheus's text format, also written to the file `out`."""
+        return metrics(self._open(), read_settings(self.location), Path(path_text(out)) if out else None)
 
     @checked
     def report(self, out: AnyPath | None = None) -> WrittenReport:

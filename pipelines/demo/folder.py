@@ -11,7 +11,17 @@ from bronze.storage import STAGING
 MARKER = "SIMULATED.txt"
 NOTICE = "All of this lake is simulated. `coldstart demo` made it, and deletes it when run again.\n"
 # Anything else in the folder was put there by someone, and stays.
-OWN_NAMES = (MANIFEST, *DERIVED_FOLDERS, "bronze", "dagster", "locks", "open-runs", STAGING, FORMAT_KEY)
+OWN_NAMES = (
+    MANIFEST,
+    *DERIVED_FOLDERS,
+    "alerts",
+    "bronze",
+    "dagster",
+    "locks",
+    "open-runs",
+    STAGING,
+    FORMAT_KEY,
+)
 
 
 def fresh_demo_lake(location: str) -> Lake:

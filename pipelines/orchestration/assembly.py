@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import dagster as dg
 
 from bronze.lake import Lake
-from pipelines.orchestration import automation, bronze_assets
+from pipelines.orchestration import alerts, automation, bronze_assets
 from pipelines.orchestration.campaign_assets import campaign_definitions
 from pipelines.orchestration.resources import LakeResource, Runpod
 from pipelines.orchestration.table_assets import table_assets
@@ -19,11 +19,16 @@ def definitions(settings: Settings, runpod: Runpod | None = None) -> dg.Definiti
             bronze_assets.files,
             bronze_assets.poll,
             bronze_assets.watch,
+            alerts.alerts,
             *(campaign.asset for campaign in campaigns),
             table_assets([campaign.asset.key for campaign in campaigns]),
         ],
-        jobs=[automation.poll_job, automation.watch_job, automation.refresh_job],
-        schedules=[automation.poll_every_five_minutes, *(c.schedule for c in campaigns if c.schedule)],
+        jobs=[automation.poll_job, automation.watch_job, automation.refresh_job, alerts.check_job],
+        schedules=[
+            automation.poll_every_five_minutes,
+            alerts.check_every_ten_minutes,
+            *(c.schedule for c in campaigns if c.schedule),
+        ],
         sensors=[automation.keep_watching, automation.refresh_on_new_data],
         resources={
             "lake": LakeResource(location=Lake.at(settings.lake).storage.location),

@@ -57,7 +57,7 @@ def _period(rule: dict[str, Any]) -> dict[str, datetime | None]:
 
 SETTINGS_VERSIONS = Table(
     name="silver.settings_versions",
-    grain="landing of the thresholds, labelling rules, prices and markers in coldstart.toml",
+    grain="landing of the settings in coldstart.toml that change results",
     key=("landed_at", "source_sha256"),
     step=Extract((Kind.SETTINGS,), read_versions),
     columns=(

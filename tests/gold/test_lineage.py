@@ -6,7 +6,7 @@ import pytest
 from pipelines.lake.catalog import tables
 from pipelines.lake.tracing import source_queries
 from tests.gold.given import broken_promises, connected, dated, in_silver, phases, refused, request, start
-from tests.tables import frames_of
+from tests.tables import at, frames_of
 
 GOLD = [name for name, table in tables().items() if table.layer == "gold"]
 
@@ -17,6 +17,10 @@ def frames():
     on_e1 = {"endpoint_id": "e1"}
     unplaced = {"gpu_pool": None, "gpu": "T4", "image": None}
     landed = dated(record_index=0)
+    objectives, landed_at = (
+        '{"objectives": [{"n_failed_starts": 0}, {"endpoint": "x", "cost_usd": 1}]}',
+        at(0),
+    )
     given = in_silver(
         requests=[
             request(60.0, request_id="a", start_id="s1", before_container_s=10.0, evidence="logs"),
@@ -36,6 +40,14 @@ def frames():
         sweep_runs=[landed | {"n_completed": 1, "n_failed": 1}],
         batches=[landed],
         startup_benchmarks=[landed],
+        settings_versions=[
+            {
+                "landed_at": landed_at,
+                "document": objectives,
+                "source_file": "/data/file",
+                "source_sha256": "ab",
+            }
+        ],
     )
     linked = {link.table for name in GOLD for link in tables()[name].lineage}
     return frames_of(sorted({*GOLD, *linked, *given, "silver.starts"}), given)

@@ -69,6 +69,9 @@ def test_python_and_the_commands_give_the_same_answers(manual, built, coldstart)
         ("compare", api.Lake.compare),
         ("whatif", api.Lake.whatif),
         ("report", api.Lake.report),
+        ("status", api.Lake.status),
+        ("check", api.Lake.check),
+        ("metrics", api.Lake.metrics),
     ],
 )
 def test_each_option_of_a_command_is_a_keyword(command, function):

@@ -38,7 +38,7 @@ def test_every_table_is_an_asset_of_its_layer_with_its_grain_columns_and_inputs(
     defs = defs_of(lake)
     dg.Definitions.validate_loadable(defs)
     specs = {spec.key.to_user_string(): spec for spec in defs.resolve_all_asset_specs()}
-    others = {"bronze/poll", "bronze/watch", "bronze/files", "dashboards/report"}
+    others = {"bronze/poll", "bronze/watch", "bronze/files", "dashboards/report", "monitoring/alerts"}
     assert specs.keys() == {name.replace(".", "/") for name in tables()} | others
     assert all(spec.description and spec.group_name == key.partition("/")[0] for key, spec in specs.items())
     headline = specs["gold/coldstart_by_pool"]

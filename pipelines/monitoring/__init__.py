@@ -1,0 +1,1 @@
+"""Monitoring: the status screen, checks, their alerts, and metrics for Prometheus."""
