@@ -19,6 +19,7 @@ from silver.logs.clocks import Calendar
 from silver.logs.endings import fatal_error
 from silver.logs.engines import ENGINES
 from silver.logs.engines.handler import HANDLER
+from silver.logs.engines.libraries import LIBRARIES
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.events import Event
 from silver.logs.facts import facts_of
@@ -39,10 +40,18 @@ def workload_of(life: Life) -> str | None:
     return next((e.vocabulary.engine for e in life.launches.values() if e.vocabulary.engine), None)
 
 
+def _implied_workload(life: Life) -> str | None:
+    """An engine that printed nothing of its start, but timed a job or shows in a traceback."""
+    telling = (e for e in life.events if isinstance(e.marker, JobEnd) or e.marker.name == "import_frame")
+    return next((event.vocabulary.engine for event in telling if event.vocabulary.engine), None)
+
+
 def handler_boot(life: Life, calendar: Calendar, usual: str | None) -> Boot | None:
     """`usual` is the engine of the stream's other boots of this image. A life with no sign is no boot."""
     ready = _ready_line(life)
-    engine = ENGINES[workload_of(life) or (None if ready else usual) or HANDLER.name]
+    engine = ENGINES[
+        workload_of(life) or _implied_workload(life) or (None if ready else usual) or HANDLER.name
+    ]
     if not _is_a_boot(life, usual):
         return None
     events = lines = life.events[life.events.index(_first_line(life)) :]
@@ -110,6 +119,8 @@ def _is_a_boot(life: Life, usual: str | None) -> bool:
         return False
     if any(sign.vocabulary is not SYSTEM for sign in life.signs):
         return True
+    if life.shows_only_its_death and _failure(life, life.events):
+        return True
     if not life.signs and life.first.keys() & {"own.start", "own.timer"}:
         # A user's step may as well be part of a job, in a log that missed the start.
         return not any(e.vocabulary is SDK or e.row.envelope == "api" for e in life.events)
@@ -138,7 +149,8 @@ def _has_start(life: Life, events: Sequence[Event], engine: Vocabulary) -> bool:
         return any(
             Stage.NONE < e.marker.stage <= engine.starts_by or e.marker.name == "device" for e in events
         )
-    return (life.has_first_line or "handler_launch" in life.first) and events[0].vocabulary is not SDK
+    is_whole = (life.has_first_line and not life.shows_only_its_death) or "handler_launch" in life.first
+    return is_whole and events[0].vocabulary is not SDK
 
 
 def _ready_line(life: Life) -> Event | None:
@@ -149,20 +161,43 @@ def _ready_line(life: Life) -> Event | None:
         return None
     if named := life.first.get("own.ready"):
         return named
-    own, sdk = life.run.ready or quiet_ready_line(life.run) if life.run else None, _sdk_ready_line(life)
+    own = life.run and (life.run.ready or quiet_ready_line(life.run) or _last_line_before_work(life))
+    sdk = _sdk_ready_line(life)
     if own and own not in life.events:
         own = None
     is_wrapped = any(launch.vocabulary.is_wrapper for launch in life.launches.values())
     if not is_wrapped and not life.first.keys() & {"sdk_start", "handler_launch"}:
-        return own if life.run else sdk or life.first.get("uvicorn_ready") or life.first.get("web_ready")
+        listening = (life.first.get(name) for name in ("uvicorn_ready", "web_ready", "listening"))
+        return own if life.run else sdk or next(filter(None, listening), None)
     if own and sdk:
         return max(own, sdk, key=life.events.index)
     # A workload whose output goes elsewhere is ready as far as the log can tell.
     has_worked = any(isinstance(e.marker, JobStart | JobEnd) and e.vocabulary is not SDK for e in life.events)
-    is_dead = any(
-        isinstance(e.marker, Failure) and e.marker.is_final and e.vocabulary.engine for e in life.events
-    )
-    return sdk if has_worked or not (life.run or is_dead) else None
+    return sdk if has_worked or not (life.run or _died_unheard(life, is_wrapped=is_wrapped)) else None
+
+
+def _last_line_before_work(life: Life) -> Event | None:
+    """A workload whose ready line is silenced was ready if it takes a job once its start-up is through."""
+    last = None
+    for event in life.events:
+        if isinstance(event.marker, JobStart) and event.vocabulary.engine:
+            return last
+        last = event if event.marker.stage >= Stage.WARMING else last
+    return None
+
+
+def _died_unheard(life: Life, *, is_wrapped: bool) -> bool:
+    """A wrapper starts its handler beside the workload, which may die before it prints a known line."""
+    has_served = False
+    for event in life.events:
+        has_served = has_served or isinstance(event.marker, JobEnd)
+        if not isinstance(event.marker, Failure):
+            continue
+        if event.marker.is_final and event.vocabulary.engine:
+            return True
+        if is_wrapped and event.vocabulary is LIBRARIES and not (has_served or event.row.job_id):
+            return True
+    return False
 
 
 def _sdk_ready_line(life: Life) -> Event | None:

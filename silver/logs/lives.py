@@ -29,9 +29,14 @@ class Life:
     # True where the lines before the first known one are this life's too.
     has_first_line: bool = False
     following: "Life | None" = None
+    # True once a line shows its start, its engine or its service. Polls may have missed any of those.
+    is_otherwise_known: bool = False
 
     def add(self, event: Event) -> None:
         self.events.append(event)
+        is_an_engine_s = event.vocabulary.engine and event.marker.name != "import_frame"
+        if _is_a_sign(event) or is_an_engine_s or event.vocabulary is SDK or event.row.source:
+            self.is_otherwise_known = True
         if event.vocabulary is not SYSTEM or event.marker.name not in ("fetching", "loaded", "waiting"):
             self.first.setdefault(_name(event), event)
         for mark in event.marks:
@@ -47,10 +52,15 @@ class Life:
     @property
     def signs(self) -> list[Event]:
         """The lines which show that a container started."""
-        named = {"system.create", "system.start", "entry", "sdk_start"}
-        return [
-            e for e in self.events if _name(e) in named or isinstance(e.marker, Launch) or e.has_role(FIRST)
-        ]
+        return [event for event in self.events if _is_a_sign(event)]
+
+    @property
+    def shows_only_its_death(self) -> bool:
+        """Whether it printed no sign of starting or of service, and exited or died importing its handler."""
+        return (
+            bool(self.first.keys() & {"system.container_exited", "import_frame"})
+            and not self.is_otherwise_known
+        )
 
     @property
     def image(self) -> str | None:
@@ -71,6 +81,11 @@ def _name(event: Event) -> str:
     return f"system.{event.marker.name}" if event.vocabulary is SYSTEM else event.marker.name
 
 
+def _is_a_sign(event: Event) -> bool:
+    is_named = _name(event) in ("system.create", "system.start", "entry", "sdk_start")
+    return is_named or isinstance(event.marker, Launch) or event.has_role(FIRST)
+
+
 def is_output(event: Event) -> bool:
     """Whether the container wrote the line. Of unknown lines, only the API says who did."""
     return event.vocabulary is not SYSTEM and event.row.source != "system" and bool(event.row.message)
@@ -81,12 +96,17 @@ def lives_in(events: Sequence[Event], runs: Sequence[Run]) -> list[Life]:
     lives = [life := Life(has_first_line=True)]
     for event in events:
         run = run_begun_by.get(event)
-        if (event.marker.pattern and _is_certain_start(event, life)) or _is_own_start(event, life):
+        if (
+            (event.marker.pattern and _is_certain_start(event, life))
+            or _is_own_start(event, life)
+            or _follows_an_exit(event, life)
+        ):
             lives.append(life := Life())
         elif (
             (run and life.run)
             or (event.marker.pattern and _is_repeated_start(event, life))
             or _is_ready_again(event, life)
+            or _follows_a_death(event, life)
         ):
             lives.append(life := _begun_within(life))
         life.add(event)
@@ -119,6 +139,20 @@ def _is_own_start(event: Event, life: Life) -> bool:
     return not _is_echo(event, earlier) if earlier else not life.signs or "sdk_start" in life.first
 
 
+def _follows_an_exit(event: Event, life: Life) -> bool:
+    """The platform may tell of an exit a moment before the container's last words."""
+    gone = life.first.get("system.container_exited")
+    return gone is not None and life.shows_only_its_death and not _is_echo(event, gone, n_lines=0)
+
+
+def _follows_a_death(event: Event, life: Life) -> bool:
+    """A program that survives an error goes on printing. One that is silent after it was started again."""
+    if not (life.shows_only_its_death and (_is_a_sign(event) or event.vocabulary.engine)):
+        return False
+    errors = [earlier for earlier in life.events if isinstance(earlier.marker, Failure)]
+    return bool(errors) and errors[-1].is_before_silence
+
+
 def _is_ready_again(event: Event, life: Life) -> bool:
     """With nothing else to show a restart, a user's ready line does."""
     earlier = life.first.get("own.ready") if event.has_role(READY) else None
@@ -130,15 +164,17 @@ def _is_repeated_start(event: Event, life: Life) -> bool:
         earlier = life.launches.get(event.row.message)
         if not earlier and event.marker.name == "launch" and life.run:
             return life.run.ready in life.events
+    elif event.marker.name == "import_frame":
+        earlier = life.first.get("import_frame") if life.shows_only_its_death else None
     else:
         earlier = life.first.get("sdk_start") if event.marker.name == "sdk_start" else None
     return earlier is not None and not _is_echo(event, earlier)
 
 
-def _is_echo(event: Event, earlier: Event) -> bool:
+def _is_echo(event: Event, earlier: Event, n_lines: int = 1) -> bool:
     if event.is_dated and earlier.is_dated:
         return abs((event.at or 0) - (earlier.at or 0)) < ECHO_S
-    return abs(event.row.source_line - earlier.row.source_line) == 1
+    return abs(event.row.source_line - earlier.row.source_line) == n_lines
 
 
 def _is_an_ending(event: Event) -> bool:
@@ -168,6 +204,8 @@ def _begun_within(previous: Life) -> Life:
     if not first and pairs and _is_an_ending(events[last]):
         before, after, _ = max(pairs, key=lambda pair: pair[2])
         first = after if (before.at or 0) - (events[last].at or 0) < ECHO_S else None
+    if not first and previous.shows_only_its_death and not events[last].is_dated:
+        first = next(iter(events[last + 1 :]), None)
     life = Life(has_first_line=first is not None)
     if first:
         place = events.index(first)

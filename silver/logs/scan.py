@@ -42,8 +42,12 @@ _TRACEBACK_SOURCE = re.compile(
 _QUOTED_PRINT = re.compile(r"\s{2,}(?:print|[\w.]*log\w*\.\w+)\(|\++ echo ")
 _CALM_LEVELS = ("DEBUG", "INFO", "WARN", "WARNING")
 _WARNING = re.compile(r"Warning: |^(?:- )?(?:WARN|INFO)|[Rr]etrying")
-# Markdown with a title and a block of code, such as a README. A container's signs are only quoted there.
-_DOCUMENT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?\s*# \S.*?\n *```")
+# A script, or Markdown with a title and a block of code, such as a README. A container's signs are only
+# quoted there. Badges may come before the title. A program's error report holds its own log.
+_DOCUMENT = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:#!/|(?:\s*+(?:<[a-z/!]|\[?!\[).*\n)*+\s*+"
+    rb"(?:# (?!.*Error Report)\S|[A-Za-z].{0,80}\n(?:={3,}|-{3,})\r?\n)(?s:.*?)\n *```)"
+)
 _SIGNS = {
     w.name for w in WORDINGS if not w.vocabulary.engine or ENGINES[w.vocabulary.engine].starts_with_container
 }

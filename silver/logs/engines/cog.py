@@ -33,6 +33,9 @@ MARKERS = (
         placing=Placing.ENCLOSING, has_no_clock=True),
     Ready("setup_end", r"(?:^|\] )setup succeeded\b", Stage.READY, "predictor_setup", "Ready.", cue=_RUNNER),
     Ready("setup_end", r"Setup complete, now accepting requests", Stage.READY, "predictor_setup", "Ready."),
+    # The probes are set up once setup() has succeeded. Early versions print nothing else for it.
+    Ready("setup_end", r"Not running in Kubernetes: disabling probe", Stage.READY, "predictor_setup",
+        "Ready."),
     Failure("startup_timeout", r"(?:Setup|worker setup) timed out",
         says="setup() outlasted COG_SETUP_TIMEOUT.", cue="coglet", is_final=True),
     Failure("engine_died", r"(?:^|\] )(?:setup failed|caught exception while running setup)", says=_FAILED,

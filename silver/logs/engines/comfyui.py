@@ -1,6 +1,6 @@
 """Log markers of ComfyUI and its Manager. It reads no weights until a job asks for them."""
 
-from silver.logs.engines.handler import SCRIPT_TAG
+from silver.logs.engines.handler import NO_SENTENCE, SCRIPT_TAG
 from silver.logs.markers import (
     NUMBER,
     SECONDS,
@@ -19,14 +19,22 @@ from silver.logs.markers import (
     Vocabulary,
 )
 
-# A logger's level, or the dots of a script that waits.
-_START = r"^\.*(?:\[[A-Z]+\] )?"
+# A progress bar, the dots of a script that waits, and the tags of a logger or of a handler that relays lines.
+_START = (
+    r"^(?:.*(?:it/s|s/it)\])?\.*"
+    r"(?:[-|] |\[[^\]]{1,40}\]:? *+|[\w.-]{1,30}+(?: std(?:out|err))?(?:: ?| +[-|] )){0,5}"
+)
+# What a handler starts under ComfyUI's name, which is not ComfyUI itself.
+_NO_OTHER_THING = (
+    r"(?![-_]|(?: \w+)? (?i:handler|worker|serverless|workflow|job|prompt|generation|execution|inference"
+    r"|processing|client|websocket|monitor|health))"
+)
 _NODE = r"(?:.*[/\\])?(?P<item>[^/\\]+)$"
 _FAILED_NODE = "A custom node could not be imported, so workflows that use it will be refused."
 
 # fmt: off
 MARKERS = (
-    Launch("launch", rf"{SCRIPT_TAG}Starting ComfyUI\b(?![-_]| (?i:handler|worker|serverless|is|takes)\b)",
+    Launch("launch", rf"{SCRIPT_TAG}Starting ComfyUI\b{_NO_OTHER_THING}{NO_SENTENCE}",
         step="imports", says="The start script launches ComfyUI.", cue="Starting ComfyUI"),
     Opening("security_scan", rf"{_START}\[START\] Security scan$", Stage.BANNER, "node_prestartup",
         "The Manager checks the installed packages.", cue="[START] Security scan"),
@@ -75,6 +83,8 @@ MARKERS = (
             cue=f"loaded {how}", is_recurring=True, n_kept=16)
         for how in ("completely", "partially")
     ),
+    Marker("import_frame", r'^ *File "[^"]*(?i:comfyui)[/\\]main\.py", line \d+, in <module>', cue="main.py",
+        is_recurring=True),
     Failure("bad_settings", r"^main\.py: error: (?:unrecognized arguments|argument --)",
         says="The command line was refused.", is_specific=False),
 )

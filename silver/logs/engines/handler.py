@@ -2,8 +2,11 @@
 
 from silver.logs.markers import Entry, Failure, Launch, Marker, Placing, Span, Timer, Vocabulary
 
-# What a script puts before its words, such as "[start] " or "worker: ". A sentence's words are no tag.
-SCRIPT_TAG = r"^(?:[^`'\"]{0,60}?[^\w\s`'\"] *)?"
+# What a script puts before its words, such as "[start] " or "worker: ". A sentence's words are no tag,
+# and nor is the mark of a comment or a heading.
+SCRIPT_TAG = r"^(?! *#+ [^#]*$)(?:[^`'\"]{0,60}?[^\w\s`'\"] *)?"
+# In "Starting X on a pod is slow", the words are a sentence's subject.
+NO_SENTENCE = r"(?![\w ]{0,60} (?:is|was|takes|took|needs|requires|fails|can|should)\b)"
 # tqdm's last drawing, up to the time that it took.
 _FULL = r"100%\|[^|]*\| *"
 _TOOK = r" \[(?P<bar>[\d:]{4,8})<"
@@ -37,13 +40,19 @@ MARKERS = (
     Launch("script", r"^Pod Started$"),
     Launch("script", r"^Starting Nginx service"),
     *(
-        Launch("handler_launch", rf"{SCRIPT_TAG}Starting {name} (?i:serverless )?(?i:handler|worker)\b",
+        Launch("handler_launch",
+            rf"{SCRIPT_TAG}Starting {name} (?i:serverless )?(?i:handler|worker)\b{NO_SENTENCE}",
             cue=f"Starting {name} ")
         for name in ("RunPod", "Runpod", "runpod")
     ),
     Marker("web_ready", r"^(?:INFO: +)?Uvicorn running on http", cue="Uvicorn running on"),
     Marker("web_ready", r"^ \* Running on http", cue="* Running on http"),
+    Marker("web_ready", r"^\* Running on local URL: ", cue="Running on local URL: "),
     Marker("web_ready", r"^Start script\(s\) finished, [Pp]od is ready to use"),
+    # A traceback's frame, which shows that the handler was still being imported. /var/task is AWS Lambda's.
+    Marker("import_frame",
+        r'^ *File "(?!/var/task)/*(?:[\w.-]+/){0,2}(?:rp_|runpod_)?handler\.py", .* in <module>',
+        cue="handler.py", is_recurring=True),
 
     _bar("load_bar", rf"(?P<item>Loading[^:|]{{0,80}}?(?::\d)?)\.*: +{_FULL}\d+/\d+{_TOOK}", "weights_read"),
     _bar("fetch_bar", rf"(?P<item>Fetching \d+ files|Downloading shards): +{_FULL}\d+/\d+{_TOOK}",
@@ -53,6 +62,10 @@ MARKERS = (
         cue="--:--:--"),
     Marker("wget_start", r"^Saving to: .(?P<item>.{1,200}).$", step="download", is_recurring=True),
     Marker("wget_end", r" saved \[\d+(?:/\d+)?\]$", step="download", is_recurring=True),
+    Marker("aria2_start", r"NOTICE\] Downloading \d+ item\(s\)$", step="download", cue=" item(s)",
+        is_recurring=True),
+    Marker("aria2_end", r"NOTICE\] Download complete: ", step="download", cue="Download complete: ",
+        is_recurring=True),
 
     *_lines("pip", "pip_install", r"^Collecting [\w.-]+(?:[<>=~!\[+]\S*)?(?: \(from .*)?$",
         r"^Installing collected packages: ", r"^Building wheels for collected packages"),
@@ -75,8 +88,19 @@ MARKERS = (
     _script_error(r"^\S*python[\d.]*: can't open file ", "t open file ", _NO_COMMAND),
     _script_error(r"^\S*python[\d.]*: No module named ", ": No module named ", _NO_COMMAND),
     _script_error(r"^\S+: (?:line )?\d+: .{1,200}: (?:command )?not found$", "not found", _NO_COMMAND),
-    _script_error(r"^\S+: line \d+: .{1,200}: No such file or directory$", ": No such file or d",
-        _NO_COMMAND),
+    _script_error(r"^(?:\S+: line \d+|\S*\b(?:ba)?sh): .{1,200}: No such file or directory$",
+        ": No such file or d", _NO_COMMAND),
+    _script_error(r"^\S+: .{1,200}: cannot execute(?::| binary)", ": cannot execute", _NO_COMMAND),
+    _script_error(r": bad interpreter: ", None, _NO_COMMAND),
+    _script_error(r"^\S+: (?:line )?\d+: [Ss]yntax error", "yntax error", "The start script is not valid."),
+    _script_error(r"^\S+: error while loading shared libraries: ", "while loading shared libraries",
+        "A program lacks a shared library. Install it in the image."),
+    _script_error(r"^fatal: (?:could not read Username|unable to access|repository '|destination path ')",
+        "fatal: ", "git could not clone a repository at start. Clone it when the image is built."),
+    _script_error(r"^ERROR: Could not open requirements file", None, _NO_PACKAGE),
+    _script_error(r"^ERROR: Could not install packages due to", None, _NO_PACKAGE),
+    _script_error(r"^ERROR: ResolutionImpossible", None, _NO_PACKAGE),
+    _script_error(r"^error: metadata-generation-failed", None, _NO_PACKAGE),
     _script_error(r"^\S+: line \d+: .{1,200}: Permission denied$", ": Permission denied", _NO_COMMAND),
     _script_error(r"^exec \S+: no such file or directory$", ": no such file or d", _NO_COMMAND),
     _script_error(r"^exec \S+: exec format error$", "exec format error", _NO_COMMAND),
@@ -85,11 +109,14 @@ MARKERS = (
 )
 # fmt: on
 
-_OTHER_WORK = ("load_bar", "fetch_bar", "file_bar", "curl", "wget_start", "handler_launch", "sdk_start")
+_DOWNLOADS = ("fetch_bar", "file_bar", "curl", "wget_start", "aria2_start")
+_OTHER_WORK = ("load_bar", *_DOWNLOADS, "handler_launch", "sdk_start")
 
 # They lie beneath the spans of every workload that starts with its container.
 SPANS = (
-    Span("sdk_checks", ("sdk_start",), ("checks_passed",)),
+    # An old SDK runs no checks.
+    Span("sdk_checks", ("sdk_start",), ("checks_passed", "fitness_check_failed"), needs_end=True),
+    Span("sdk_checks", ("checks_start",), ("checks_passed",)),
     Span("apt_install", ("apt",), ("apt_end",), unless=("pip", "git", *_OTHER_WORK), needs_end=True),
     Span(
         "apt_install", ("apt_end",), ("apt_end",), unless=("apt", "pip", "git", *_OTHER_WORK), needs_end=True
@@ -98,6 +125,7 @@ SPANS = (
     Span("git_clone", ("git",), ("git_end", "git"), unless=("pip", "apt", *_OTHER_WORK), needs_end=True),
     Span("pip_install", ("pip",), ("pip_end",)),
     Span("download", ("wget_start",), ("wget_end",)),
+    Span("download", ("aria2_start",), ("aria2_end",), needs_end=True),
 )
 
 _IN_THE_IMAGE = "install it when the image is built"

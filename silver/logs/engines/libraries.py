@@ -79,6 +79,14 @@ MARKERS = (
             cue=f"{runtime} error: ", is_recurring=True, is_general=True)
         for runtime in ("CUDA", "ROCm")
     ),
+    # cuDNN aborts the process after either line.
+    *(
+        Failure("missing_library", wording, is_recurring=True, is_final=True,
+            says="cuDNN is missing, or is another major version. Use an image with the one that is named.")
+        for wording in (
+            r"^Could not load library libcudnn\S+ Error: libcudnn", r"^Unable to load any of .libcudnn"
+        )
+    ),
     *_failures("disk_full", "other", "The disk is full. Enlarge it, or move the caches to a volume.",
         "No space left on device", "Disk quota exceeded"),
     *_failures("port_in_use", "other", "Another process holds the port. Stop it, or choose another.",
@@ -107,7 +115,15 @@ MARKERS = (
             is_recurring=True,
             is_specific=False,
         )
-        for ending, cue in (("Error(?::|$)", "Error"), ("(?<=Exception): ", "Exception: "))
+        for ending, cue in (
+            ("Error(?::|$)", "Error"),
+            ("(?<=Exception): ", "Exception: "),
+            # Classes with other names, such as requests.exceptions.ReadTimeout.
+            (r"\.exceptions\.[A-Z]\w+: ", ".exceptions."),
+            (r"\.errors\.[A-Z]\w+: ", ".errors."),
+            (r"\.[A-Z]\w+: \[ONNXRuntimeError", "ONNXRuntimeError"),
+            *((rf"\.(?=[A-Z])\w*{end}: ", f"{end}: ") for end in ("NotFound", "Expired", "IncompleteRead")),
+        )
     ),
 )
 # fmt: on

@@ -18,7 +18,7 @@ def boots_at(path):
 def corpus(shared):
     paths = [
         path
-        for folder in ("logs", "more-logs", "runpod-logs")
+        for folder in ("logs", "more-logs", "runpod-logs", "workloads")
         for path in sorted((shared / "corpus" / folder).glob("*.log"))
     ]
     return {path: boots_at(path) for path in paths}

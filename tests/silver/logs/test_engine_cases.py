@@ -3,6 +3,9 @@
 import pytest
 
 from pipelines.explaining import explain
+from tests.silver.logs.landed import landed, tables_of
+from tests.silver.requests.given import SOURCES
+from tests.tables import frames_of
 
 DRIVER = ("driver_too_old", "CUDA versions")
 # The engine, the verdict, the seconds of some steps, and words that the account holds.
@@ -25,6 +28,17 @@ CASES = {
     "triton": ("triton", "Ready in 20.0 s", {"weights_read": 19.8}, ()),
     "tensorrt-llm": ("tensorrt-llm", "Ready in 20.0 s", {"weights_read": 9}, ()),
     "cog": ("cog", "Ready in 60.0 s", {"predictor_setup": 60}, ()),
+    "comfyui-on-runpod": ("comfyui", "Ready in 22.0 s", {}, ("slow-node", "12.0 s", "45.0 s", "15.0 s")),
+    "handler-ready": ("handler", "Ready in 33.0 s", {"weights_read": 24, "sdk_checks": 2}, ()),
+    "system-lines-around-unknown-workload": ("handler", "Ready in 23.0 s", {}, ("177.0 s",)),
+    "crash-on-first-request": ("vllm", "Ready in 60.0 s", {}, ("5.0 s", "kernel launch failed")),
+}
+# For each boot of a file, its engine, its outcome, its cause and its seconds.
+BOOTS = {
+    "handler-crash-loop.log": [("handler", "failed", "exception", 50)] * 3,
+    "model-load-line-alone.log": [("vllm", "incomplete", None, None)] * 2,
+    "prestart-fails.jsonl": [("handler", "failed", "gpu_out_of_memory", 2)] * 4,
+    "preflight-fails.jsonl": [("vllm", "failed", "model_not_found", 2)],
 }
 
 
@@ -37,3 +51,27 @@ def test_case(shared, name):
     assert boot["engine"] == engine and verdict in account.verdict
     assert {step: shown.get(step) for step in steps} == steps
     assert [word for word in words if word not in str(account.sections)] == []
+
+
+@pytest.mark.parametrize("name", BOOTS)
+def test_boots_of_a_case(shared, name):
+    boots = explain([str(shared / "cases/logs" / name)])
+    found = [(b["engine"], b["outcome"], b["failure_cause"], b["observed_s"]) for b in boots]
+    assert found == [pytest.approx(boot, abs=1) for boot in BOOTS[name]]
+
+
+def test_the_slow_one_of_two_loads_gets_advice(shared):
+    slow, fast = explain([str(shared / "cases/logs/model-load-line-alone.log")])
+    assert "0.16 GiB/s" in str(slow.account().sections)
+    assert slow.advice and not fast.advice
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "n_failures"),
+    [("prestart-fails", "gpu_out_of_memory", 4), ("preflight-fails", "model_not_found", 1)],
+)
+def test_a_failure_behind_a_serving_sdk_is_in_boot_failures(shared, name, cause, n_failures):
+    logged = tables_of(landed((shared / f"cases/logs/{name}.jsonl").read_text()))
+    given = {f"silver.{table}": rows for table, rows in (dict.fromkeys(SOURCES, ()) | logged).items()}
+    [failures] = frames_of(["gold.boot_failures"], given).values()
+    assert failures.select("failure_cause", "n_failures").rows() == [(cause, n_failures)]

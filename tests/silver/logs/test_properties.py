@@ -35,7 +35,15 @@ ENGINE_LIVES = [
 ]
 HANDLER_LIVES = [*handler_life(), *handler_life(200)[:4], *crash(240), *handler_life(300)]
 COMFYUI_LIVES = [*comfyui_life(), *comfyui_life(200)[:8], *crash(216), *comfyui_life(300)]
-ALL_LIVES = (ENGINE_LIVES, HANDLER_LIVES, COMFYUI_LIVES)
+# With no banner, only its traceback or its exit shows that it started.
+QUIET_LIVES = [
+    bare(0, "Reading config"),
+    bare(8, '  File "/handler.py", line 3, in <module>'),
+    bare(8, "KeyError: 'x'"),
+    bare(9, "worker exited with exit code 1"),
+    *handler_life(100)[1:],
+]
+ALL_LIVES = (ENGINE_LIVES, HANDLER_LIVES, COMFYUI_LIVES, QUIET_LIVES)
 workloads = st.sampled_from(ALL_LIVES)
 envelopes = st.sampled_from(sorted(ENVELOPES))
 
