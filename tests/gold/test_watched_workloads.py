@@ -13,7 +13,7 @@ from tests.benchmarks.watching import WAITS
 from tests.bronze.runpod.emulated import reader_for
 
 IMAGES = COMFYUI_IMAGE, HANDLER_IMAGE
-GOOD_S, BROKEN_S = 2700, 330
+GOOD_S, BROKEN_S = 2100, 330
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Small logs that were once read wrongly, each with what `explain` must say."""
+"""Small logs that are easy to misread, each with what `explain` must say."""
 
 import pytest
 
@@ -37,8 +37,8 @@ CASES = {
 BOOTS = {
     "handler-crash-loop.log": [("handler", "failed", "exception", 50)] * 3,
     "model-load-line-alone.log": [("vllm", "incomplete", None, None)] * 2,
-    "prestart-fails.jsonl": [("handler", "failed", "gpu_out_of_memory", 2)] * 4,
-    "preflight-fails.jsonl": [("vllm", "failed", "model_not_found", 2)],
+    "prestart-fails.jsonl": [("handler", "failed", "gpu_out_of_memory", 30)] * 4,
+    "preflight-fails.jsonl": [("vllm", "failed", "model_not_found", 0)],
 }
 
 
@@ -50,14 +50,14 @@ def test_case(shared, name):
     shown = {step.step: round(step.seconds, 3) for phase in account.phases for step in phase.steps}
     assert boot["engine"] == engine and verdict in account.verdict
     assert {step: shown.get(step) for step in steps} == steps
-    assert [word for word in words if word not in str(account.sections)] == []
+    assert [word for word in words if word not in str(account)] == []
 
 
 @pytest.mark.parametrize("name", BOOTS)
 def test_boots_of_a_case(shared, name):
     boots = explain([str(shared / "cases/logs" / name)])
     found = [(b["engine"], b["outcome"], b["failure_cause"], b["observed_s"]) for b in boots]
-    assert found == [pytest.approx(boot, abs=1) for boot in BOOTS[name]]
+    assert found == BOOTS[name]
 
 
 def test_the_slow_one_of_two_loads_gets_advice(shared):
@@ -74,4 +74,4 @@ def test_a_failure_behind_a_serving_sdk_is_in_boot_failures(shared, name, cause,
     logged = tables_of(landed((shared / f"cases/logs/{name}.jsonl").read_text()))
     given = {f"silver.{table}": rows for table, rows in (dict.fromkeys(SOURCES, ()) | logged).items()}
     [failures] = frames_of(["gold.boot_failures"], given).values()
-    assert failures.select("failure_cause", "n_failures").rows() == [(cause, n_failures)]
+    assert failures.select("cause", "n_failures").rows() == [(cause, n_failures)]

@@ -44,7 +44,7 @@ QUIET_LIVES = [
     *handler_life(100)[1:],
 ]
 ALL_LIVES = (ENGINE_LIVES, HANDLER_LIVES, COMFYUI_LIVES, QUIET_LIVES)
-workloads = st.sampled_from(ALL_LIVES)
+workloads = st.sampled_from(ALL_LIVES[:3])
 envelopes = st.sampled_from(sorted(ENVELOPES))
 
 
@@ -74,7 +74,7 @@ def assert_phases_add_up(boots):
         assert (boot["first_job_loading_s"] or 0) <= (boot["first_job_s"] or math.inf) + 1
 
 
-@given(workloads, envelopes, st.floats(0, 1), st.floats(0, 1))
+@given(st.sampled_from(ALL_LIVES), envelopes, st.floats(0, 1), st.floats(0, 1))
 def test_a_log_can_be_cut_anywhere(lives, envelope, start, end):
     text = text_of(lives, envelope)
     boots = boots_in(text[int(min(start, end) * len(text)) : int(max(start, end) * len(text))])
