@@ -161,7 +161,8 @@ def _ready_line(life: Life) -> Event | None:
         return None
     if named := life.first.get("own.ready"):
         return named
-    own = life.run and (life.run.ready or quiet_ready_line(life.run) or _last_line_before_work(life))
+    run = life.run
+    own = (run.ready or quiet_ready_line(run) or _last_line_before_work(life)) if run else None
     sdk = _sdk_ready_line(life)
     if own and own not in life.events:
         own = None

@@ -55,6 +55,9 @@ def test_boots_and_their_first_jobs_match_the_truth(watched, image):
             true_load_s = median(container.first_job_load_s for container in served)
             assert row["first_job_excess_low_s"] <= true_load_s <= row["first_job_excess_high_s"]
             assert row["first_job_excess_s"] == pytest.approx(true_load_s, rel=0.1)
+            # A start is billed by the second, so the first job's load adds to its cost in proportion.
+            added = row["cold_start_cost_usd_p50"] / row["billable_cost_usd_p50"] - 1
+            assert added == pytest.approx(true_load_s / true_s, rel=0.25)
 
 
 def test_comfyui_s_phases_match_the_truth(watched):
