@@ -1,9 +1,11 @@
 """The routes that change slowly: when each is worth a call, and over what window."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
 from bronze.runpod.capture import Capture
+from bronze.runpod.errors import RunpodError
 from bronze.runpod.reader import METRICS
 
 HOUR = timedelta(hours=1)
@@ -16,12 +18,21 @@ BILLING_LAG = timedelta(hours=4)
 BILLING_REVIEW_EVERY = timedelta(days=1)
 BILLING_REVIEW_LAG = timedelta(days=2)
 CATALOG_EVERY = HOUR
+LIMITS_EVERY = 6 * HOUR
 UNVERSIONED_RELEASES_EVERY = HOUR
 
 
 def read_catalog(capture: Capture) -> None:
     if _is_due(capture, "catalog", CATALOG_EVERY) and capture.read("catalog", None, capture.reader.catalog):
         capture.cursors.put("catalog", capture.clock.now())
+
+
+def read_limits(capture: Capture) -> None:
+    """For the quota of workers. A key for watching need not have this grant, so a refusal is no failure."""
+    if _is_due(capture, "limits", LIMITS_EVERY) and not capture.is_down(capture.reader.transport.api):
+        capture.cursors.put("limits", capture.clock.now())
+        with suppress(RunpodError):
+            capture.keep("limits", None, capture.reader.limits())
 
 
 def read_releases(capture: Capture, endpoint_id: str, version: int | None) -> bool:

@@ -82,6 +82,7 @@ class Poller:
         history.read_catalog(self._capture)
         for chosen_id in self._chosen_ids or [""]:
             history.read_billing(self._capture, chosen_id or None)
+        history.read_limits(self._capture)
 
     def history_steps(self) -> Iterator[None]:
         """Read what is due of releases and metrics, pausing after every few calls."""

@@ -14,6 +14,11 @@ from silver.providers import DEFAULT
 ENOUGH_BOOTS = 10
 # From here, 19 samples in 20 hold a boot beyond the true p95.
 ENOUGH_FOR_THE_TAIL = 59
+FROM_METRICS = (
+    "The arrivals are the provider's hourly counts, spread at random within each hour. Real bursts queue "
+    "for longer, and share more boots."
+)
+_FIRST_QUOTA = 5
 _DAY_S = 86_400
 
 
@@ -25,6 +30,24 @@ def of_model(policy: Policy) -> list[str]:
         "that are always on begin ready. Disk, spare workers and failed starts are left out.",
         f"A month is {HOURS_PER_MONTH} hours of such traffic.",
     ]
+
+
+def of_inferred(inferred: Sequence[str]) -> list[str]:
+    ways = {
+        "idle_timeout_s": "idle timeout is how long a worker was seen to stay up",
+        "max_workers": "max workers is the most seen busy at once",
+    }
+    found = ", and its ".join(ways[name] for name in inferred)
+    return [f"Nothing states today's policy in full: its {found}, or else the default."] * bool(found)
+
+
+def of_quota(n_workers: int) -> list[str]:
+    """For a policy with this maximum, where the account's quota is unknown."""
+    text = (
+        f"Check that the account's quota has room for {n_workers} workers: "
+        f"a new account has {_FIRST_QUOTA} for all its endpoints."
+    )
+    return [text] * (n_workers > _FIRST_QUOTA)
 
 
 def of_timings(scenario: Scenario, *, wants_flashboot: bool) -> str:
@@ -47,6 +70,8 @@ def of_timings(scenario: Scenario, *, wants_flashboot: bool) -> str:
     elif wants_flashboot:
         flashboot = "FlashBoot never hits, since no resume was measured"
     work = f"{timings.execution_s.mean():.3g} s of work a request"
+    if timings.first_job_excess_s:
+        work += f", and {timings.first_job_excess_s:.3g} s more in the first job after each boot"
     return f"${scenario.usd_per_hour:g}/h; {boots}; {work}; {flashboot}."
 
 
@@ -68,6 +93,7 @@ def doubts_about_boots(scenario: Scenario, pool: Pool) -> list[str]:
         f"{pool.n_from_logs} of {n} boots come from logs alone, which do not show the wait for a host.": (
             pool.n_from_logs
         ),
+        "the provider's metrics time the boots, and leave out the wait for a host.": pool.n_from_metrics,
         f"waits that the sender gave up on ({pool.n_abandoned}) are left out, so the true tail is longer.": (
             pool.n_abandoned
         ),

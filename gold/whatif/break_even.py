@@ -35,7 +35,8 @@ def for_this_shape(scenario: Scenario, standing: Policy, scaled: Policy) -> floa
     floor_usd = standing.min_workers * scenario.price(standing) * HOURS_PER_MONTH
 
     def has_broken_even(per_hour: float) -> bool:
-        paced = replace(sample, arrivals_s=sample.arrivals_s * (n * 3600 / per_hour / period_s))
+        factor = n * 3600 / per_hour / period_s
+        paced = replace(sample, arrivals_s=sample.arrivals_s * factor, observed_s=sample.observed_s * factor)
         scaled_usd = figures(paced, [scaled])[0]["cost_per_month_usd"]
         if scaled_usd < _AS_GOOD_AS * floor_usd:
             return False

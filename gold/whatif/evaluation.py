@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from math import ceil
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from gold.whatif.policies import Policy
 from gold.whatif.replay import Outcome, replay
-from gold.whatif.timings import Seconds, Timings, draw
+from gold.whatif.timings import Draws, Seconds, Timings, draw
 from silver.providers import DEFAULT
 
 HOURS_PER_MONTH = 730
@@ -18,7 +19,11 @@ SECONDS_PER_MONTH = HOURS_PER_MONTH * 3600
 # Under this many boots there is no telling how far off they are.
 MIN_BOOTS_FOR_A_RANGE = 3
 _MAX_TURNS = 200
-_RANGED = {"cost_per_month_usd": "cost_per_month_{}_usd", "wait_p95_s": "wait_p95_{}_s"}
+_RANGED = {
+    "cost_per_month_usd": "cost_per_month_{}_usd",
+    "wait_p95_s": "wait_p95_{}_s",
+    "n_boots": "n_boots_{}",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +37,25 @@ class Scenario:
     seed: int = 0
     # Few arrivals are replayed in turns, with new draws, until this many have been, so that luck evens out.
     min_replayed: int = 20_000
+    # How long the traffic was observed, quiet ends included, where that is known.
+    observed_s: float = 0.0
 
     @property
     def period_s(self) -> float:
         """With a mean gap after the last arrival, so that three requests an hour apart are one an hour."""
         n = len(self.arrivals_s)
-        return float(self.arrivals_s[-1]) * n / max(1, n - 1)
+        return max(self.observed_s, float(self.arrivals_s[-1]) * n / max(1, n - 1))
+
+    @cached_property
+    def turns(self) -> list[Draws]:
+        n = len(self.arrivals_s)
+        n_turns = min(_MAX_TURNS, ceil(self.min_replayed / n)) if self.timings.is_random else 1
+        return [draw(self.timings, n, self.seed, turn) for turn in range(max(1, n_turns))]
 
     def latest(self, n_arrivals: int) -> "Scenario":
         kept = self.arrivals_s[-n_arrivals:]
-        return replace(self, arrivals_s=kept - kept[0])
+        is_whole = len(kept) == len(self.arrivals_s)
+        return replace(self, arrivals_s=kept - kept[0], observed_s=self.observed_s * is_whole)
 
     def price(self, policy: Policy) -> float:
         return self.usd_per_hour if policy.pod_usd_per_hour is None else policy.pod_usd_per_hour
@@ -70,11 +84,9 @@ def evaluate(
 
 def figures(scenario: Scenario, policies: Sequence[Policy]) -> list[dict[str, Any]]:
     arrivals_s = scenario.arrivals_s.tolist()
-    n = len(arrivals_s)
-    n_turns = min(_MAX_TURNS, ceil(scenario.min_replayed / n)) if scenario.timings.is_random else 1
-    turns = [draw(scenario.timings, n, scenario.seed, turn) for turn in range(max(1, n_turns))]
     return [
-        _row(scenario, policy, [replay(arrivals_s, draws, policy) for draws in turns]) for policy in policies
+        _row(scenario, policy, [replay(arrivals_s, draws, policy) for draws in scenario.turns])
+        for policy in policies
     ]
 
 
@@ -89,7 +101,14 @@ def _row(scenario: Scenario, policy: Policy, outcomes: Sequence[Outcome]) -> dic
         axis=0,
     ).tolist()
     billed_s = scaled_s + policy.min_workers * ended_s
-    p50_s, p95_s = np.quantile([outcome.waits_s for outcome in outcomes], [0.5, 0.95]).tolist()
+    waits_s = with_loading_s = np.array([outcome.waits_s for outcome in outcomes])
+    p50_s, p95_s = np.quantile(waits_s, [0.5, 0.95]).tolist()
+    loaded_p95_s = p95_s
+    if scenario.timings.first_job_excess_s:
+        with_loading_s = waits_s.copy()
+        for turn_s, outcome in zip(with_loading_s, outcomes, strict=True):
+            turn_s[list(outcome.loading_s)] += list(outcome.loading_s.values())
+        loaded_p95_s = float(np.quantile(with_loading_s, 0.95))
     monthly_usd = load = None
     if period_s > 0:
         # Workers that outlive a short period would otherwise add up to more than the maximum.
@@ -112,6 +131,9 @@ def _row(scenario: Scenario, policy: Policy, outcomes: Sequence[Outcome]) -> dic
         "cold_start_share": n_cold / n_requests,
         "wait_p50_s": p50_s,
         "wait_p95_s": p95_s,
+        "wait_mean_s": float(waits_s.mean()),
+        "wait_with_loading_p95_s": loaded_p95_s,
+        "wait_with_loading_mean_s": float(with_loading_s.mean()),
         "billed_s": billed_s,
         "cost_usd": billed_s * usd_per_s,
         "cost_per_job_usd": billed_s * usd_per_s / n_requests,

@@ -1,13 +1,22 @@
 """Measures one endpoint's traffic, boots and settings from a lake's requests and logs."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from gold.endpoint_hourly import ENDPOINT_HOURLY
+from gold.endpoint_summary import ENDPOINT_SUMMARY
+from gold.request_causes import REQUEST_CAUSES
+from gold.whatif import watched
 from gold.whatif.timings import FlashBoot, Seconds, fit_flashboot
+from gold.whatif.today import CLOCK_ERROR_S, Today, today_of
 from silver.contract import LazyFrames
+from silver.fleet.history import ENDPOINT_METRICS
+from silver.fleet.readings import ACCOUNT_LIMITS
 from silver.providers import DEFAULT, PROVIDERS
 
 INPUTS = (
@@ -16,14 +25,19 @@ INPUTS = (
     "silver.endpoint_configs",
     "silver.thresholds",
     "silver.billable_time",
+    "silver.endpoint_metrics",
+    "silver.account_limits",
+    "gold.endpoint_hourly",
+    "gold.endpoint_summary",
+    "gold.request_causes",
 )
+# Released callers pass only the first five.
+_OPTIONAL = (ENDPOINT_METRICS, ACCOUNT_LIMITS, ENDPOINT_HOURLY, ENDPOINT_SUMMARY, REQUEST_CAUSES)
 # What a worker runs. Boots of one workload on one pool are alike, whichever endpoint they were on.
 WORKLOAD = ("image", "variant", "model")
 # A cleaner subset of the boots is preferred once it has this many.
 ENOUGH_TO_PREFER = 5
 _MAX_SAMPLES = 5000
-# Jobs that follow each other seem to overlap by the error in the sender's clock.
-_CLOCK_ERROR_S = 0.25
 
 _SHARED = ("provider", "endpoint_id", *WORKLOAD, "gpu_pool", "flashboot", "usd_per_hour")
 
@@ -45,6 +59,10 @@ class Pool:
     n_from_logs: int
     n_abandoned: int
     provider: str = DEFAULT.provider
+    # Taken out of `execution_s`.
+    first_job_excess_s: float = 0.0
+    # Boots timed by the provider's metrics, which leave out placement.
+    n_from_metrics: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +80,26 @@ class Endpoint:
     max_workers: int | None
     scales_at_once: bool
     concurrency: int
+    today: Today | None = None
+    first_arrival_at: datetime | None = None
+    # True where the arrivals are hourly counts, spread at random.
+    is_from_metrics: bool = False
+    # Its rows of gold.endpoint_summary.
+    summaries: list[dict[str, Any]] = field(default_factory=list)
+    # The account's quota of workers, where known, and how much of it other endpoints take.
+    quota: int | None = None
+    n_others_workers: int = 0
+
+    def summary(self, period: str) -> dict[str, Any] | None:
+        """The period's row of gold.endpoint_summary, if it is of the same traffic as the arrivals."""
+        evidence = "metrics" if self.is_from_metrics else "requests"
+        rows = (row for row in self.summaries if (row["period"], row["evidence"]) == (period, evidence))
+        return next((row for row in rows if row["covered_from"] and not row["is_partial"]), None)
+
+    @property
+    def observed_s(self) -> float:
+        row = self.summary("all")
+        return (row["covered_to"] - row["covered_from"]).total_seconds() if row else 0.0
 
 
 def seconds_from_first(instants: pl.Series) -> Seconds:
@@ -72,8 +110,13 @@ def seconds_from_first(instants: pl.Series) -> Seconds:
 
 class Measurements:
     def __init__(self, tables: LazyFrames) -> None:
+        tables = {table.name: table.frame().lazy() for table in _OPTIONAL} | dict(tables)
+        self._summaries = tables[ENDPOINT_SUMMARY.name].collect()
+        self._hours = watched.hours_of(tables[ENDPOINT_METRICS.name], tables[ENDPOINT_HOURLY.name])
+        self._quota = _last(tables[ACCOUNT_LIMITS.name].sort("observed_at").collect()["worker_quota"])
+        self._history = tables["silver.endpoint_configs"].sort("valid_from").collect()
         self._thresholds = tables["silver.thresholds"].collect().row(0, named=True)
-        configs = tables["silver.endpoint_configs"].filter(pl.col("valid_to").is_null()).collect()
+        configs = self._history.filter(pl.col("valid_to").is_null())
         self._configs = {row["endpoint_id"]: row for row in configs.iter_rows(named=True)}
         self._requests = (
             tables["silver.requests"]
@@ -84,12 +127,18 @@ class Measurements:
                 "left",
                 maintain_order="left",
             )
+            .join(
+                tables[REQUEST_CAUSES.name].select("request_id", "queue_s", "first_job_excess_s"),
+                "request_id",
+                "left",
+                maintain_order="left",
+            )
             .select(
                 *_SHARED,
                 *("submitted_at", "outcome", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
                 *("cold_method", "cold_reason", "idle_gap_s", "idle_timeout_s", "effective_idle_timeout_s"),
                 *("is_completed_boot", "unbilled_wait_s", "engine"),
-                "is_probe",
+                *("is_probe", "min_workers", "queue_s", "first_job_excess_s"),
             )
             .sort("submitted_at", maintain_order=True)
             .collect()
@@ -100,9 +149,12 @@ class Measurements:
 
     def endpoint_ids(self) -> list[str | None]:
         """The busiest first, and last those known only from logs."""
+        known = self._requests.group_by("endpoint_id").agg(n=pl.len().cast(pl.Int64))
+        counted = self._hours.group_by("endpoint_id").agg(n=pl.col("n_requests").sum())
+        logged = self._boots.group_by("endpoint_id").agg(n=pl.len().cast(pl.Int64))
         counts = pl.concat(
-            rows.group_by("endpoint_id").len().sort("len", "endpoint_id", descending=[True, False])
-            for rows in (self._requests, self._boots)
+            rows.sort("n", "endpoint_id", descending=[True, False])
+            for rows in (pl.concat([known, counted]), logged)
         )
         return counts["endpoint_id"].unique(maintain_order=True).to_list()
 
@@ -135,7 +187,9 @@ class Measurements:
         dated = requests.drop_nulls("submitted_at")
         real = dated.filter(~pl.col("is_probe"))
         is_probe_traffic = real.height < 2 and real.height < dated.height
-        return Endpoint(
+        summaries = _where(self._summaries, provider=provider, endpoint_id=endpoint_id)
+        history = _where(self._history, endpoint_id=endpoint_id) if config else self._history.clear()
+        found = Endpoint(
             endpoint_id,
             workload,
             seconds_from_first((dated if is_probe_traffic else real)["submitted_at"]),
@@ -151,27 +205,47 @@ class Measurements:
             scales_at_once=config.get("scaling") == "request_count",
             concurrency=_set_concurrency(provider, config, workload["image"], _last(served["engine"]))
             or _peak_overlap(dated),
+            today=today_of(history, real.clear() if is_probe_traffic else real),
+            first_arrival_at=real["submitted_at"].first(),  # type: ignore[arg-type]
+            summaries=summaries.to_dicts(),
+            quota=self._quota if config else None,
+            n_others_workers=sum(
+                other["max_workers"] or 0 for other in self._configs.values() if other is not config
+            ),
         )
+        # Requests that are only a part of what the provider counted would understate the traffic.
+        has_requests = summaries.filter(~pl.col("is_partial"), evidence="requests").height
+        hours = _where(self._hours, endpoint_id=endpoint_id)
+        if provider == DEFAULT.provider and summaries.height and not has_requests and hours.height:
+            return _with_metrics(found, hours)
+        return found
 
     def _pool(self, provider: str, gpu_pool: str | None, boots: pl.DataFrame, requests: pl.DataFrame) -> Pool:
         price = _last(requests["usd_per_hour"]) or _last(boots["usd_per_hour"])
-        for is_clean in (~pl.col("is_from_log"), ~pl.col("is_forced"), pl.col("is_split")):
+        for is_clean in (
+            ~pl.col("is_from_log"),
+            ~pl.col("is_forced"),
+            pl.col("is_split"),
+            pl.col("is_alone"),
+        ):
             clean = boots.filter(is_clean)
             boots = clean if clean.height >= min(ENOUGH_TO_PREFER, boots.height) else boots
         boots = boots.tail(_MAX_SAMPLES)
-        executions = requests.filter(outcome="completed")
+        jobs = requests.filter(outcome="completed").drop_nulls("execution_s").tail(_MAX_SAMPLES)
+        first_jobs = requests.filter("is_completed_boot").tail(_MAX_SAMPLES)
         return Pool(
             gpu_pool,
             price,
             boots["placement_s"].to_numpy(),
             boots["boot_s"].to_numpy(),
-            executions["execution_s"].drop_nulls().tail(_MAX_SAMPLES).to_numpy(),
+            (jobs["execution_s"] - jobs["first_job_excess_s"].fill_null(0)).to_numpy(),
             self._flashboot(requests),
             n_forced=int(boots["is_forced"].sum()),
             n_unsplit=int((~boots["is_split"]).sum()),
             n_from_logs=int(boots["is_from_log"].sum()),
             n_abandoned=requests.filter(outcome="abandoned").height,
             provider=provider,
+            first_job_excess_s=first_jobs.select(pl.col("first_job_excess_s").mean()).item() or 0.0,
         )
 
     def _flashboot(self, requests: pl.DataFrame) -> FlashBoot | None:
@@ -196,6 +270,26 @@ class Measurements:
         return fit_flashboot(starts["stopped_s"].to_numpy(), starts["is_resume"].to_numpy(), resume_s)
 
 
+def _with_metrics(endpoint: Endpoint, hours: pl.DataFrame) -> Endpoint:
+    """The provider's hourly figures stand in for the arrivals, and for whatever else was not measured."""
+    pool, *others = endpoint.pools
+    pool = replace(pool, usd_per_hour=_last(hours["usd_per_hour"]) or pool.usd_per_hour)
+    if len(pool.execution_s) < ENOUGH_TO_PREFER and len(execution_s := watched.execution_s(hours)):
+        pool = replace(pool, execution_s=execution_s, first_job_excess_s=0.0)
+    if len(pool.boot_s) < ENOUGH_TO_PREFER and len(boot_s := watched.boot_s(hours)) > len(pool.boot_s):
+        pool = replace(pool, boot_s=boot_s, placement_s=np.zeros(len(boot_s)), n_from_metrics=len(boot_s))
+        pool = replace(pool, n_forced=0, n_unsplit=0, n_from_logs=0)
+    first_at, arrivals_s = watched.arrivals(hours)
+    return replace(
+        endpoint,
+        arrivals_s=arrivals_s,
+        first_arrival_at=first_at,
+        is_probe_traffic=False,
+        is_from_metrics=True,
+        pools=[pool, *others],
+    )
+
+
 def _between(start: str, end: str) -> pl.Expr:
     return (pl.col(end) - pl.col(start)).dt.total_microseconds() / 1e6
 
@@ -211,6 +305,8 @@ def _boots_met(requests: pl.DataFrame) -> pl.DataFrame:
         is_split=lead_s.is_not_null(),
         is_forced=pl.col("cold_method").eq_missing("forced"),
         is_from_log=False,
+        # One that a queue called for may have gone to a request that had already waited.
+        is_alone=pl.col("cold_reason").is_not_null(),
     )
 
 
@@ -226,6 +322,7 @@ def _boots_logged(starts: pl.LazyFrame) -> pl.DataFrame:
             is_split=True,
             is_forced=False,
             is_from_log=True,
+            is_alone=True,
         )
         .filter(pl.col("boot_s") > 0)
         .collect()
@@ -263,10 +360,10 @@ def _peak_overlap(requests: pl.DataFrame) -> int:
     """The most jobs that one worker was seen to run at once."""
     begins = pl.col("submitted_at").dt.epoch("us") / 1e6 + pl.col("delay_s")
     jobs = requests.tail(_MAX_SAMPLES).drop_nulls(["worker_id", "delay_s"])
-    jobs = jobs.filter(pl.col("execution_s") > _CLOCK_ERROR_S)
+    jobs = jobs.filter(pl.col("execution_s") > CLOCK_ERROR_S)
     edges = pl.concat(
         [
-            jobs.select("worker_id", at=begins + _CLOCK_ERROR_S, step=1),
+            jobs.select("worker_id", at=begins + CLOCK_ERROR_S, step=1),
             jobs.select("worker_id", at=begins + pl.col("execution_s"), step=-1),
         ]
     )

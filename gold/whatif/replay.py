@@ -5,13 +5,13 @@ a worker is the times at which its slots fall free, and is found to have stopped
 """
 
 from bisect import bisect, insort
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from heapq import heapreplace
 from math import inf
 from operator import attrgetter
 
 from gold.whatif.policies import Policy
-from gold.whatif.timings import STOPPED_EDGES_S, Draws
+from gold.whatif.timings import Draws
 from silver.providers import DEFAULT
 
 
@@ -25,18 +25,23 @@ class Outcome:
     # Of the workers that came and went. Those always on are billed until `ended_s`.
     scaled_billed_s: int
     ended_s: float
+    # For each request that met a worker still loading, how long that held it up after its wait.
+    loading_s: dict[int, float] = field(default_factory=dict)
 
 
 class _Worker:
     """Begins as one that has always been on."""
 
-    __slots__ = ("billed_from", "booted_at", "free_at", "ready_at", "stops_at")
+    __slots__ = ("billed_from", "booted_at", "free_at", "loaded_at", "luck", "ready_at", "stops_at")
 
     def __init__(self, concurrency: int) -> None:
         self.billed_from = 0.0
         # `booted_at` is minus infinity for a worker that had no full boot.
         self.ready_at = self.booted_at = -inf
         self.stops_at = inf
+        # Infinity from a boot until the first job, where that job does the loading.
+        self.loaded_at = -inf
+        self.luck = 1.0
         # A heap, with one time per slot.
         self.free_at = [-inf] * concurrency
 
@@ -47,19 +52,17 @@ class _Fleet:
         self.concurrency = policy.concurrency
         self.idle_s = policy.idle_timeout_s or 0.0
         self.workers = [_Worker(self.concurrency) for _ in range(policy.min_workers)]
-        # The last to stop is the first to start again.
+        # In the order in which they stopped.
         self.stopped: list[_Worker] = []
         self.n_boots = self.n_resumes = self.billed_s = 0
 
     def start(self, now: float, request: int) -> _Worker:
-        draws, is_resume = self.draws, False
-        if self.stopped:
-            worker = self.stopped.pop()
-            if rates := draws.hit_rates:
-                is_resume = draws.luck[request] < rates[bisect(STOPPED_EDGES_S, now - worker.stops_at)]
-        else:
-            worker = _Worker(self.concurrency)
-        if is_resume:
+        draws = self.draws
+        held = self.take_held(now) if draws.hit_rates else None
+        worker = held or (self.stopped.pop() if self.stopped else _Worker(self.concurrency))
+        if draws.hit_rates:
+            worker.luck = draws.luck[request]
+        if held:
             self.n_resumes += 1
             worker.billed_from, worker.booted_at = now, -inf
             ready_at = now + draws.resume_s[request]
@@ -67,11 +70,22 @@ class _Fleet:
             self.n_boots += 1
             worker.billed_from = now + draws.placement_s[request]
             worker.booted_at = ready_at = worker.billed_from + draws.boot_s[request]
+            if draws.first_job_excess_s:
+                worker.loaded_at = inf
         worker.ready_at = ready_at
         worker.stops_at = ready_at + self.idle_s
         worker.free_at = [ready_at] * self.concurrency
         self.workers.append(worker)
         return worker
+
+    def take_held(self, now: float) -> _Worker | None:
+        """The last to stop of the workers that FlashBoot still holds."""
+        rates, edges_s = self.draws.hit_rates, self.draws.stopped_edges_s
+        for worker in reversed(self.stopped):
+            if worker.luck < rates[bisect(edges_s, now - worker.stops_at)]:
+                self.stopped.remove(worker)
+                return worker
+        return None
 
     def stop_idle_workers(self, now: float) -> None:
         for worker in self.workers[:]:
@@ -91,6 +105,7 @@ def replay(arrivals_s: list[float], draws: Draws, policy: Policy) -> Outcome:
     max_workers, concurrency, queue_delay_s = policy.max_workers, policy.concurrency, policy.queue_delay_s
     n_requests = len(arrivals_s)
     waits_s = [0.0] * n_requests
+    loading_s = {}
     n_cold = 0
     ended_s = 0.0
     # The first request that has not yet had its chance to call for a worker.
@@ -135,6 +150,11 @@ def replay(arrivals_s: list[float], draws: Draws, policy: Policy) -> Outcome:
             if arrived < chosen.booted_at:
                 n_cold += 1
 
+        if chosen.loaded_at > begins:
+            if chosen.loaded_at == inf:
+                chosen.loaded_at = begins + draws.first_job_excess_s
+            loading_s[request] = chosen.loaded_at - begins
+            begins = chosen.loaded_at
         ends = begins + execution_s[request]
         heapreplace(chosen.free_at, ends)
         if ends + idle_s > chosen.stops_at:
@@ -143,4 +163,4 @@ def replay(arrivals_s: list[float], draws: Draws, policy: Policy) -> Outcome:
             ended_s = ends
 
     fleet.stop_idle_workers(inf)
-    return Outcome(waits_s, fleet.n_boots, fleet.n_resumes, n_cold, fleet.billed_s, ended_s)
+    return Outcome(waits_s, fleet.n_boots, fleet.n_resumes, n_cold, fleet.billed_s, ended_s, loading_s)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gold.whatif import break_even
+from gold.whatif import break_even, search
 from gold.whatif.evaluation import Scenario, evaluate
+from gold.whatif.match import Match, match
 from gold.whatif.measured import Endpoint, Pool
 from gold.whatif.policies import IDLE_TIMEOUTS_S, MAX_WORKERS, QUEUE_DELAY_S, Policy, policies
 from gold.whatif.timings import Seconds, Timings
@@ -28,19 +29,76 @@ class Question:
     usd_per_hour: float | None = None
     has_flashboot: bool | None = None
     seed: int = 0
+    # The account's, for all its endpoints together.
+    quota: int | None = None
 
     def policies(self, endpoint: Endpoint | None) -> list[Policy]:
-        own_timeout = [endpoint.idle_timeout_s] if endpoint and endpoint.idle_timeout_s else []
-        own_maximum = endpoint and endpoint.max_workers
-        usual_delay_s = 0.0 if endpoint and endpoint.scales_at_once else QUEUE_DELAY_S
+        base = self._base(endpoint)
         return policies(
-            self.idle_timeouts_s or sorted({*IDLE_TIMEOUTS_S, *own_timeout}),
-            self.max_workers or [max([own_maximum or MAX_WORKERS, *self.min_workers])],
+            self.idle_timeouts_s or sorted({*IDLE_TIMEOUTS_S, base.idle_timeout_s or IDLE_TIMEOUTS_S[0]}),
+            self.max_workers
+            or [max([min(base.max_workers, self.room(endpoint) or base.max_workers), *self.min_workers])],
             self.min_workers,
             self.pod_prices,
-            concurrency=self.concurrency or (endpoint.concurrency if endpoint else 1),
-            queue_delay_s=usual_delay_s if self.queue_delay_s is None else self.queue_delay_s,
+            concurrency=base.concurrency,
+            queue_delay_s=base.queue_delay_s,
         )
+
+    def _base(self, endpoint: Endpoint | None) -> Policy:
+        own = endpoint and (endpoint.today or endpoint)
+        usual_delay_s = 0.0 if endpoint and endpoint.scales_at_once else QUEUE_DELAY_S
+        return Policy(
+            own.idle_timeout_s if own else None,
+            (own.min_workers or 0) if own else 0,
+            (own.max_workers if own else None) or MAX_WORKERS,
+            self.concurrency or (endpoint.concurrency if endpoint else 1),
+            usual_delay_s if self.queue_delay_s is None else self.queue_delay_s,
+        )
+
+    def today(self, endpoint: Endpoint | None) -> Policy | None:
+        if not (endpoint and endpoint.today):
+            return None
+        base = self._base(endpoint)
+        return replace(base, idle_timeout_s=None) if base.min_workers == base.max_workers else base
+
+    def room(self, endpoint: Endpoint | None) -> int | None:
+        """The most workers that the quota leaves this endpoint. Null where the quota is unknown."""
+        quota = self.quota or (endpoint.quota if endpoint else None)
+        return quota and max(1, quota - (endpoint.n_others_workers if endpoint else 0))
+
+    def space(self, endpoint: Endpoint | None) -> search.Space:
+        """What to search: the values given for a setting, or else all that it can have."""
+        base = self._base(endpoint)
+        most = self.room(endpoint) or max([search.MOST_WORKERS, base.max_workers, *self.min_workers])
+        counts = {*search.worker_counts(most), min(most, base.max_workers)}
+        timeouts_s = {*search.IDLE_TIMEOUTS_S, base.idle_timeout_s or IDLE_TIMEOUTS_S[0]}
+        return search.Space(
+            base,
+            sorted(self.idle_timeouts_s or timeouts_s),
+            sorted(self.min_workers or {0, *counts}),
+            sorted(self.max_workers or {*counts, *(n for n in self.min_workers if 0 < n <= most)}),
+        )
+
+    def match(self, endpoint: Endpoint, max_arrivals: int) -> Match | None:
+        """Of the measurements, so what the question only supposes is left out."""
+        pool = endpoint.pools[0]
+        needed = {name: getattr(self, name) for name in Question().missing(pool)}
+        measured = Question(
+            concurrency=self.concurrency, queue_delay_s=self.queue_delay_s, seed=self.seed, **needed
+        )
+        if not (today := measured.today(endpoint)) or endpoint.is_probe_traffic or measured.missing(pool):
+            return None
+        scenario = replace(measured.scenario(endpoint.arrivals_s, endpoint, pool), min_replayed=2000)
+        return match(endpoint, scenario, today, max_arrivals)
+
+    def context(self, endpoint: Endpoint | None, fit: Match | None) -> dict[str, Any]:
+        """The columns that all of an answer's rows share."""
+        return {
+            "most_workers": self.room(endpoint),
+            "inferred_settings": list(endpoint.today.inferred) if endpoint and endpoint.today else None,
+            "replay_match": fit and fit.verdict,
+            "replay_check": fit and fit.text,
+        }
 
     def missing(self, pool: Pool | None) -> list[str]:
         """The fields that neither the question nor the pool's measurements fill."""
@@ -60,13 +118,15 @@ class Question:
         n_measured = None
         if pool and self.boot_s is None:
             timings = replace(timings, placement_s=pool.placement_s, boot_s=pool.boot_s)
+            timings = replace(timings, first_job_excess_s=pool.first_job_excess_s)
             n_measured = len(pool.boot_s)
         if pool and self.execution_s is None:
             timings = replace(timings, execution_s=pool.execution_s)
         if pool and self.uses_flashboot(endpoint):
             timings = replace(timings, flashboot=pool.flashboot)
         price = self.usd_per_hour or (pool and pool.usd_per_hour) or 0.0
-        return Scenario(arrivals_s, timings, price, n_measured, self.seed)
+        observed_s = endpoint.observed_s if endpoint and arrivals_s is endpoint.arrivals_s else 0.0
+        return Scenario(arrivals_s, timings, price, n_measured, self.seed, observed_s=observed_s)
 
 
 def answer(
@@ -76,6 +136,7 @@ def answer(
     scaled = baseline(compared)
     for row, policy in zip(rows, compared, strict=True):
         row["is_cost_upper_bound"] = bool(scenario.n_boots_measured and pool and pool.n_unsplit)
+        row["first_job_excess_s"] = scenario.timings.first_job_excess_s
         if scaled and policy.min_workers:
             row["break_even_requests_per_hour"] = break_even.for_lone_requests(scenario, policy, scaled)
         if endpoint and pool:
@@ -83,6 +144,7 @@ def answer(
                 "endpoint_id": endpoint.endpoint_id,
                 "provider": pool.provider,
                 "gpu_pool": pool.gpu_pool,
+                "is_from_metrics": endpoint.is_from_metrics,
                 "is_current": pool is endpoint.pools[0] and _is_current(policy, endpoint),
             }
     return rows
@@ -103,8 +165,9 @@ def cheapest(rows: Sequence[dict[str, Any]], p95_under_s: float) -> dict[str, An
 
 
 def _is_current(policy: Policy, endpoint: Endpoint) -> bool:
+    own = endpoint.today or endpoint
     return (
         policy.kind != "pod"
-        and (policy.min_workers, policy.max_workers) == (endpoint.min_workers, endpoint.max_workers)
-        and policy.idle_timeout_s in (None, endpoint.idle_timeout_s)
+        and (policy.min_workers, policy.max_workers) == (own.min_workers, own.max_workers)
+        and policy.idle_timeout_s in (None, own.idle_timeout_s)
     )

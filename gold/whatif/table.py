@@ -1,19 +1,34 @@
-"""The default policies for every endpoint, within a fixed amount of work whatever the lake's size."""
+"""The default policies and the best one for every endpoint, for a fixed amount of work."""
 
 from dataclasses import replace
+from typing import Any
 
 from gold.lineage import behind, same
 from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE
-from gold.whatif.measured import INPUTS, WORKLOAD, Measurements
+from gold.whatif.measured import INPUTS, WORKLOAD, Endpoint, Measurements, Pool
+from gold.whatif.search import Search
 from gold.whatif.study import Question, answer
-from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Derive, Frames, LazyFrames, Subject, Table
+from silver.contract import (
+    BOOLEAN,
+    INTEGER,
+    NUMBER,
+    TEXT,
+    TEXT_LIST,
+    Column,
+    Derive,
+    Frames,
+    LazyFrames,
+    Subject,
+    Table,
+)
 from silver.providers import DEFAULT
 
 MIN_ARRIVALS = 10
-# Shared among all endpoints and pools. Each is replayed under about six policies, five times.
+# Shared among all endpoints and pools. Each is replayed some 60 times, the search included.
 ARRIVALS_IN_ALL = 15_000
 _FEWEST_EACH, _MOST_EACH = 200, 10_000
 _MAX_ENDPOINTS = 40
+_ARRIVALS_CHECKED_IN_ALL = 60_000
 _REPLAYED_TO_EVEN_OUT_LUCK = 2000
 
 
@@ -34,14 +49,26 @@ def whatif_policies(tables: LazyFrames) -> Frames:
     rows = []
     for endpoint, pool in cases:
         share = min(_MOST_EACH, max(_FEWEST_EACH, ARRIVALS_IN_ALL // len(cases)))
-        scenario = question.scenario(endpoint.arrivals_s, endpoint, pool).latest(share)
-        scenario = replace(scenario, min_replayed=min(share, _REPLAYED_TO_EVEN_OUT_LUCK))
-        sampled = {
-            "n_requests_in_lake": len(endpoint.arrivals_s),
-            "is_probe_traffic": endpoint.is_probe_traffic,
-        }
-        rows += [row | sampled for row in answer(scenario, question.policies(endpoint), endpoint, pool)]
+        rows += _rows(endpoint, pool, share, max(share, _ARRIVALS_CHECKED_IN_ALL // len(cases)))
     return {WHATIF_POLICIES.name: WHATIF_POLICIES.frame(rows)}
+
+
+def _rows(endpoint: Endpoint, pool: Pool, n_replayed: int, n_checked: int) -> list[dict[str, Any]]:
+    question = Question()
+    scenario = question.scenario(endpoint.arrivals_s, endpoint, pool).latest(n_replayed)
+    scenario = replace(scenario, min_replayed=min(n_replayed, _REPLAYED_TO_EVEN_OUT_LUCK))
+    today = question.today(endpoint) if pool is endpoint.pools[0] else None
+    fit = question.match(endpoint, n_checked) if today else None
+    winner = Search(scenario, question.space(endpoint)).recommended(today) if today and fit else None
+    shared = question.context(endpoint, fit) | {
+        "n_requests_in_lake": len(endpoint.arrivals_s),
+        "is_probe_traffic": endpoint.is_probe_traffic,
+    }
+    compared = list(dict.fromkeys(filter(None, [*question.policies(endpoint), today, winner])))
+    return [
+        row | shared | {"is_recommended": policy == winner}
+        for row, policy in zip(answer(scenario, compared, endpoint, pool), compared, strict=True)
+    ]
 
 
 _ALIKE = same("provider", "gpu_pool", *WORKLOAD)
@@ -50,7 +77,7 @@ _RANGE = "with every measured quantile and hit rate at an end of its 95 % interv
 WHATIF_POLICIES = Table(
     name="gold.whatif_policies",
     grain="endpoint, GPU pool and scaling policy, with the endpoint's traffic replayed under it",
-    key=("endpoint_id", "gpu_pool", "kind", "idle_timeout_s"),
+    key=("endpoint_id", "gpu_pool", "kind", "idle_timeout_s", "min_workers", "max_workers"),
     subject=Subject.DECISIONS,
     worst_first="is_current desc, cost_per_month_usd desc",
     step=Derive(INPUTS, whatif_policies),
@@ -100,6 +127,26 @@ WHATIF_POLICIES = Table(
             "For standing workers: the traffic that costs as much from zero, with a boot per request.",
         ),
         Column("provider", TEXT, "The endpoint's provider."),
+        Column("n_boots_low", INTEGER, f"The fewest boots {_RANGE}."),
+        Column("n_boots_high", INTEGER, "The most boots, likewise."),
+        Column("wait_mean_s", NUMBER, "The mean wait."),
+        Column("first_job_excess_s", NUMBER, "The loading in a worker's first job, charged once a boot."),
+        Column("wait_with_loading_p95_s", NUMBER, "The p95 of the wait and of any such loading after it."),
+        Column("wait_with_loading_mean_s", NUMBER, "The mean of the same."),
+        Column(
+            "is_recommended",
+            BOOLEAN,
+            "True for the cheapest policy that halves that p95, or else a cheaper one that is no slower.",
+        ),
+        Column("is_from_metrics", BOOLEAN, "True where the endpoint is known from its hourly metrics."),
+        Column("most_workers", INTEGER, "What the account's quota leaves the endpoint. Null if unknown."),
+        Column("inferred_settings", TEXT_LIST, "The current settings that are taken from the traffic."),
+        Column(
+            "replay_match",
+            TEXT,
+            "How well its current policy's replay fits: good, poor or unchecked.",
+        ),
+        Column("replay_check", TEXT, "That comparison, in a sentence."),
     ),
     lineage=(
         behind("silver.requests", f"({same('provider', 'endpoint_id')}) or ({_ALIKE})"),

@@ -198,6 +198,7 @@ class Lake:
         provider: str | None = None,
         gpu_pool: str | None = None,
         p95_under: Seconds | None = None,
+        quota: MaxWorkers | None = None,
         seed: NonNegativeInt = 0,
         column: str | None = None,
         timezone: str | None = None,
@@ -215,6 +216,7 @@ class Lake:
             execution_s=exec_seconds,
             usd_per_hour=usd_per_hour,
             has_flashboot=flashboot,
+            quota=quota,
             seed=seed,
         )
         traffic = Traffic(

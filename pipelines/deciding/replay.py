@@ -1,7 +1,7 @@
 """Answers a what-if question from start to end: picks the traffic and the measurements, and replays them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -90,6 +90,10 @@ def replay(
                     "the lake has no dated requests of this endpoint: give --arrivals or --rate"
                 )
             arrivals_s = measured.arrivals_s
+            source = "from the provider's hourly counts" if measured.is_from_metrics else source
+        elif measured and measured.today and "max_workers" in measured.today.inferred:
+            # The workers that its own traffic happened to need are no limit for other traffic.
+            measured = replace(measured, today=None)
 
     findings = whatif.study(question, arrivals_s, measured, pools, p95_under_s)
     policies = findings.policies.with_columns(

@@ -8,7 +8,11 @@ import polars as pl
 from bronze.errors import ColdstartError, MisuseError
 from bronze.lake import Lake
 from gold.whatif import assumptions, break_even
+from gold.whatif.evaluation import Scenario, figures
+from gold.whatif.match import POOR
 from gold.whatif.measured import INPUTS, Endpoint, Measurements, Pool
+from gold.whatif.policies import Policy
+from gold.whatif.search import Search, Space, cost_of
 from gold.whatif.study import Question, answer, baseline, cheapest
 from gold.whatif.table import WHATIF_POLICIES
 from gold.whatif.timings import Seconds
@@ -22,7 +26,11 @@ _SCHEMA = dict(WHATIF_POLICIES.schema) | {
     "break_even_replayed_requests_per_hour": pl.Float64(),
     "is_cheapest": pl.Boolean(),
     "is_simulated": pl.Boolean(),
+    "is_shortlisted": pl.Boolean(),
 }
+SHORTLISTED = 3
+# Longer traffic is searched on its latest arrivals first, and its check is cut to them.
+_MAX_SEARCHED, _MAX_CHECKED = 25_000, 200_000
 
 
 @dataclass(frozen=True)
@@ -95,21 +103,33 @@ def study(
     pools: list[Pool],
     p95_under_s: float | None,
 ) -> Findings:
-    compared = question.policies(endpoint)
-    scaled = baseline(compared)
+    compared, space = question.policies(endpoint), question.space(endpoint)
+    scaled, today = baseline(compared), question.today(endpoint)
+    is_open = not (question.idle_timeouts_s or question.max_workers or question.min_workers)
+    is_own_traffic = bool(endpoint and arrivals_s is endpoint.arrivals_s and not endpoint.is_probe_traffic)
     rows: list[dict[str, Any]] = []
-    assumed, doubts = [], []
+    eligible, assumed, doubts = [], [], []
     each: list[Pool | None] = [*pools] or [None]
     for pool in each:
         scenario = question.scenario(arrivals_s, endpoint, pool)
         # A pod's price is for one card, which is taken to be the endpoint's own.
-        policies = [policy for policy in compared if policy.kind != "pod" or pool is each[0]]
+        offered = [policy for policy in compared if policy.kind != "pod" or pool is each[0]]
+        own = today if endpoint and pool is endpoint.pools[0] else None
+        winner = None
+        if p95_under_s is not None:
+            offered += _meeting(scenario, space, p95_under_s)
+        elif own and is_own_traffic and is_open:
+            winner = Search(scenario.latest(_MAX_SEARCHED), space).recommended(own)
+        beside = [own, winner] if p95_under_s is not None or is_open else []
+        policies = list(dict.fromkeys(filter(None, [*offered, *beside])))
         for row, policy in zip(answer(scenario, policies, endpoint, pool), policies, strict=True):
             if scaled and policy.min_workers:
                 row["break_even_replayed_requests_per_hour"] = break_even.for_this_shape(
                     scenario, policy, scaled
                 )
+            row["is_recommended"] = policy == winner
             rows.append(row)
+            eligible += [row] * (policy in offered)
         prefix = f"{pool.gpu_pool}: " if pool and pool.gpu_pool else ""
         wants_flashboot = question.uses_flashboot(endpoint)
         assumed.append(
@@ -118,11 +138,45 @@ def study(
         if pool:
             doubts += [prefix + doubt for doubt in assumptions.doubts_about_boots(scenario, pool)]
     if p95_under_s is not None:
-        best = cheapest(rows, p95_under_s)
+        best = cheapest(eligible, p95_under_s)
+        # Policies that were asked for are all shown.
+        shortlist = _shortlist(eligible, p95_under_s) if is_open else []
         for row in rows:
-            row["is_cheapest"] = row is best
+            row |= {"is_cheapest": row is best, "is_shortlisted": any(row is other for other in shortlist)}
+
+    fit = question.match(endpoint, _MAX_CHECKED) if endpoint and is_own_traffic else None
+    if endpoint:
+        assumed += assumptions.of_inferred(endpoint.today.inferred if endpoint.today else ())
+        assumed += [assumptions.FROM_METRICS] * (is_own_traffic and endpoint.is_from_metrics)
+    if fit and fit.verdict == POOR:
+        doubts.append("the replay of today's policy is far from what happened, so its figures are rough.")
+    if (room := question.room(endpoint)) is not None:
+        assumed.append(f"The account's quota leaves this endpoint room for max workers of {room}.")
+        if max([0, *question.max_workers, *question.min_workers]) > room:
+            doubts.append(f"the account's quota does not allow max workers above {room} here.")
     return Findings(
-        pl.DataFrame(rows, schema=_SCHEMA),
+        pl.DataFrame([row | question.context(endpoint, fit) for row in rows], schema=_SCHEMA),
         assumed + assumptions.of_model(compared[0]),
         doubts + assumptions.doubts_about_traffic(rows),
     )
+
+
+def _meeting(scenario: Scenario, space: Space, p95_under_s: float) -> list[Policy]:
+    """The cheapest few that meet the aim, or else the one that comes nearest."""
+
+    def aim(row: dict[str, Any]) -> bool:
+        return bool(row["wait_p95_s"] < p95_under_s)
+
+    is_long = len(scenario.arrivals_s) > _MAX_SEARCHED
+    search = Search(scenario.latest(_MAX_SEARCHED) if is_long else scenario, space)
+    found = search.cheapest(aim, SHORTLISTED)
+    if is_long and found and not any(map(aim, figures(scenario, found))):
+        search = Search(scenario, space)
+        found = search.cheapest(aim, SHORTLISTED)
+    return found or ([search.nearest()] if search.tried else [])
+
+
+def _shortlist(rows: list[dict[str, Any]], p95_under_s: float) -> list[dict[str, Any]]:
+    meeting = [row for row in rows if row["wait_p95_s"] < p95_under_s]
+    by_cost = sorted(meeting, key=lambda row: (cost_of(row), row["wait_p95_s"]))
+    return by_cost[:SHORTLISTED] or [min(rows, key=lambda row: (row["wait_p95_s"], cost_of(row)))]

@@ -4,22 +4,43 @@ from typing import Any
 
 import polars as pl
 
+from gold.whatif.assumptions import of_quota
 from gold.whatif.break_even import MIN_ARRIVALS_FOR_A_SHAPE
+from gold.whatif.search import cost_of
 
 Row = dict[str, Any]
+# From this share of cold starts, slightly thinner traffic would put a boot into the p95.
+_NEAR_THE_P95 = 0.04
+
+
+def _shown(policies: pl.DataFrame) -> list[Row]:
+    """With an aim: today's policy, the cheapest few that meet it, and any pod that was asked about."""
+    rows = policies.to_dicts()
+    if not any(row.get("is_shortlisted") for row in rows):
+        return rows
+    kept = [row for row in rows if row["is_shortlisted"] or row["is_current"] or row["kind"] == "pod"]
+    return sorted(kept, key=lambda row: (not row["is_current"], cost_of(row)))
 
 
 def table(policies: pl.DataFrame) -> pl.DataFrame:
-    rows = policies.to_dicts()
+    rows = _shown(policies)
+    has_loading = any(row.get("first_job_excess_s") for row in rows)
     columns = {
         "pool": [row["gpu_pool"] for row in rows],
         "policy": [row["policy"] + " (now)" * bool(row["is_current"]) for row in rows],
         "boots": [row["n_boots"] for row in rows],
+        "boots range": [
+            _range(row["n_boots_low"], row["n_boots_high"]) if policies["n_resumes"].sum() else None
+            for row in rows
+        ],
         "resumes": [row["n_resumes"] if policies["n_resumes"].sum() else None for row in rows],
         "cold": [f"{row['cold_start_share']:.1%}" for row in rows],
         "p50 wait": [_seconds(row["wait_p50_s"]) for row in rows],
         "p95 wait": [_seconds(row["wait_p95_s"]) for row in rows],
         "p95 range": [_range(row["wait_p95_low_s"], row["wait_p95_high_s"]) for row in rows],
+        "p95 with loading": [
+            _seconds(row["wait_with_loading_p95_s"]) if has_loading else None for row in rows
+        ],
         "cost": [_usd(row["cost_usd"]) for row in rows],
         "per job": [_usd(row["cost_per_job_usd"]) for row in rows],
         "per month": [_usd(row["cost_per_month_usd"]) for row in rows],
@@ -37,8 +58,19 @@ def table(policies: pl.DataFrame) -> pl.DataFrame:
 def conclusions(policies: pl.DataFrame, p95_under_s: float | None) -> list[str]:
     rows = policies.to_dicts()
     lines = [] if p95_under_s is None else [_choice(rows, p95_under_s)]
+    today = next((row for row in rows if row["is_current"]), None)
+    for best in (row for row in rows if row["is_cheapest"] or row.get("is_recommended")):
+        if p95_under_s is None:
+            lines.append(
+                f"Recommended: {_name(best)}. --p95-under finds the cheapest for an aim of your own."
+            )
+        if today and best is not today and best["period_s"]:
+            lines.append(_against_today(best, today))
+        if best.get("most_workers") is None and best["max_workers"] > (today["max_workers"] if today else 0):
+            lines += of_quota(best["max_workers"])
+    lines += filter(None, [rows[0].get("replay_check")])
     scaled = next((row for row in rows if row["kind"] == "scale_to_zero"), None)
-    if scaled and (standing := [row for row in rows if row["break_even_requests_per_hour"]]):
+    if scaled and (standing := [row for row in _shown(policies) if row["break_even_requests_per_hour"]]):
         now = (
             f" This traffic is {_rate(scaled['n_requests'] * 3600 / scaled['period_s'])}."
             if scaled["period_s"]
@@ -51,16 +83,30 @@ def conclusions(policies: pl.DataFrame, p95_under_s: float | None) -> list[str]:
 def _choice(rows: list[Row], limit_s: float) -> str:
     best = next((row for row in rows if row["is_cheapest"]), None)
     if best is None:
-        nearest = min(rows, key=lambda row: row["wait_p95_s"])
+        nearest = min(rows, key=lambda row: (row["wait_p95_s"], cost_of(row)))
+        within = " within the quota" * bool(nearest.get("most_workers"))
         return (
-            f"No policy keeps the p95 wait under {limit_s:g} s. "
+            f"No policy{within} keeps the p95 wait under {limit_s:g} s. "
             f"The nearest is {_name(nearest)}, at {_seconds(nearest['wait_p95_s'])}."
         )
     cost = f"{_usd(best['cost_per_month_usd'])} a month" if best["period_s"] else _usd(best["cost_usd"])
     line = f"Cheapest with a p95 wait under {limit_s:g} s: {_name(best)}, at {cost}."
     if (best["wait_p95_high_s"] or 0) >= limit_s:
         line += f" It may miss: the measured boots allow a p95 of {_seconds(best['wait_p95_high_s'])}."
+    if _NEAR_THE_P95 <= best["cold_start_share"] <= 0.05:
+        line += f" It is near the edge: {best['cold_start_share']:.1%} of requests still meet a boot."
+    if (best.get("wait_with_loading_p95_s") or 0) >= limit_s:
+        line += f" With the loading in first jobs, the p95 is {_seconds(best['wait_with_loading_p95_s'])}."
     return line
+
+
+def _against_today(best: Row, today: Row) -> str:
+    more_usd = best["cost_per_month_usd"] - today["cost_per_month_usd"]
+    return (
+        f"Against today's policy, the p95 wait goes from {_seconds(today['wait_p95_s'])} to "
+        f"{_seconds(best['wait_p95_s'])}, for {_usd(abs(more_usd))} a month "
+        f"{'more' if more_usd > 0 else 'less'}."
+    )
 
 
 def _break_even(row: Row) -> str:

@@ -94,6 +94,12 @@ GPU_CATALOG = _readings(
     Column("availability", TEXT, "`none`, `low`, `medium` or `high`."),
 )
 
+ACCOUNT_LIMITS = _readings(
+    "account_limits",
+    "reading of the account's limits",
+    Column("worker_quota", INTEGER, "The most that all endpoints' max workers may add up to."),
+)
+
 RELEASE_READINGS = _readings("release_readings", "release and reading of it", *columns.RELEASE)
 
 METRIC_READINGS = _readings(
@@ -127,6 +133,7 @@ _TABLES = (
     WORKER_SNAPSHOTS,
     HEALTH_SNAPSHOTS,
     GPU_CATALOG,
+    ACCOUNT_LIMITS,
     RELEASE_READINGS,
     METRIC_READINGS,
     BILLING_READINGS,

@@ -196,6 +196,10 @@ def _catalog(body: Fields) -> Rows:
             yield "gpu_catalog", row
 
 
+def _limits(body: Fields) -> Rows:
+    yield "account_limits", {"worker_quota": body["serverlessWorkers"].integer("limit")}
+
+
 READERS: dict[str, Callable[[Fields], Rows]] = {
     "endpoints": _endpoints,
     "endpoint": _endpoint,
@@ -207,6 +211,7 @@ READERS: dict[str, Callable[[Fields], Rows]] = {
     "metrics/workers": _metric("workers", _worker_figures),
     "billing": _billing,
     "catalog": _catalog,
+    "limits": _limits,
 }
 
 

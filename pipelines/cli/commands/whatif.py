@@ -58,7 +58,15 @@ PRICE = Amount("usd", limits.MOST_USD, is_zero_allowed=False)
     "--provider", metavar="NAME", help="Use this provider's requests, where an endpoint has several."
 )
 @click.option("--gpu-pool", metavar="POOL", help="Only this pool. Default: each that was measured.")
-@click.option("--p95-under", type=SECONDS, help="Name the cheapest policy whose p95 wait is under this.")
+@click.option(
+    "--p95-under", type=SECONDS, help="Search for the cheapest policies whose p95 wait is under this."
+)
+@click.option(
+    "--quota",
+    type=click.IntRange(1, limits.MOST_WORKERS),
+    metavar="N",
+    help="The most workers that the account's endpoints may have together. Default: as last polled.",
+)
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For other random draws.")
 @click.option("--column", metavar="NAME", help="The column of --arrivals that has the times.")
 @click.option("--timezone", metavar="ZONE", help="The zone of times in --arrivals that have none.")

@@ -1,0 +1,119 @@
+"""Searches max workers, idle timeout and always-on workers together for the cheapest that meet an aim."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gold.whatif.evaluation import HOURS_PER_MONTH, Scenario, figures
+from gold.whatif.policies import Policy
+
+Row = dict[str, Any]
+Aim = Callable[[Row], bool]
+
+# Up to the longest that the provider allows.
+IDLE_TIMEOUTS_S = (5.0, 30.0, 60.0, 120.0, 300.0, 600.0, 900.0, 1200.0, 1800.0, 2700.0, 3600.0)
+# The highest quota that the provider publishes.
+MOST_WORKERS = 60
+# A p95 under this is not worth paying to shorten.
+SHORT_WAIT_S = 10
+_LEAST_SAVING = 0.1
+_NEGLIGIBLE_S = 1
+
+
+@dataclass(frozen=True)
+class Space:
+    """The values to try, each ascending. `base` gives the rest of a policy, and the maximum to prefer."""
+
+    base: Policy
+    idle_timeouts_s: Sequence[float]
+    min_workers: Sequence[int]
+    max_workers: Sequence[int]
+
+    def policy(self, idle_timeout_s: float, low: int, high: int) -> Policy:
+        idle = None if low == high else idle_timeout_s
+        return replace(self.base, idle_timeout_s=idle, min_workers=low, max_workers=high)
+
+
+def worker_counts(most: int) -> list[int]:
+    """Every count to 6, and then steps of about a quarter."""
+    counts = [1]
+    while counts[-1] < most:
+        counts.append(min(most, counts[-1] + (1 if counts[-1] < 6 else max(2, round(counts[-1] / 4)))))
+    return counts
+
+
+def cost_of(row: Row) -> tuple[float, float]:
+    return row["cost_per_month_usd"] or 0, row["cost_usd"]
+
+
+class Search:
+    def __init__(self, scenario: Scenario, space: Space) -> None:
+        self._scenario, self._space = scenario, space
+        self.tried: dict[Policy, Row] = {}
+
+    def row(self, policy: Policy) -> Row:
+        if policy not in self.tried:
+            [self.tried[policy]] = figures(self._scenario, [policy])
+        return self.tried[policy]
+
+    def cheapest(self, aim: Aim, n_wanted: int) -> list[Policy]:
+        """The cheapest first. It takes it that more workers, or a longer timeout, never lengthen the wait."""
+        found: list[Policy] = []
+        for low in self._space.min_workers:
+            standing_usd = low * self._scenario.usd_per_hour * HOURS_PER_MONTH
+            if len(found) == n_wanted and standing_usd >= cost_of(self.row(found[-1]))[0]:
+                break
+            found = sorted({*found, *self._along_the_edge(aim, low, n_wanted)}, key=self._order)[:n_wanted]
+        return found
+
+    def _order(self, policy: Policy) -> tuple[Any, ...]:
+        return cost_of(self.row(policy)), policy.min_workers, policy.idle_timeout_s or 0, policy.max_workers
+
+    def _along_the_edge(self, aim: Aim, low: int, n_wanted: int) -> list[Policy]:
+        """For each timeout, the fewest workers that meet the aim. A longer timeout can only need fewer."""
+        space = self._space
+        highs = [high for high in space.max_workers if high >= low]
+        if not highs:
+            return []
+
+        def meets(idle_s: float, high: int) -> bool:
+            return aim(self.row(space.policy(idle_s, low, high)))
+
+        timeouts_s = space.idle_timeouts_s
+        if not meets(timeouts_s[-1], highs[-1]):
+            return []
+        found: list[Policy] = []
+        for idle_s in timeouts_s[bisect_left(timeouts_s, True, key=lambda s: meets(s, highs[-1])) :]:
+            if not found or (len(highs) > 1 and meets(idle_s, highs[-2])):
+                highs = highs[: 1 + bisect_left(highs[:-1], True, key=lambda high: meets(idle_s, high))]
+            elif len(found) >= n_wanted:
+                # The same workers kept for longer only cost more.
+                continue
+            # Lowering the maximum for nothing would only take away room for a surge.
+            usual = space.base.max_workers
+            choices = [usual] * (usual in space.max_workers and usual > highs[-1]) + [highs[-1]]
+            meeting = [space.policy(idle_s, low, high) for high in choices if meets(idle_s, high)]
+            if meeting:
+                found.append(min(meeting, key=lambda policy: cost_of(self.row(policy))))
+        return found
+
+    def nearest(self) -> Policy:
+        """Of those tried, the shortest wait."""
+        return min(self.tried, key=lambda policy: (self.row(policy)["wait_p95_s"], self._order(policy)))
+
+    def recommended(self, today: Policy) -> Policy | None:
+        """With no aim: the cheapest that halves a long p95, or else one that costs less and is no slower."""
+        now = self.row(today)
+        p95, mean = "wait_with_loading_p95_s", "wait_with_loading_mean_s"
+        if now["cost_per_month_usd"] is None:
+            return None
+        if now[p95] > SHORT_WAIT_S and (
+            found := self.cheapest(lambda row: row[p95] <= now[p95] / 2 and row[mean] < now[mean], 1)
+        ):
+            return found[0]
+        found = self.cheapest(
+            lambda row: all(row[name] <= now[name] + _NEGLIGIBLE_S for name in (p95, mean)), 1
+        )
+        most_usd = (1 - _LEAST_SAVING) * now["cost_per_month_usd"]
+        return next((policy for policy in found if self.row(policy)["cost_per_month_usd"] < most_usd), None)

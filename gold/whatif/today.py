@@ -1,0 +1,120 @@
+"""An endpoint's current scaling policy: as it is set, or else as its requests show it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from silver.providers import DEFAULT
+
+_SETTINGS = ("idle_timeout_s", "min_workers", "max_workers")
+# Fewer requests than this do not show what a day's settings were.
+_ENOUGH = 5
+# Jobs that follow each other seem to overlap by the error in the sender's clock.
+CLOCK_ERROR_S = 0.25
+
+
+@dataclass(frozen=True)
+class Today:
+    idle_timeout_s: float
+    min_workers: int
+    max_workers: int
+    # The last change. Null where the lake shows none.
+    since: datetime | None = None
+    # The settings that nothing states, and that were taken from the traffic or the provider's defaults.
+    inferred: tuple[str, ...] = ()
+
+
+def today_of(configs: pl.DataFrame, requests: pl.DataFrame) -> Today | None:
+    """Both are one endpoint's, oldest first. None for a paused endpoint, or with neither."""
+    if configs.is_empty() and requests.is_empty():
+        return None
+    stated, changed_at = _as_set(configs)
+    if stated["max_workers"] == 0:
+        return None
+    changes = [changed_at]
+    found = dict(stated)
+    if requests.height:
+        for name in ("idle_timeout_s", "min_workers"):
+            if stated[name] is None and requests[name][-1] is not None:
+                stated[name] = found[name] = requests[name][-1]
+                changes.append(requests.filter(col(name) != stated[name])["submitted_at"].last())  # type: ignore[arg-type]
+        for name, infer in (("idle_timeout_s", _seen_timeout), ("max_workers", _seen_maximum)):
+            if stated[name] is None:
+                found[name], changed_at = infer(requests)
+                changes.append(changed_at)
+    n_standing = found["min_workers"] or 0
+    return Today(
+        DEFAULT.idle_timeout_s if found["idle_timeout_s"] is None else found["idle_timeout_s"],
+        n_standing,
+        max(found["max_workers"] or DEFAULT.max_workers, n_standing),
+        max(filter(None, changes), default=None),
+        tuple(name for name in ("idle_timeout_s", "max_workers") if stated[name] is None),
+    )
+
+
+def _as_set(configs: pl.DataFrame) -> tuple[dict[str, Any], datetime | None]:
+    if configs.is_empty():
+        return dict.fromkeys(_SETTINGS), None
+    latest = configs.select(_SETTINGS).row(-1, named=True)
+    differs = pl.any_horizontal(col(name) != col(name).last() for name in _SETTINGS)
+    return latest, configs.select(col("valid_to").filter(differs).max()).item()
+
+
+_DAY = col("submitted_at").dt.truncate("1d").alias("day")
+
+
+def _after(days: pl.DataFrame, is_unlike: pl.Expr) -> datetime | None:
+    """The end of the last day that was unlike today."""
+    ended_at: datetime | None = days.select(col("day").filter(is_unlike).max().dt.offset_by("1d")).item()
+    return ended_at
+
+
+def _seen_timeout(requests: pl.DataFrame) -> tuple[float, datetime | None]:
+    """Silver's figure for a day is a little under the setting, so days that are near each other agree."""
+    days = requests.group_by(_DAY).agg(n=pl.len(), seconds=col("effective_idle_timeout_s").median())
+    days = days.filter(col("n") >= col("n").max().clip(upper_bound=_ENOUGH)).sort("day")
+    seconds, latest = col("seconds") + DEFAULT.idle_timeout_s, col("seconds").last() + DEFAULT.idle_timeout_s
+    since = _after(days, ~(seconds / latest).is_between(2 / 3, 3 / 2))
+    typical_s = (days.filter(col("day") >= since) if since else days).select(col("seconds").median()).item()
+    return float(f"{round(typical_s or DEFAULT.idle_timeout_s):.2g}"), since
+
+
+def _seen_maximum(requests: pl.DataFrame) -> tuple[int | None, datetime | None]:
+    """The most workers busy at once. Only a day whose queue outlasted a boot shows that it was the limit."""
+    boot_s = col("delay_s").filter(col("start_kind") == "boot").median()
+    days = (
+        requests.with_columns(is_held_back=col("queue_s") > 2 * boot_s + DEFAULT.queue_delay_s)
+        .group_by(_DAY)
+        .agg(is_full=col("is_held_back").sum() >= _ENOUGH)
+        .join(_peaks(requests), "day")
+        .sort("day")
+    )
+    if days.is_empty():
+        return None, None
+    last_full = days.select(col("day").filter("is_full").max()).item()
+    most = (days.filter(col("day") >= last_full) if last_full else days).select(col("peak").max()).item()
+    return most, _after(days, (col("peak") > most) | (col("is_full") & (col("peak") < most)))
+
+
+def _peaks(requests: pl.DataFrame) -> pl.DataFrame:
+    sent = col("submitted_at").dt.epoch("us") / 1e6
+    taken = sent + col("delay_s")
+    jobs = (
+        requests.drop_nulls(["worker_id", "delay_s", "execution_s"])
+        .select(
+            _DAY,
+            "worker_id",
+            begins=pl.when(col("start_kind") == "boot").then(sent).otherwise(taken) + CLOCK_ERROR_S,
+            ends=taken + col("execution_s"),
+        )
+        .sort("begins")
+        # Of a worker's jobs that run side by side, each counts only past the end of those before it.
+        .with_columns(begins=pl.max_horizontal("begins", col("ends").cum_max().shift().over("worker_id")))
+        .filter(col("begins") < col("ends"))
+    )
+    edges = pl.concat([jobs.select("day", at="begins", step=1), jobs.select("day", at="ends", step=-1)])
+    counts = edges.sort("at", "step").with_columns(peak=col("step").cum_sum()).filter(step=1)
+    return counts.group_by("day").agg(col("peak").max())
