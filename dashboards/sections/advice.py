@@ -4,13 +4,13 @@ from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.scales import Measure
 from dashboards.section import Data, Drawing, Section
-from dashboards.theme import BLUE, GREY, Layout
+from dashboards.theme import BLUE, GREY, ORANGE, Layout
 from dashboards.wording import Row
 
 MOST_LANES, MOST_ENTRIES = 10, 4
-_BASES = {"measured": "measured", "upper_bound": "at most"}
+_BASES = {"measured": "measured", "replayed": "replayed", "upper_bound": "at most"}
 _PARAGRAPHS = {"Evidence": "evidence", "Saving": "saving", "Change": "setting", "Caveats": "caveats"}
-_COLOURS = {"measured": BLUE, "at most": GREY}
+_COLOURS = {"measured": BLUE, "replayed": ORANGE, "at most": GREY}
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
@@ -24,7 +24,11 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
 
 def _lane(row: Row) -> Lane:
     basis = _BASES[row["basis"]]
-    note = f"{basis} {say.seconds(row['saving_s'])} a start, n={row['n_boots']:,}"
+    if basis == "replayed":
+        saved_usd = row["saving_usd_per_month"]
+        note = f"replayed, {say.usd(abs(saved_usd))} a month {'less' if saved_usd > 0 else 'more'}"
+    else:
+        note = f"{basis} {say.seconds(row['saving_s'])} a start, n={row['n_boots']:,}"
     mark = Mark(row["saving_total_s"], say.lines(row["evidence"], row["saving"]), series=basis)
     return Lane(say.lines(row["title"], say.shortened(_subject(row), 42)), note, [mark])
 
@@ -50,8 +54,8 @@ SECTION = Section(
     question="What should you change first?",
     how_to_read=(
         "Remedies, by the waiting that each would have saved. Measured savings come first, whatever their "
-        "rank: they are against like starts that had the remedy, and the others are upper bounds. The "
-        "leading remedies are spelt out under the chart."
+        "rank: they are against like starts that had the remedy, and the others are replays or upper "
+        "bounds. The leading remedies are spelt out under the chart."
     ),
     cannot_show=(
         "A total: two remedies can save the same seconds, so do not add them. Measure again after each "

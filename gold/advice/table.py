@@ -2,7 +2,7 @@
 
 from gold.advice.cases import MAX_EXAMPLES
 from gold.advice.ranking import ranked
-from gold.advice.rules import RULES
+from gold.advice.rules import RULES, scaling
 from gold.advice.starts import INPUTS, starts_in_lake
 from gold.lineage import behind
 from silver.contract import (
@@ -25,10 +25,10 @@ from silver.contract import (
 def advice(tables: LazyFrames) -> Frames:
     names = ADVICE.schema.names()
     rows = [
-        {name: said[name] if name in said else case[name] for name in names}
+        {name: said[name] if name in said else case.get(name) for name in names}
         for case, said in ranked(RULES, starts_in_lake(tables), scope="subject")
     ]
-    return {ADVICE.name: ADVICE.frame(rows)}
+    return {ADVICE.name: ADVICE.frame(scaling.with_scaling(rows, tables))}
 
 
 ADVICE = Table(
@@ -37,15 +37,15 @@ ADVICE = Table(
     key=("subject", "rank"),
     subject=Subject.DECISIONS,
     worst_first="rank",
-    step=Derive(INPUTS, advice),
+    step=Derive((*INPUTS, *scaling.INPUTS), advice),
     columns=(
         Column("subject", TEXT, "The endpoint, or for starts with none, their engine and model."),
         Column(
             "rank", INTEGER, "The remedy's place for its subject, from 1: by seconds saved, then dollars."
         ),
-        Column("remedy", TEXT, f"One of {', '.join(rule.remedy for rule in RULES)}."),
+        Column("remedy", TEXT, f"One of {', '.join(rule.remedy for rule in RULES)}, {scaling.REMEDY}."),
         Column("title", TEXT, "The remedy in a few words."),
-        Column("basis", TEXT, "measured (against like starts with the remedy) or upper_bound."),
+        Column("basis", TEXT, "measured (against like starts with the remedy), replayed or upper_bound."),
         Column("saving_s", NUMBER, "The mean saving of one of `n_boots`."),
         Column("saving_total_s", NUMBER, "The saving over all of them."),
         Column("saving_billed_s", NUMBER, "The part of it known to be billed. Placement and pull are not."),
@@ -70,6 +70,8 @@ ADVICE = Table(
         Column("request_ids", TEXT_LIST, f"The latest {MAX_EXAMPLES} of their requests."),
         Column("change", TEXT, "The name of `setting`, where it is one of the named changes."),
         Column("changes", TEXT_LIST, "The named changes among `setting` and `alternatives`, best first."),
+        Column("saving_s_per_month", NUMBER, "For a replayed remedy, the waiting that it saves in a month."),
+        Column("saving_usd_per_month", NUMBER, "Its saving in a month's cost: negative where it costs more."),
         Column("provider", TEXT, "Their provider. Any but the default one is named in `subject` too."),
     ),
     checks=(
@@ -83,5 +85,10 @@ ADVICE = Table(
     lineage=(
         behind("silver.starts", "list_contains(answer.start_ids, source.start_id)"),
         behind("silver.requests", "list_contains(answer.request_ids, source.request_id)"),
+        behind(
+            "gold.whatif_policies",
+            f"answer.remedy = '{scaling.REMEDY}' and answer.endpoint_id = source.endpoint_id",
+            "source.is_current or source.is_recommended",
+        ),
     ),
 )

@@ -61,6 +61,11 @@ class Scenario:
         return self.usd_per_hour if policy.pod_usd_per_hour is None else policy.pod_usd_per_hour
 
 
+def n_in_last_day(arrivals_s: Seconds) -> int:
+    """Less than a day may be all night or all peak, and is no ground for choosing a policy."""
+    return min(len(arrivals_s), 1 + int((arrivals_s > arrivals_s[-1] - 86_400).sum()))
+
+
 def evaluate(
     scenario: Scenario, policies: Sequence[Policy], max_for_ranges: int = 25_000
 ) -> list[dict[str, Any]]:

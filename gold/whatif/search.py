@@ -102,18 +102,22 @@ class Search:
         """Of those tried, the shortest wait."""
         return min(self.tried, key=lambda policy: (self.row(policy)["wait_p95_s"], self._order(policy)))
 
-    def recommended(self, today: Policy) -> Policy | None:
-        """With no aim: the cheapest that halves a long p95, or else one that costs less and is no slower."""
-        now = self.row(today)
-        p95, mean = "wait_with_loading_p95_s", "wait_with_loading_mean_s"
-        if now["cost_per_month_usd"] is None:
-            return None
-        if now[p95] > SHORT_WAIT_S and (
-            found := self.cheapest(lambda row: row[p95] <= now[p95] / 2 and row[mean] < now[mean], 1)
-        ):
-            return found[0]
-        found = self.cheapest(
-            lambda row: all(row[name] <= now[name] + _NEGLIGIBLE_S for name in (p95, mean)), 1
-        )
-        most_usd = (1 - _LEAST_SAVING) * now["cost_per_month_usd"]
-        return next((policy for policy in found if self.row(policy)["cost_per_month_usd"] < most_usd), None)
+
+def recommended(scenario: Scenario, space: Space, today: Policy) -> Policy | None:
+    """With no aim: the cheapest that halves a long p95, or else one that costs less and is no slower."""
+    # A lower maximum is a bet against a surge that the replay has not seen, so it is never advised.
+    highs = [high for high in space.max_workers if high >= today.max_workers] or [today.max_workers]
+    search = Search(scenario, replace(space, max_workers=highs))
+    now = search.row(today)
+    p95, mean = "wait_with_loading_p95_s", "wait_with_loading_mean_s"
+    if now["cost_per_month_usd"] is None:
+        return None
+    if now[p95] > SHORT_WAIT_S and (
+        found := search.cheapest(lambda row: row[p95] <= now[p95] / 2 and row[mean] < now[mean], 1)
+    ):
+        return found[0]
+    found = search.cheapest(
+        lambda row: all(row[name] <= now[name] + _NEGLIGIBLE_S for name in (p95, mean)), 1
+    )
+    most_usd = (1 - _LEAST_SAVING) * now["cost_per_month_usd"]
+    return next((policy for policy in found if search.row(policy)["cost_per_month_usd"] < most_usd), None)

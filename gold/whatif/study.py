@@ -130,9 +130,13 @@ class Question:
 
 
 def answer(
-    scenario: Scenario, compared: Sequence[Policy], endpoint: Endpoint | None, pool: Pool | None
+    scenario: Scenario,
+    compared: Sequence[Policy],
+    endpoint: Endpoint | None,
+    pool: Pool | None,
+    max_for_ranges: int = 25_000,
 ) -> list[dict[str, Any]]:
-    rows = evaluate(scenario, compared)
+    rows = evaluate(scenario, compared, max_for_ranges)
     scaled = baseline(compared)
     for row, policy in zip(rows, compared, strict=True):
         row["is_cost_upper_bound"] = bool(scenario.n_boots_measured and pool and pool.n_unsplit)

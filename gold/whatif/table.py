@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from gold.lineage import behind, same
-from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE
+from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE, n_in_last_day
 from gold.whatif.measured import INPUTS, WORKLOAD, Endpoint, Measurements, Pool
-from gold.whatif.search import Search
+from gold.whatif.search import recommended
 from gold.whatif.study import Question, answer
 from silver.contract import (
     BOOLEAN,
@@ -29,6 +29,8 @@ ARRIVALS_IN_ALL = 15_000
 _FEWEST_EACH, _MOST_EACH = 200, 10_000
 _MAX_ENDPOINTS = 40
 _ARRIVALS_CHECKED_IN_ALL = 60_000
+# More, to give busy endpoints a whole day. The least busy have it first.
+SPARE_ARRIVALS = 40_000
 _REPLAYED_TO_EVEN_OUT_LUCK = 2000
 
 
@@ -46,20 +48,27 @@ def whatif_policies(tables: LazyFrames) -> Frames:
         for pool in endpoint.pools
         if len(pool.boot_s) >= MIN_BOOTS_FOR_A_RANGE and not question.missing(pool)
     ]
-    rows = []
-    for endpoint, pool in cases:
+    rows, n_spare = [], SPARE_ARRIVALS
+    for endpoint, pool in sorted(cases, key=lambda case: n_in_last_day(case[0].arrivals_s)):
         share = min(_MOST_EACH, max(_FEWEST_EACH, ARRIVALS_IN_ALL // len(cases)))
-        rows += _rows(endpoint, pool, share, max(share, _ARRIVALS_CHECKED_IN_ALL // len(cases)))
+        n_more = max(0, n_in_last_day(endpoint.arrivals_s) - share)
+        n_more *= pool is endpoint.pools[0] and n_more <= n_spare
+        n_spare -= n_more
+        n_checked = max(share + n_more, _ARRIVALS_CHECKED_IN_ALL // len(cases))
+        rows += _rows(endpoint, pool, share, share + n_more, n_checked)
     return {WHATIF_POLICIES.name: WHATIF_POLICIES.frame(rows)}
 
 
-def _rows(endpoint: Endpoint, pool: Pool, n_replayed: int, n_checked: int) -> list[dict[str, Any]]:
+def _rows(
+    endpoint: Endpoint, pool: Pool, share: int, n_replayed: int, n_checked: int
+) -> list[dict[str, Any]]:
     question = Question()
     scenario = question.scenario(endpoint.arrivals_s, endpoint, pool).latest(n_replayed)
-    scenario = replace(scenario, min_replayed=min(n_replayed, _REPLAYED_TO_EVEN_OUT_LUCK))
+    scenario = replace(scenario, min_replayed=min(share, _REPLAYED_TO_EVEN_OUT_LUCK))
     today = question.today(endpoint) if pool is endpoint.pools[0] else None
-    fit = question.match(endpoint, n_checked) if today else None
-    winner = Search(scenario, question.space(endpoint)).recommended(today) if today and fit else None
+    has_a_day = n_replayed >= n_in_last_day(endpoint.arrivals_s)
+    fit = question.match(endpoint, n_checked) if today and has_a_day else None
+    winner = recommended(scenario, question.space(endpoint), today) if today and fit else None
     shared = question.context(endpoint, fit) | {
         "n_requests_in_lake": len(endpoint.arrivals_s),
         "is_probe_traffic": endpoint.is_probe_traffic,
@@ -67,11 +76,15 @@ def _rows(endpoint: Endpoint, pool: Pool, n_replayed: int, n_checked: int) -> li
     compared = list(dict.fromkeys(filter(None, [*question.policies(endpoint), today, winner])))
     return [
         row | shared | {"is_recommended": policy == winner}
-        for row, policy in zip(answer(scenario, compared, endpoint, pool), compared, strict=True)
+        for row, policy in zip(answer(scenario, compared, endpoint, pool, share), compared, strict=True)
     ]
 
 
-_ALIKE = same("provider", "gpu_pool", *WORKLOAD)
+# Another endpoint's boots count only where the workload has a name.
+_ALIKE = (
+    f"{same('provider', 'gpu_pool', *WORKLOAD)} and "
+    f"({same('endpoint_id')} or coalesce(answer.image, answer.variant, answer.model) is not null)"
+)
 _RANGE = "with every measured quantile and hit rate at an end of its 95 % interval"
 
 WHATIF_POLICIES = Table(

@@ -8,11 +8,11 @@ import polars as pl
 from bronze.errors import ColdstartError, MisuseError
 from bronze.lake import Lake
 from gold.whatif import assumptions, break_even
-from gold.whatif.evaluation import Scenario, figures
+from gold.whatif.evaluation import Scenario, figures, n_in_last_day
 from gold.whatif.match import POOR
 from gold.whatif.measured import INPUTS, Endpoint, Measurements, Pool
 from gold.whatif.policies import Policy
-from gold.whatif.search import Search, Space, cost_of
+from gold.whatif.search import Search, Space, cost_of, recommended
 from gold.whatif.study import Question, answer, baseline, cheapest
 from gold.whatif.table import WHATIF_POLICIES
 from gold.whatif.timings import Seconds
@@ -119,7 +119,7 @@ def study(
         if p95_under_s is not None:
             offered += _meeting(scenario, space, p95_under_s)
         elif own and is_own_traffic and is_open:
-            winner = Search(scenario.latest(_MAX_SEARCHED), space).recommended(own)
+            winner = recommended(_searched(scenario), space, own)
         beside = [own, winner] if p95_under_s is not None or is_open else []
         policies = list(dict.fromkeys(filter(None, [*offered, *beside])))
         for row, policy in zip(answer(scenario, policies, endpoint, pool), policies, strict=True):
@@ -144,7 +144,11 @@ def study(
         for row in rows:
             row |= {"is_cheapest": row is best, "is_shortlisted": any(row is other for other in shortlist)}
 
-    fit = question.match(endpoint, _MAX_CHECKED) if endpoint and is_own_traffic else None
+    fit = (
+        question.match(endpoint, max(_MAX_CHECKED, n_in_last_day(arrivals_s)))
+        if endpoint and is_own_traffic
+        else None
+    )
     if endpoint:
         assumed += assumptions.of_inferred(endpoint.today.inferred if endpoint.today else ())
         assumed += [assumptions.FROM_METRICS] * (is_own_traffic and endpoint.is_from_metrics)
@@ -161,16 +165,21 @@ def study(
     )
 
 
+def _searched(scenario: Scenario) -> Scenario:
+    n = max(_MAX_SEARCHED, n_in_last_day(scenario.arrivals_s))
+    return scenario.latest(n) if n < len(scenario.arrivals_s) else scenario
+
+
 def _meeting(scenario: Scenario, space: Space, p95_under_s: float) -> list[Policy]:
     """The cheapest few that meet the aim, or else the one that comes nearest."""
 
     def aim(row: dict[str, Any]) -> bool:
         return bool(row["wait_p95_s"] < p95_under_s)
 
-    is_long = len(scenario.arrivals_s) > _MAX_SEARCHED
-    search = Search(scenario.latest(_MAX_SEARCHED) if is_long else scenario, space)
+    sample = _searched(scenario)
+    search = Search(sample, space)
     found = search.cheapest(aim, SHORTLISTED)
-    if is_long and found and not any(map(aim, figures(scenario, found))):
+    if sample is not scenario and found and not any(map(aim, figures(scenario, found))):
         search = Search(scenario, space)
         found = search.cheapest(aim, SHORTLISTED)
     return found or ([search.nearest()] if search.tried else [])
