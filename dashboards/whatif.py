@@ -1,6 +1,6 @@
 """What does each scaling policy cost, and how long do callers wait under it?"""
 
-from math import sqrt
+from math import dist, sqrt
 from typing import Any
 
 import altair as alt
@@ -8,14 +8,23 @@ import polars as pl
 
 from dashboards.drawing.marks import TIP
 from dashboards.section import Drawing
-from dashboards.theme import Layout
+from dashboards.theme import INK, Layout
 from dashboards.wording import lines, percent, seconds, usd, wrapped
+from gold.whatif.match import POOR
 
 HEIGHT, AXIS_PX = 280, 70
 MAX_PANELS = 3
 _KINDS = {"scale_to_zero": "scale to zero", "always_on": "always on", "pod": "pod"}
 _TICKS = [digit * 10**power for power in range(-2, 8) for digit in (1, 2, 5)]
-_CHARACTER_PX, _LINE_PX, _LABEL_GAP_PX = 6, 12, 8
+_CHARACTER_PX, _LINE_PX, _DOT_PX, _RING_PX = 6.2, 13, 6, 10
+_X_TICK_GAP_PX, _Y_TICK_GAP_PX = 44, 24
+# The policies that are ringed and named, by the column that marks each.
+_ROLES = {"is_current": "Today", "is_recommended": "Recommended", "is_cheapest": "Cheapest for the aim"}
+# Where a label may stand: to the right or left of its dot, and so many lines above it.
+_PLACES = [(side, rise) for rise in (0, 1, -1) for side in ("left", "right")]
+_FAR_PLACES = [(side, rise) for rise in (2, -2, 3, -3, 4, -4) for side in ("left", "right")]
+
+Box = tuple[float, float, float, float]
 
 
 def cost_against_wait(policies: pl.DataFrame, layout: Layout) -> Drawing:
@@ -47,10 +56,11 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         cost_low=pl.coalesce("cost_per_month_low_usd", "cost_per_month_usd"),
         cost_high=pl.coalesce("cost_per_month_high_usd", "cost_per_month_usd"),
         label=_label(policies),
+        role=pl.coalesce(pl.when(name).then(pl.lit(role)) for name, role in _roles(policies).items()),
     ).to_dicts()
     most_wait = 1.35 * max(1, *(point["wait_high"] for point in points))
-    most_cost = 1.1 * max(0.01, *(point["cost_high"] for point in points))
-    _place_labels(points, most_wait, most_cost, width)
+    most_cost = 1.2 * max(0.01, *(point["cost_high"] for point in points))
+    labels = _placed_labels(points, most_wait, most_cost, width)
     for point in points:
         point["tip"] = _tip(point)
 
@@ -58,17 +68,13 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         "wait:Q",
         title="p95 of the wait (s), square-root scale",
         scale=alt.Scale(type="sqrt", domain=[0, most_wait], nice=False),
-        axis=alt.Axis(
-            values=_ticks(most_wait),
-            format=",~f",
-            labelOverlap="greedy",
-        ),
+        axis=alt.Axis(format=",~f", values=_ticks(most_wait, width, _X_TICK_GAP_PX)),
     )
     y = alt.Y(
         "cost:Q",
         title="Cost per month (USD), square-root scale",
         scale=alt.Scale(type="sqrt", domain=[0, most_cost], nice=False),
-        axis=alt.Axis(format="$,~f", values=_ticks(most_cost), labelOverlap="greedy"),
+        axis=alt.Axis(format="$,~f", values=_ticks(most_cost, HEIGHT, _Y_TICK_GAP_PX)),
     )
     has_pools = policies["gpu_pool"].count() > 0
     color = alt.Color(
@@ -89,13 +95,40 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
             detail=["max_workers:N", "min_workers:N"], order="idle_timeout_s:Q"
         ),
         base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, **TIP),
-        base.mark_text(aria=False, align="left", dx=_LABEL_GAP_PX, dy=-7, fontSize=11).encode(text="label:N"),
+        alt.Chart({"values": [point for point in points if point["role"]]})
+        .mark_point(aria=False, size=(2 * _RING_PX - 2) ** 2, color=INK, strokeWidth=1.5, opacity=1)
+        .encode(x=x, y=y),
+        *_label_layers(labels),
     )
     return layers.properties(width=width, height=HEIGHT, title=_heading(policies, width))
 
 
-def _ticks(most: float) -> list[float]:
-    return [0, *(tick for tick in _TICKS if most / 100 < tick <= most)]
+def _label_layers(labels: list[dict[str, Any]]) -> list[alt.Chart]:
+    """In pixels. A line leads to a label that could not stand beside its dot."""
+    at = {"x": alt.X("x:Q", scale=None), "y": alt.Y("y:Q", scale=None)}
+    base = alt.Chart({"values": labels}).encode(**at)
+    align, weight = alt.ExprRef("datum.align"), alt.ExprRef("datum.role ? 'bold' : 'normal'")
+    return [
+        base.transform_filter("datum.is_far")
+        .mark_rule(aria=False, color=INK, strokeWidth=0.5)
+        .encode(x2="dot_x:Q", y2="dot_y:Q"),
+        base.mark_text(aria=False, align=align, baseline="middle", fontSize=11, fontWeight=weight).encode(
+            text="text:N"
+        ),
+    ]
+
+
+def _roles(policies: pl.DataFrame) -> dict[str, str]:
+    return {name: role for name, role in _ROLES.items() if name in policies}
+
+
+def _ticks(most: float, length_px: int, gap_px: int) -> list[float]:
+    """Round values that stand at least `gap_px` apart on a square-root scale."""
+    ticks = [0.0]
+    for tick in _TICKS:
+        if tick <= most and length_px * (sqrt(tick / most) - sqrt(ticks[-1] / most)) >= gap_px:
+            ticks.append(tick)
+    return ticks
 
 
 def _tip(point: dict[str, Any]) -> str:
@@ -111,22 +144,45 @@ def _label(policies: pl.DataFrame) -> pl.Expr:
     label = pl.col("policy").str.replace(r"(always on), idle [^,]*", "$1")
     if policies.filter(pl.col("kind") != "pod")["max_workers"].n_unique() == 1:
         label = label.str.replace(r", max \d+$", "")
-    return pl.when("is_current").then(label + " (now)").otherwise(label)
+    return label
 
 
-def _place_labels(points: list[dict[str, Any]], most_wait: float, most_cost: float, width: int) -> None:
-    """Drops each label that would cover another, or pass the edge. Its point keeps a tooltip."""
-    taken: list[tuple[float, float, float]] = []
-    for point in sorted(points, key=lambda point: not point["label"].endswith("(now)")):
-        left = width * sqrt(point["wait"] / most_wait)
-        right = left + _LABEL_GAP_PX + _CHARACTER_PX * len(point["label"])
-        level = HEIGHT * sqrt(point["cost"] / most_cost)
-        if right > width or any(
-            left < end and start < right and abs(level - other) < _LINE_PX for start, end, other in taken
-        ):
-            point["label"] = ""
-        else:
-            taken.append((left, right, level))
+def _placed_labels(
+    points: list[dict[str, Any]], most_wait: float, most_cost: float, width: int
+) -> list[dict[str, Any]]:
+    """Each goes where it covers no dot or label. With no such place, its point keeps only a tooltip."""
+    points = sorted(points, key=lambda point: not point["role"])
+    dots = [
+        (
+            width * sqrt(point["wait"] / most_wait),
+            HEIGHT * (1 - sqrt(point["cost"] / most_cost)),
+            _RING_PX if point["role"] else _DOT_PX,
+        )
+        for point in points
+    ]
+    taken: list[Box] = [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in dots]
+    labels = []
+    for point, (dot_x, dot_y, radius) in zip(points, dots, strict=True):
+        text = point["role"] or point["label"]
+        length = _CHARACTER_PX * len(text) * (1.15 if point["role"] else 1)
+        # Beside dots that touch, a plain label could be of either.
+        if not point["role"] and sum(dist((dot_x, dot_y), dot[:2]) < radius + dot[2] for dot in dots) > 1:
+            continue
+        for align, rise in _PLACES + _FAR_PLACES * bool(point["role"]):
+            x, y = dot_x + (radius + 2) * (1 if align == "left" else -1), dot_y - rise * _LINE_PX
+            left = x if align == "left" else x - length
+            box = (left, y - _LINE_PX / 2, left + length, y + _LINE_PX / 2)
+            is_inside = box[0] >= 0 and box[1] >= 0 and box[2] <= width and box[3] <= HEIGHT
+            if is_inside and not any(_overlap(box, other) for other in taken):
+                taken.append(box)
+                place = {"x": x, "y": y, "dot_x": dot_x, "dot_y": dot_y, "is_far": abs(rise) > 1}
+                labels.append(place | {"text": text, "align": align, "role": point["role"]})
+                break
+    return labels
+
+
+def _overlap(a: Box, b: Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
 
 def _heading(policies: pl.DataFrame, width: int) -> alt.Title:
@@ -137,5 +193,15 @@ def _heading(policies: pl.DataFrame, width: int) -> alt.Title:
     traffic = f"{count or format(row['n_requests'], ',')} {what} over {row['period_s'] / 3600:,.1f} h"
     text = f"Endpoint {row['endpoint_id']}: {traffic}" if row["endpoint_id"] else traffic
     caution = "Costs are upper bounds: where no log shows the container's start, placement counts as billed."
-    subtitle = wrapped(caution, width) if policies["is_cost_upper_bound"].any() else alt.Undefined
-    return alt.Title(wrapped(text, width), subtitle=subtitle, frame="group")
+    notes = [
+        f"{role}: {own['policy']} ({usd(own['cost_per_month_usd'])} a month, "
+        f"p95 {seconds(own['wait_p95_s'])})."
+        for name, role in _roles(policies).items()
+        for own in policies.filter(name).to_dicts()
+    ]
+    notes += ["The replay of today's policy matches what happened poorly."] * (
+        row.get("replay_match") == POOR
+    )
+    notes += [caution] * policies["is_cost_upper_bound"].any()
+    subtitle = [line for note in notes for line in wrapped(note, width)]
+    return alt.Title(wrapped(text, width), subtitle=subtitle or alt.Undefined, frame="group")

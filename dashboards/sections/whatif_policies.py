@@ -13,7 +13,7 @@ SECTION = Section(
     how_to_read=(
         "Each endpoint's own arrivals, replayed with its measured boots under other idle timeouts and with "
         "workers always on. Lower left is better: cheaper, and a shorter wait for the unluckiest twentieth "
-        "of callers."
+        "of callers. Rings mark today's policy and the recommended one."
     ),
     cannot_show=(
         "Traffic unlike that replayed. Where the arrivals are a campaign's probes, give the whatif command "

@@ -34,11 +34,11 @@ def of_model(policy: Policy) -> list[str]:
 
 def of_inferred(inferred: Sequence[str]) -> list[str]:
     ways = {
-        "idle_timeout_s": "idle timeout is how long a worker was seen to stay up",
-        "max_workers": "max workers is the most seen busy at once",
+        "idle_timeout_s": "its idle timeout from how long workers stayed up",
+        "max_workers": "its max workers from the most that were busy at once",
     }
-    found = ", and its ".join(ways[name] for name in inferred)
-    return [f"Nothing states today's policy in full: its {found}, or else the default."] * bool(found)
+    found = ", and ".join(ways[name] for name in inferred)
+    return [f"Today's policy is inferred from the traffic: {found}."] * bool(found)
 
 
 def of_quota(n_workers: int) -> list[str]:

@@ -16,9 +16,10 @@ _BISECTIONS = 6
 
 
 def for_lone_requests(scenario: Scenario, standing: Policy, scaled: Policy) -> float | None:
-    """Requests an hour, if each pays for a full boot, its execution and the idle timeout."""
+    """Requests an hour, if each pays for a full boot, a first job and the idle timeout."""
     timings = scenario.timings
-    billed_s = float(timings.boot_s.mean() + timings.execution_s.mean()) + (scaled.idle_timeout_s or 0)
+    work_s = float(timings.execution_s.mean()) + timings.first_job_excess_s
+    billed_s = float(timings.boot_s.mean()) + work_s + (scaled.idle_timeout_s or 0)
     usd_per_request = billed_s * scenario.usd_per_hour / 3600
     if not usd_per_request:
         return None

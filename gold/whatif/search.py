@@ -34,6 +34,14 @@ class Space:
         idle = None if low == high else idle_timeout_s
         return replace(self.base, idle_timeout_s=idle, min_workers=low, max_workers=high)
 
+    def steps_up(self, policy: Policy) -> list[Policy]:
+        """The same with the next longer timeout, and with the next higher maximum."""
+        idle_s = self.idle_timeouts_s[0] if policy.idle_timeout_s is None else policy.idle_timeout_s
+        low, high = policy.min_workers, policy.max_workers
+        longer = [self.policy(s, low, high) for s in self.idle_timeouts_s if s > idle_s]
+        higher = [self.policy(idle_s, low, n) for n in self.max_workers if n > high]
+        return longer[:1] + higher[:1]
+
 
 def worker_counts(most: int) -> list[int]:
     """Every count to 6, and then steps of about a quarter."""
@@ -64,13 +72,33 @@ class Search:
             standing_usd = low * self._scenario.usd_per_hour * HOURS_PER_MONTH
             if len(found) == n_wanted and standing_usd >= cost_of(self.row(found[-1]))[0]:
                 break
-            found = sorted({*found, *self._along_the_edge(aim, low, n_wanted)}, key=self._order)[:n_wanted]
+            found = self._refined(aim, [*found, *self._along_the_edge(aim, low)], n_wanted)
         return found
 
-    def _order(self, policy: Policy) -> tuple[Any, ...]:
-        return cost_of(self.row(policy)), policy.min_workers, policy.idle_timeout_s or 0, policy.max_workers
+    def _refined(self, aim: Aim, found: list[Policy], n_wanted: int) -> list[Policy]:
+        """Steps past the edge while that finds cheaper ones: a longer timeout can save more than it costs."""
+        while True:
+            best = self._distinct(found)[:n_wanted]
+            steps = (step for policy in best for step in self._space.steps_up(policy))
+            if not (more := [step for step in steps if step not in found and aim(self.row(step))]):
+                return best
+            found = found + more
 
-    def _along_the_edge(self, aim: Aim, low: int, n_wanted: int) -> list[Policy]:
+    def _distinct(self, policies: list[Policy]) -> list[Policy]:
+        """The cheapest first. Of those that differ only in a limit that is never reached, one is kept."""
+        kept: dict[tuple[Any, ...], Policy] = {}
+        for policy in sorted(policies, key=self._order):
+            row = self.row(policy)
+            kept.setdefault((cost_of(row), row["wait_mean_s"]), policy)
+        return list(kept.values())
+
+    def _order(self, policy: Policy) -> tuple[Any, ...]:
+        # Lowering the maximum for nothing would only take away room for a surge.
+        is_changed = policy.max_workers != self._space.base.max_workers
+        settings = policy.min_workers, policy.idle_timeout_s or 0, policy.max_workers
+        return cost_of(self.row(policy)), is_changed, settings
+
+    def _along_the_edge(self, aim: Aim, low: int) -> list[Policy]:
         """For each timeout, the fewest workers that meet the aim. A longer timeout can only need fewer."""
         space = self._space
         highs = [high for high in space.max_workers if high >= low]
@@ -85,17 +113,12 @@ class Search:
             return []
         found: list[Policy] = []
         for idle_s in timeouts_s[bisect_left(timeouts_s, True, key=lambda s: meets(s, highs[-1])) :]:
-            if not found or (len(highs) > 1 and meets(idle_s, highs[-2])):
-                highs = highs[: 1 + bisect_left(highs[:-1], True, key=lambda high: meets(idle_s, high))]
-            elif len(found) >= n_wanted:
-                # The same workers kept for longer only cost more.
+            if found and not (len(highs) > 1 and meets(idle_s, highs[-2])):
                 continue
-            # Lowering the maximum for nothing would only take away room for a surge.
+            highs = highs[: 1 + bisect_left(highs[:-1], True, key=lambda high: meets(idle_s, high))]
             usual = space.base.max_workers
             choices = [usual] * (usual in space.max_workers and usual > highs[-1]) + [highs[-1]]
-            meeting = [space.policy(idle_s, low, high) for high in choices if meets(idle_s, high)]
-            if meeting:
-                found.append(min(meeting, key=lambda policy: cost_of(self.row(policy))))
+            found += [space.policy(idle_s, low, high) for high in choices if meets(idle_s, high)]
         return found
 
     def nearest(self) -> Policy:

@@ -118,10 +118,11 @@ class Question:
         n_measured = None
         if pool and self.boot_s is None:
             timings = replace(timings, placement_s=pool.placement_s, boot_s=pool.boot_s)
-            timings = replace(timings, first_job_excess_s=pool.first_job_excess_s)
             n_measured = len(pool.boot_s)
         if pool and self.execution_s is None:
             timings = replace(timings, execution_s=pool.execution_s)
+        if pool and None in (self.boot_s, self.execution_s):
+            timings = replace(timings, first_job_excess_s=pool.first_job_excess_s)
         if pool and self.uses_flashboot(endpoint):
             timings = replace(timings, flashboot=pool.flashboot)
         price = self.usd_per_hour or (pool and pool.usd_per_hour) or 0.0

@@ -5,6 +5,7 @@ from typing import Any
 
 from gold.lineage import behind, same
 from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE, n_in_last_day
+from gold.whatif.match import GOOD
 from gold.whatif.measured import INPUTS, WORKLOAD, Endpoint, Measurements, Pool
 from gold.whatif.search import recommended
 from gold.whatif.study import Question, answer
@@ -68,7 +69,8 @@ def _rows(
     today = question.today(endpoint) if pool is endpoint.pools[0] else None
     has_a_day = n_replayed >= n_in_last_day(endpoint.arrivals_s)
     fit = question.match(endpoint, n_checked) if today and has_a_day else None
-    winner = recommended(scenario, question.space(endpoint), today) if today and fit else None
+    is_trusted = fit and fit.verdict == GOOD
+    winner = recommended(scenario, question.space(endpoint), today) if today and is_trusted else None
     shared = question.context(endpoint, fit) | {
         "n_requests_in_lake": len(endpoint.arrivals_s),
         "is_probe_traffic": endpoint.is_probe_traffic,
@@ -149,7 +151,8 @@ WHATIF_POLICIES = Table(
         Column(
             "is_recommended",
             BOOLEAN,
-            "True for the cheapest policy that halves that p95, or else a cheaper one that is no slower.",
+            "True for the cheapest policy that halves that p95, or else a cheaper one that is no slower. "
+            "Only where `replay_match` is good.",
         ),
         Column("is_from_metrics", BOOLEAN, "True where the endpoint is known from its hourly metrics."),
         Column("most_workers", INTEGER, "What the account's quota leaves the endpoint. Null if unknown."),

@@ -9,7 +9,7 @@ from bronze.errors import ColdstartError, MisuseError
 from bronze.lake import Lake
 from gold.whatif import assumptions, break_even
 from gold.whatif.evaluation import Scenario, figures, n_in_last_day
-from gold.whatif.match import POOR
+from gold.whatif.match import GOOD, POOR
 from gold.whatif.measured import INPUTS, Endpoint, Measurements, Pool
 from gold.whatif.policies import Policy
 from gold.whatif.search import Search, Space, cost_of, recommended
@@ -107,6 +107,11 @@ def study(
     scaled, today = baseline(compared), question.today(endpoint)
     is_open = not (question.idle_timeouts_s or question.max_workers or question.min_workers)
     is_own_traffic = bool(endpoint and arrivals_s is endpoint.arrivals_s and not endpoint.is_probe_traffic)
+    fit = (
+        question.match(endpoint, max(_MAX_CHECKED, n_in_last_day(arrivals_s)))
+        if endpoint and is_own_traffic
+        else None
+    )
     rows: list[dict[str, Any]] = []
     eligible, assumed, doubts = [], [], []
     each: list[Pool | None] = [*pools] or [None]
@@ -118,7 +123,7 @@ def study(
         winner = None
         if p95_under_s is not None:
             offered += _meeting(scenario, space, p95_under_s)
-        elif own and is_own_traffic and is_open:
+        elif own and is_open and fit and fit.verdict == GOOD:
             winner = recommended(_searched(scenario), space, own)
         beside = [own, winner] if p95_under_s is not None or is_open else []
         policies = list(dict.fromkeys(filter(None, [*offered, *beside])))
@@ -144,11 +149,6 @@ def study(
         for row in rows:
             row |= {"is_cheapest": row is best, "is_shortlisted": any(row is other for other in shortlist)}
 
-    fit = (
-        question.match(endpoint, max(_MAX_CHECKED, n_in_last_day(arrivals_s)))
-        if endpoint and is_own_traffic
-        else None
-    )
     if endpoint:
         assumed += assumptions.of_inferred(endpoint.today.inferred if endpoint.today else ())
         assumed += [assumptions.FROM_METRICS] * (is_own_traffic and endpoint.is_from_metrics)
