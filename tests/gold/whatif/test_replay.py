@@ -1,4 +1,7 @@
 import math
+from bisect import bisect
+from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from gold.whatif import break_even
 from gold.whatif.evaluation import Scenario, evaluate
 from gold.whatif.policies import Policy
 from gold.whatif.replay import replay
-from gold.whatif.timings import Draws, Timings, fit_flashboot
+from gold.whatif.timings import Draws, Timings, draw, fit_flashboot
 
 
 def scenario(arrivals_s, boot_s=(100,), placement_s=(0,), execution_s=(1,), flashboot=None, **options):
@@ -149,3 +152,34 @@ def test_the_replay_agrees_with_a_clock_that_ticks(requests, policy):
     arrivals, draws = np.cumsum(gaps).tolist(), Draws(*columns)
     found = replay(arrivals, draws, policy)
     assert (found.waits_s, found.n_boots, found.scaled_billed_s) == second_by_second(arrivals, draws, policy)
+
+
+def loading(arrivals_s):
+    plain = scenario(arrivals_s)
+    return replace(plain, timings=replace(plain.timings, first_job_excess_s=50))
+
+
+def test_the_first_jobs_loading_is_charged_once_for_each_boot():
+    [row] = evaluate(loading([0, 153, 157, 5000]), [Policy(5)])
+    # The first worker runs from 0 to 158 + 5, and the second for 100 + 50 + 1 + 5.
+    assert (row["n_boots"], row["billed_s"]) == (2, 163 + 156)
+    assert (row["wait_mean_s"], row["wait_with_loading_mean_s"]) == (200 / 4, 300 / 4)
+    lone = break_even.for_lone_requests(loading([0]), Policy(None, 1, 1), Policy(5))
+    assert lone == pytest.approx(3600 / 156)
+
+
+def test_flashboot_resumes_any_worker_that_it_still_holds():
+    # Two workers boot. The second, which stops last, is not held.
+    draws = Draws([50] * 3, [0] * 3, [100] * 3, [0.1, 0.9, 0.5], [2] * 3, (0.5,), ())
+    found = replay([0, 0, 1000], draws, Policy(5, max_workers=2))
+    assert (found.n_boots, found.n_resumes, found.waits_s[-1]) == (2, 1, 2)
+
+
+def test_many_starts_give_the_rare_miss_after_a_short_stop():
+    random = np.random.default_rng(0)
+    stopped_s, held_s = random.exponential(400, 3000), random.lognormal(math.log(300), 1.5, 3000)
+    flashboot = fit_flashboot(stopped_s, stopped_s < held_s, np.ones(1))
+    draws = draw(Timings(*np.ones((3, 1)), flashboot), 1, seed=0)
+    for stop_s in (5, 60, 600):
+        missed = 1 - draws.hit_rates[bisect(draws.stopped_edges_s, stop_s)]
+        assert missed == pytest.approx(NormalDist(math.log(300), 1.5).cdf(math.log(stop_s)), rel=0.35)
