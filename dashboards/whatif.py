@@ -1,5 +1,6 @@
 """What does each scaling policy cost, and how long do callers wait under it?"""
 
+from collections.abc import Iterator
 from math import dist, sqrt
 from typing import Any
 
@@ -68,13 +69,13 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         "wait:Q",
         title="p95 of the wait (s), square-root scale",
         scale=alt.Scale(type="sqrt", domain=[0, most_wait], nice=False),
-        axis=alt.Axis(format=",~f", values=_ticks(most_wait, width, _X_TICK_GAP_PX)),
+        axis=alt.Axis(format=",.2~f", values=_ticks(most_wait, width, _X_TICK_GAP_PX)),
     )
     y = alt.Y(
         "cost:Q",
         title="Cost per month (USD), square-root scale",
         scale=alt.Scale(type="sqrt", domain=[0, most_cost], nice=False),
-        axis=alt.Axis(format="$,~f", values=_ticks(most_cost, HEIGHT, _Y_TICK_GAP_PX)),
+        axis=alt.Axis(format="$,.2~f", values=_ticks(most_cost, HEIGHT, _Y_TICK_GAP_PX)),
     )
     has_pools = policies["gpu_pool"].count() > 0
     color = alt.Color(
@@ -133,7 +134,7 @@ def _ticks(most: float, length_px: int, gap_px: int) -> list[float]:
 
 def _tip(point: dict[str, Any]) -> str:
     return lines(
-        f"{point['policy']} on {point['pool']}",
+        f"{point['policy']}, on {point['pool']}",
         f"{usd(point['cost'])} a month, p95 wait {seconds(point['wait'])}",
         f"{percent(point['cold_start_share'])} meet a cold start",
         f"boots measured: {point['n_boots_measured']}",
@@ -150,7 +151,7 @@ def _label(policies: pl.DataFrame) -> pl.Expr:
 def _placed_labels(
     points: list[dict[str, Any]], most_wait: float, most_cost: float, width: int
 ) -> list[dict[str, Any]]:
-    """Each goes where it covers no dot or label. With no such place, its point keeps only a tooltip."""
+    """Each goes where it covers no dot, line or label. With no such place, its point keeps only a tooltip."""
     points = sorted(points, key=lambda point: not point["role"])
     dots = [
         (
@@ -161,24 +162,37 @@ def _placed_labels(
         for point in points
     ]
     taken: list[Box] = [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in dots]
+    taken += _lines(points, dots)
     labels = []
     for point, (dot_x, dot_y, radius) in zip(points, dots, strict=True):
         text = point["role"] or point["label"]
         length = _CHARACTER_PX * len(text) * (1.15 if point["role"] else 1)
-        # Beside dots that touch, a plain label could be of either.
-        if not point["role"] and sum(dist((dot_x, dot_y), dot[:2]) < radius + dot[2] for dot in dots) > 1:
-            continue
         for align, rise in _PLACES + _FAR_PLACES * bool(point["role"]):
             x, y = dot_x + (radius + 2) * (1 if align == "left" else -1), dot_y - rise * _LINE_PX
             left = x if align == "left" else x - length
             box = (left, y - _LINE_PX / 2, left + length, y + _LINE_PX / 2)
             is_inside = box[0] >= 0 and box[1] >= 0 and box[2] <= width and box[3] <= HEIGHT
-            if is_inside and not any(_overlap(box, other) for other in taken):
+            # Beside dots that touch, a plain label could be of either.
+            reach = dist((x, y), (dot_x, dot_y)) + 2
+            is_clear = point["role"] or sum(dist((x, y), dot[:2]) < reach for dot in dots) == 1
+            if is_inside and is_clear and not any(_overlap(box, other) for other in taken):
                 taken.append(box)
                 place = {"x": x, "y": y, "dot_x": dot_x, "dot_y": dot_y, "is_far": abs(rise) > 1}
                 labels.append(place | {"text": text, "align": align, "role": point["role"]})
                 break
     return labels
+
+
+def _lines(points: list[dict[str, Any]], dots: list[tuple[float, float, int]]) -> Iterator[Box]:
+    """Spots along the lines that join policies which differ only in their timeout."""
+    last: dict[tuple[Any, ...], tuple[float, float]] = {}
+    for point, (x, y, _) in sorted(zip(points, dots, strict=True), key=lambda p: p[0]["idle_timeout_s"] or 0):
+        line = point["pool"], point["min_workers"], point["max_workers"]
+        from_x, from_y = last.get(line, (x, y))
+        last[line] = x, y
+        n_spots = int(dist((x, y), (from_x, from_y)) / _DOT_PX)
+        for spot in range(1, n_spots):
+            yield (x + (from_x - x) * spot / n_spots, y + (from_y - y) * spot / n_spots) * 2
 
 
 def _overlap(a: Box, b: Box) -> bool:

@@ -18,16 +18,14 @@ POLICIES = {
     "idle 900 s": (4, 758),
     "idle 1200 s": (0, 786),
     "1 always on": (0, 803),
-    "pod": (2000, 100),
+    "pod": (150, 100),
 }
 
 
-def placed(svg, role):
-    """The marks of a role, each with its place in the panel."""
-    for group in svg.iterfind(".//{*}g"):
-        for mark in group if role in group.get("class", "") else ():
-            x, y = re.match(r"translate\((.+?),(.+?)\)", mark.get("transform")).groups()
-            yield mark, float(x), float(y)
+def placed(svg, tag, is_wanted):
+    for mark in filter(is_wanted, svg.iterfind(f".//{{*}}{tag}[@transform]")):
+        x, y = re.match(r"translate\((.+?),(.+?)\)", mark.get("transform")).groups()
+        yield mark, float(x), float(y)
 
 
 def span(text, x):
@@ -51,14 +49,19 @@ def test_today_and_the_winner_are_named_and_no_label_covers_a_dot_or_another(lay
     assert "Today: idle 600 s ($693 a month" in words
     assert "Recommended: idle 1200 s ($786 a month" in words
 
-    labels = list(placed(svg, "mark-text role-mark"))
+    labels = list(placed(svg, "text", lambda text: text.text in {*POLICIES, "Today", "Recommended"}))
     assert {"Today", "Recommended"} < {text.text for text, _, _ in labels}
     boxes = [(*span(text, x), y - 8, y) for text, x, y in labels]
-    dots = [(x - 4, x + 4, y - 4, y + 4) for _, x, y in placed(svg, "mark-symbol role-mark")]
-    assert len(dots) == len(POLICIES) + 2
+    dots = [
+        (x - 4, x + 4, y - 4, y + 4)
+        for _, x, y in placed(svg, "path", lambda dot: dot.find("{*}title") is not None)
+    ]
+    assert len(dots) == len(POLICIES)
     for a, b in [*combinations(boxes, 2), *((box, dot) for box in boxes for dot in dots)]:
         assert a[1] <= b[0] or b[1] <= a[0] or a[3] <= b[2] or b[3] <= a[2]
 
-    ticks = [span(text, x) for text, x, _ in placed(svg, "role-axis-label") if "$" not in text.text]
+    numbers = list(placed(svg, "text", lambda text: re.fullmatch(r"[\d,.]+", text.text or "")))
+    assert len({text.text for text, _, _ in numbers}) == len(numbers)
+    ticks = [span(text, x) for text, x, _ in numbers]
     assert len(ticks) >= 4
     assert all(right + 10 < left for (_, right), (left, _) in pairwise(ticks))
