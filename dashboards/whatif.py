@@ -106,8 +106,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
 
 def _label_layers(labels: list[dict[str, Any]]) -> list[alt.Chart]:
     """In pixels. A line leads to a label that could not stand beside its dot."""
-    at = {"x": alt.X("x:Q", scale=None), "y": alt.Y("y:Q", scale=None)}
-    base = alt.Chart({"values": labels}).encode(**at)
+    base = alt.Chart({"values": labels}).encode(x=alt.X("x:Q", scale=None), y=alt.Y("y:Q", scale=None))
     align, weight = alt.ExprRef("datum.align"), alt.ExprRef("datum.role ? 'bold' : 'normal'")
     return [
         base.transform_filter("datum.is_far")

@@ -27,8 +27,8 @@ def with_scaling(advice: list[Row], tables: LazyFrames) -> list[Row]:
     """Adds the rows of this remedy to ranked advice, whose order among itself stays."""
     policies = tables[INPUTS[0]].filter(replay_match=GOOD).collect()
     by_subject = defaultdict(list)
-    for row in advice:
-        by_subject[row["subject"]].append(row)
+    for given in advice:
+        by_subject[given["subject"]].append(given)
     for best in policies.filter("is_recommended", pl.col("endpoint_id").is_not_null()).to_dicts():
         today = policies.filter("is_current", endpoint_id=best["endpoint_id"]).row(0, named=True)
         if row := _advice(today, best):

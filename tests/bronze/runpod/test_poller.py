@@ -33,7 +33,7 @@ def test_a_poll_is_one_commit_of_three_files_made_of_reads_alone(runpod, lake, p
     [entry] = lake.ledger.entries()
     assert [each.kind for each in entry.observations] == ["runpod_poll", "runpod_logs", "runpod_cursors"]
     assert {row["route"] for row in landed(lake, Kind.RUNPOD_POLL)} == {
-        *("endpoints", "workers", "health", "releases", "catalog", "billing"),
+        *("endpoints", "workers", "health", "releases", "catalog", "billing", "limits"),
         *("metrics/requests", "metrics/cold-starts", "metrics/workers"),
     }
     assert {call.method for call in runpod.calls} == {"GET"} and not entry.is_simulated

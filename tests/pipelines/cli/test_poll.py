@@ -24,7 +24,7 @@ def emulator():
 def test_a_poll_lands_as_simulated_and_by_the_servers_clock(coldstart, lake, emulator):
     before = emulator.clock.now()
     result = coldstart("poll", env=emulator.environment)
-    assert result.stdout.startswith("Landed 9 replies") and "simulated" in result.stdout
+    assert result.stdout.startswith("Landed 10 replies") and "simulated" in result.stdout
     for row in landed(lake, Kind.RUNPOD_POLL):
         assert (
             before - timedelta(seconds=3)
@@ -56,7 +56,11 @@ def test_a_poll_with_a_scoped_key_names_the_grant_and_lands_the_rest(coldstart, 
 def test_a_key_that_cannot_list_endpoints_still_lands_bills_and_prices(coldstart, lake, busy):
     env = busy.environment | {"RUNPOD_API_KEY": busy.add_key(lacks=["serverless:read"])}
     assert "the key lacks Serverless Read" in coldstart("poll", env=env, exit_code=1).stderr
-    assert {row["route"] for row in landed(lake, Kind.RUNPOD_POLL) if "body" in row} == {"catalog", "billing"}
+    assert {row["route"] for row in landed(lake, Kind.RUNPOD_POLL) if "body" in row} == {
+        "catalog",
+        "billing",
+        "limits",
+    }
 
 
 @pytest.mark.parametrize("trouble", ["scoped key", "no worker list"])

@@ -76,6 +76,7 @@ def read(*replies):
             "gpu_catalog",
             {"gpu": "NVIDIA L4", "gpu_pool": "AMPERE_24", "memory_gib": 24, "usd_per_hour": 0.75},
         ),
+        ("limits", {"serverlessWorkers": {"limit": 10}}, "account_limits", {"worker_quota": 10}),
         (
             "metrics/cold-starts",
             {
