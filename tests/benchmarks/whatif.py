@@ -4,6 +4,7 @@ python -m tests.benchmarks.whatif [speed] [table] [emulator] [ranges] [compare]
 """
 
 import json
+import math
 import resource
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import polars as pl
 
 from gold.comparison.verdicts import compare
 from gold.regressions import REGRESSIONS
+from gold.whatif import match
 from gold.whatif.evaluation import Scenario, evaluate, figures
 from gold.whatif.policies import Policy
 from gold.whatif.table import WHATIF_POLICIES
@@ -66,7 +68,20 @@ def speed(folder):
 
 
 def table(folder):
-    """The two gold steps on a million requests of five endpoints, one in fifty a boot."""
+    """The two gold steps on a million requests, one in fifty a boot."""
+    # Every replay passes for a match, so that every endpoint is searched.
+    match.TOLERANCE = math.inf
+    for n_endpoints, gap_s, job_s in ((5, 30, 1), (40, 5, 1), (1, 2, 30)):
+        print(f"{n_endpoints} endpoints, a request every {gap_s} s in all, jobs of {job_s} s")
+        inputs = _million_requests(folder, n_endpoints, gap_s, job_s)
+        for declared in (WHATIF_POLICIES, REGRESSIONS):
+            began, used = time.perf_counter(), time.process_time()
+            n_rows = declared.step.compute(inputs)[declared.name].height
+            took = f"{time.perf_counter() - began:.1f} s ({time.process_time() - used:.1f} s of CPU)"
+            print(f"  {declared.name}: {n_rows} rows in {took}", flush=True)
+
+
+def _million_requests(folder, n_endpoints, gap_s, job_s):
     random = np.random.default_rng(0)
     frames = {name: tables()[name].frame() for t in (WHATIF_POLICIES, REGRESSIONS) for name in t.inputs}
     frames["silver.thresholds"] = pl.DataFrame({"cold_s": 5.0, "warm_s": 0.3, "idle_timeout_s": 5.0})
@@ -74,22 +89,25 @@ def table(folder):
     known = pl.DataFrame(
         {
             "request_id": pl.Series(np.arange(MILLION)).cast(pl.String),
-            "submitted_at": pl.Series(1.8e15 + np.arange(MILLION) * 3e7).cast(pl.Datetime("us", "UTC")),
-            "endpoint_id": random.choice(list("abcde"), MILLION),
+            "submitted_at": pl.Series(1.8e15 + random.exponential(gap_s * 1e6, MILLION).cumsum()).cast(
+                pl.Datetime("us", "UTC")
+            ),
+            "endpoint_id": pl.Series(random.integers(n_endpoints, size=MILLION)).cast(pl.String),
             "release_version": np.arange(MILLION) // 50_000,
             "start_kind": np.where(is_boot, "boot", "warm"),
+            "is_completed_boot": is_boot,
             "delay_s": np.where(is_boot, random.lognormal(4.5, 0.5, MILLION), 0.1),
-            "execution_s": random.lognormal(0, 0.5, MILLION),
+            "execution_s": job_s * random.lognormal(0, 0.5, MILLION),
         }
-    ).with_columns(usd_per_hour=1.1)
+    ).with_columns(usd_per_hour=1.1, provider=pl.lit("runpod"), outcome=pl.lit("completed"), is_probe=False)
     pl.concat([frames["silver.requests"], known], how="diagonal").write_parquet(folder / "requests.parquet")
+    span = {"covered_from": known["submitted_at"][0], "covered_to": known["submitted_at"][-1]}
+    summary = {"provider": "runpod", "period": "all", "evidence": "requests", "is_partial": False}
+    frames["gold.endpoint_summary"] = tables()["gold.endpoint_summary"].frame(
+        [{"endpoint_id": str(n), "wait_p95_s": 1.0, **summary, **span} for n in range(n_endpoints)]
+    )
     inputs = {name: frame.lazy() for name, frame in frames.items()}
-    inputs["silver.requests"] = pl.scan_parquet(folder / "requests.parquet")
-    for declared in (WHATIF_POLICIES, REGRESSIONS):
-        began, used = time.perf_counter(), time.process_time()
-        n_rows = declared.step.compute(inputs)[declared.name].height
-        took = f"{time.perf_counter() - began:.1f} s ({time.process_time() - used:.1f} s of CPU)"
-        print(f"{declared.name}: {n_rows} rows in {took}")
+    return inputs | {"silver.requests": pl.scan_parquet(folder / "requests.parquet")}
 
 
 def emulator(folder):
