@@ -1,6 +1,5 @@
 """A lake that was landed and built under rules that missed its secrets."""
 
-import json
 import re
 import shutil
 
@@ -37,11 +36,11 @@ def original(tmp_path_factory):
             patch.setattr(f"{module}.redact_stream", iter)
         patch.setattr("silver.imports.privacy.is_secret_name", lambda name: False)
         patch.setattr("pipelines.lake.pieces.redact_frame", lambda frame: frame)
+        patch.setattr("pipelines.lake.catalog.code_version", lambda: "older")
+        patch.setattr("pipelines.lake.catalog.step_version", lambda step: "older")
         opened = api.Lake(folder / "lake")
         opened.import_files([folder / "w.log", folder / "r.csv"])
         opened.build()
-    manifest = folder / "lake/manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"code_version": "older"}, indent=1))
     return folder
 
 
@@ -63,9 +62,7 @@ def test_older_tables_and_lines_are_redacted_as_they_are_read(coldstart, older):
     assert "job-1,cold" in rows and not leaks(rows)
 
 
-def test_a_build_keeps_them_out_of_the_tables(coldstart, older):
-    for layer in ("silver", "gold"):
-        shutil.rmtree(older / layer)
+def test_a_build_takes_them_out_of_the_tables(coldstart, older):
     coldstart("build")
     assert {path.relative_to(older).parts[0] for path in leaking_files(older)} == {"bronze"}
 
