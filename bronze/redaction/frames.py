@@ -16,22 +16,30 @@ _ENVIRONMENTS = ("env", "previous_env")
 
 def redact_frame(frame: Frame) -> Frame:
     return frame.with_columns(
-        pl.nth(position).map_batches(partial(_redact_column, name), kind, is_elementwise=True)
+        _redacted(name, pl.nth(position), kind)
         for position, (name, kind) in enumerate(frame.collect_schema().items())
-        if kind in (pl.String, pl.List(pl.String))
     )
+
+
+def _redacted(name: str, cells: pl.Expr, kind: pl.DataType | type[pl.DataType]) -> pl.Expr:
+    """A query can put text in lists and structs, at any depth."""
+    if isinstance(kind, pl.List):
+        return cells.list.eval(_redacted(name, pl.element(), kind.inner))
+    if isinstance(kind, pl.Struct):
+        return cells.struct.with_fields(_redacted(f.name, pl.field(f.name), f.dtype) for f in kind.fields)
+    if kind == pl.String:
+        return cells.map_batches(partial(_redact_column, name), kind, is_elementwise=True)
+    return cells
 
 
 def _redact_column(name: str, cells: pl.Series) -> pl.Series:
     # Polars would take some names for patterns.
     cells = cells.alias("cells")
-    is_list = cells.dtype != pl.String
-    texts = (cells.explode() if is_list else cells).unique().drop_nulls()
+    texts = cells.unique().drop_nulls()
     if name in _ENVIRONMENTS:
         redacted = {text: redact_json({"env": text})["env"] for text in texts}
     else:
         has_clue = texts.str.replace_all(ANSI, "").str.contains("|".join(clues()))
         redacted = {text: redact_text(text) for text in texts.filter(has_clue)}
-    if not (changes := {old: new for old, new in redacted.items() if new != old}):
-        return cells
-    return cells.list.eval(pl.element().replace(changes)) if is_list else cells.replace(changes)
+    changes = {old: new for old, new in redacted.items() if new != old}
+    return cells.replace(changes) if changes else cells

@@ -1,4 +1,4 @@
-"""Redacts the values that follow a secret's name in one line: assignments, flags, pairs and columns."""
+"""Redacts the values that follow a secret's name in one line: assignments, flags, pairs, columns and XML."""
 
 import re
 
@@ -14,12 +14,13 @@ from bronze.redaction.values import QUOTE, WORD, Span, bare_value, quoted_values
 _NAMED = re.compile(
     rf"""(?<![\w-])(?:(?P<flag>--[\w-]{{2,80}}+)(?:{QUOTE}?,[ ]?(?={QUOTE})|[ ]{{1,4}}(?!-))
     |(?P<name>(?i:api[ ]|access[ ]|secret[ ]|first[ ]|per[ ]|output[ ])?[\w-]{{2,80}}+)
-    (?:(?P<name_quote>{QUOTE})?\]?[ \t]{{0,40}}+(?P<sign>=>|:=|=(?!=)|:(?!:))[ \t]{{0,40}}+
+    (?:(?P<name_quote>{QUOTE})?(?:[\]`]|\*\*)?[ \t]{{0,40}}+(?P<sign>=>|:=|=(?!=)|:(?!:))[ \t]{{0,40}}+
       |(?P<pair>{QUOTE}?,?[ ]{{1,4}}{QUOTE}?[Vv]alue{QUOTE}?[ ]?[:=][ ]?)
       |(?P<column>{QUOTE},[ ]?(?=b?{QUOTE})
         |[ ]{{1,80}}+(?:[|│┃║]|->|\.{{3,80}}+)[ ]{{1,80}}+|[ \t]{{1,80}}+|,)))""",
     re.VERBOSE,
 )
+_ELEMENT = re.compile(r"<(?P<name>[\w:.-]{2,80}+)>(?P<value>[^<]{1,4000}+)(?=<\\?/(?P=name)>)")
 _COOKIES = re.compile(r"""[\w.-]{1,100}=[^"'\\\r,]*+""")
 # A traceback quotes code, where a secret's name is given a variable.
 _CODE = re.compile(r"(?:self|args|os|config|settings)\.[a-z_]|[a-z_]{1,30}\.[A-Za-z_]{1,30}\(\)")
@@ -37,6 +38,7 @@ _FIRST_CELL = re.compile(r"[^\t,;|]*+")
 
 
 def redact_named(line: str) -> str:
+    line = _ELEMENT.sub(_without_secret_text, line)
     parts, kept_from, position = [], 0, 0
     while match := _NAMED.search(line, position):
         position = match.end()
@@ -51,6 +53,12 @@ def redact_named(line: str) -> str:
                 parts += [line[kept_from:start], quote, REDACTED, quote]
                 kept_from = end
     return "".join([*parts, line[kept_from:]])
+
+
+def _without_secret_text(element: re.Match[str]) -> str:
+    name = element["name"]
+    is_secret = is_secret_name(name) and not is_harmless_value(name, element["value"])
+    return f"<{name}>{REDACTED}" if is_secret else element[0]
 
 
 def _values(line: str, named: re.Match[str]) -> list[Span]:

@@ -65,6 +65,9 @@ def is_secret_name(name: str) -> bool:
     if last in ("url", "uri", "header") and before in ("auth", "authorization", "webhook"):
         # A webhook's address is its secret. An address to log in at is none.
         return (before == "webhook") != (last == "header")
+    if last == "headers" and "otlp" in words:
+        # OpenTelemetry's exporters take their key in a header that each vendor names.
+        return True
     if last in _ABOUT or (last == "auth" and before in _BEFORE_SWITCH):
         return False
     if last in _SECRET_AS_LAST_WORD or any(_PASSWORD.search(word) for word in words):

@@ -46,6 +46,8 @@ CLUES = (
         r"_PAT[^HCT\n]",
         r"[_-]pat[^hct\n]",
         "DSN",
+        "OTLP[A-Z_]*HEADERS",
+        "otlp[a-z_-]*[Hh]eaders",
         "SALT",
         "SESSION",
         "SIGNATURE",
@@ -80,7 +82,8 @@ _AWS_SECRET = re.compile(r"(?<![A-Za-z0-9+/\\])[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/]
 _BEARER = re.compile(r"(?i)(bearer(?: {1,4}|%20))([\w.~+/=-]++)")
 # With no `=` to go by, the value must look like a key.
 _MENTIONED = re.compile(
-    r"(?i)((?:token|secret|password|(?:api|access)[ _-]?key)(?: is| provided| found)?"
+    r"(?i)((?:token|secret|password(?: for [\w.@-]{1,60}+(?=:))?|(?:api|access)[ _-]?key)"
+    r"(?: is| provided| found)?"
     r"""(?:[ \t"',:>]|%22|%3A){1,8}+)([\w+/=-]{16,}+)"""
 )
 _URL_USER = re.compile(

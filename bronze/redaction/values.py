@@ -58,7 +58,7 @@ def bare_value(line: str, start: int, name: str, *, is_argument: bool = False) -
     """A value with no quotes runs to a space. A password or a list runs on to the next field."""
     if scheme := None if is_password_name(name) else _SCHEME.match(line, start):
         start = scheme.end()
-    is_phrase = is_password_name(name) or name.lower().endswith(("keys", "tokens"))
+    is_phrase = is_password_name(name) or name.lower().endswith(("keys", "tokens", "headers"))
     if line.startswith(("{", "[", "<", "("), start) and not line.startswith(REDACTED, start):
         if _NESTED.match(line, start) or not (is_phrase or name.isupper() or "key" in name.lower()):
             return []

@@ -54,10 +54,11 @@ def test_older_tables_and_lines_are_redacted_as_they_are_read(coldstart, older):
     shown = [
         coldstart("show", "boots", "--format", "json").output,
         coldstart("query", "select list(b::varchar), max(b::varchar) from silver.boots as b").output,
+        coldstart("query", "select b from silver.boots as b", "--format", "json").output,
         coldstart("trace", "boot_failures", "--lines", 9).output,
         api.Lake(older).table("boot_failures").write_json(),
     ]
-    assert [("GITHUB_PAT=[REDACTED]" in text, leaks(text)) for text in shown] == [(True, False)] * 4
+    assert [("GITHUB_PAT=[REDACTED]" in text, leaks(text)) for text in shown] == [(True, False)] * 5
     rows = coldstart("trace", "request_records").output
     assert "job-1,cold" in rows and not leaks(rows)
 

@@ -36,6 +36,7 @@ ANNOUNCED = [
     "https://cdn.example.com/w.bin?Expires=1&Signature={}",
     "https://account.example.com/w.bin?sv=1&sig={}",
     "Incorrect API key provided: {}",
+    "Generated password for root: {}",
     "ENV HF_TOKEN {}",
     "[('x-api-key', '{}')]",
     "<password>{}</password>",
@@ -155,6 +156,11 @@ DB_PASSWORD,«{a}»
   wandb_api_key ................ «{a}»
 GITHUB_PAT -> «{a}»
 HF_TOKEN «{a}»
+<server><username>ann</username><password>«{a} {b}»</password></server>
+<SecretAccessKey>«{a}»</SecretAccessKey><SessionToken>«{b}»</SessionToken>
+**API_KEY**: «{a}»
+`API_KEY`: «`{a}`»
+OTEL_EXPORTER_OTLP_HEADERS=«x-team={a},x-other={b}»
 """
 
 

@@ -72,6 +72,8 @@ api_key\tp50_ms\tgpu
 job-1\tsecret\tRTX4090
 job-1,auth,RTX4090,password,2026-03-02T10:00:41Z
 | token | count | 95th |
+<Error><Code>NoSuchKey</Code><Key>models/a1.bin</Key><auth>true</auth></Error>
+OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4317 extra_headers=x-trace=1
 """.strip("\n").split("\n")
 
 
@@ -141,6 +143,8 @@ def test_a_tables_cells_lose_their_secrets_and_nothing_else():
     def frame(secret, random):
         env = json.dumps({"MODEL_NAME": "a/b", "X": random})
         lines = [[f"API_KEYS={secret}", None], None]
-        return pl.DataFrame({"^n.*$": [f"GH_PAT={secret}", None], "lines": lines, "env": [env, "{}"], "n": 1})
+        rows = [[{"lines": lines[0], "env": env, "n": 1}, None], None]
+        flat = {"^n.*$": [f"GH_PAT={secret}", None], "env": [env, "{}"], "n": 1}
+        return pl.DataFrame(flat | {"lines": lines, "rows": rows})
 
     assert redact_frame(frame(FIRST, BODY)).equals(frame("[REDACTED]", "[REDACTED]"))
