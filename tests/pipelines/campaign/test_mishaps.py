@@ -71,6 +71,20 @@ def test_after_a_kill_no_rename_or_other_folder_hides_the_worker(command, coldst
     assert coldstart("campaign", "init").stderr == ""
 
 
+def test_a_second_run_with_another_lake_is_refused_while_the_first_lives(command, rig, tmp_path):
+    write_campaign(tmp_path, rig.owned)
+    with started(rig, tmp_path, *RUN) as first:
+        during_boot(rig, lambda: first.send_signal(signal.SIGSTOP))
+        assert os.WIFSTOPPED(os.waitpid(first.pid, os.WUNTRACED)[1])
+        borrowed = rig.emulator.endpoints()
+        assert "[borrowed by coldstart trial" in command(*RUN, "--lake", "elsewhere", exit_code=1).stderr
+        assert rig.emulator.endpoints() == borrowed != rig.before
+        first.send_signal(signal.SIGCONT)
+        output, _ = first.communicate(timeout=300)
+    assert "1 of 1 probes finished, 0 of them failed" in output
+    rig.assert_safe(campaign(budget_usd=5))
+
+
 def test_stop_gets_past_typos_and_a_damaged_ledger_or_gives_the_steps(command, coldstart, rig, tmp_path):
     write_campaign(tmp_path)
     for _ in range(2):
