@@ -40,6 +40,7 @@ def test_a_new_card_reaches_a_lake_that_was_already_built(tmp_path):
     code = tmp_path / "code"
     for package in PACKAGES:
         shutil.copytree(ROOT / package, code / package)
+    shutil.copy(ROOT / "_coldstart_entry.py", code)
 
     def coldstart(*arguments):
         command = [sys.executable, "-m", "pipelines", *arguments]
