@@ -4,6 +4,7 @@ from functools import partial
 from typing import TypeVar
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from bronze.redaction.documents import clues, redact_json, redact_text
 from bronze.redaction.patterns import ANSI
@@ -21,7 +22,7 @@ def redact_frame(frame: Frame) -> Frame:
     )
 
 
-def _redacted(name: str, cells: pl.Expr, kind: pl.DataType | type[pl.DataType]) -> pl.Expr:
+def _redacted(name: str, cells: pl.Expr, kind: pl.DataType | DataTypeClass) -> pl.Expr:
     """A query can put text in lists and structs, at any depth."""
     if isinstance(kind, pl.List):
         return cells.list.eval(_redacted(name, pl.element(), kind.inner))
