@@ -53,7 +53,10 @@ PREFIXES = {
     "journald": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) {_UNIT}",
     "cri": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) (?:std(?:out|err) [PF]|\d\d[OE]\+?)(?: |$)",
     "iso": rf"\[?(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}?)\]?(?:[ \t]|$)",
-    "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d +{_TIME}) *\| *[a-z]+ *\| *(?P<worker_id>[a-z0-9][\w-]*) *\| ?",
+    # "| info | worker | " as it is downloaded, or "[worker] [info] " as it is copied from the page.
+    "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d +{_TIME})"
+    r"(?: *\| *[a-z]+ *\| *| \[(?=[a-z0-9]{14}\] ?\[[a-z]+\]))"
+    r"(?P<worker_id>[a-z0-9][\w-]*)(?: *\| ?|\] ?\[[a-z]+\] ?)",
     # Docker Desktop, and `ts`. Python's own logging has a comma before its milliseconds.
     "local": r"(?P<stamp>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)(?: |$)",
     "console": rf"\w{{3}} {_MONTH} (?P<day>\d\d) (?P<year>\d{{4}}) (?P<time>{_TIME}) GMT"
@@ -78,7 +81,7 @@ RUNPOD_ENVELOPES = frozenset({"iso", "console", "table", "api"})
 # For Polars: what tells senders apart in a raw line, in each envelope that interleaves them.
 SENDER_PATTERNS = {
     "api": r'"worker_?[iI]d": ?"([^"]*)"',
-    "table": r"^[^|]*\|[^|]*\|([^|]*)\|",
+    "table": r"^[^|\[]*(?:\|[^|]*\||\[)([^|\]]*)[|\]]",
     "compose": r"^([^|]*)\|",
     "kubectl": r"^\[([^\]]*)\]",
     "actions": r"^([^\t]*)\t",

@@ -119,7 +119,8 @@ def _is_a_boot(life: Life, usual: str | None) -> bool:
         return False
     if any(sign.vocabulary is not SYSTEM for sign in life.signs):
         return True
-    if life.shows_only_its_death and _failure(life, life.events):
+    # An exit with no output may as well have ended a container in service.
+    if life.shows_only_its_death and life.output and _failure(life, life.events):
         return True
     if not life.signs and life.first.keys() & {"own.start", "own.timer"}:
         # A user's step may as well be part of a job, in a log that missed the start.

@@ -1,6 +1,7 @@
 """Made-up logs with round figures, and the envelopes that platforms put around them."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta, timezone
 from typing import NamedTuple
 
@@ -235,6 +236,7 @@ STAMPED = {
         f"{s.at.astimezone(timezone(timedelta(hours=-7))):%a %b %d %Y %H:%M:%S} GMT-0700 (PDT) {s.text}"
     ),
     "table": table,
+    "table in brackets": lambda s: re.sub(r"\| info \| (\w+) \|", r"[\1] [info]", table(s), count=1),
     "api": api,
     "polled": polled,
     "sse": lambda s: f"id: {iso(s)}\r\ndata: {api(s)}\r\n\r\n: keep-alive",

@@ -21,7 +21,7 @@ def outcomes(lines, envelope="docker -t"):
     return [pick(boot, "engine", "outcome", "failure_cause") for boot in boots_of(lines, envelope)]
 
 
-@pytest.mark.parametrize("envelope", ["docker -t", "table", "bare"])
+@pytest.mark.parametrize("envelope", ["docker -t", "table", "table in brackets", "bare"])
 @pytest.mark.parametrize(
     ("life", "engine"),
     [
@@ -47,6 +47,7 @@ def test_a_good_start_after_a_crash_does_not_take_its_time():
     "lines",
     [
         dies_importing(0, "/var/task/handler.py"),
+        [bare(t, "worker exited with exit code 1") for t in (0, 900)],
         dies_importing(0, "/usr/lib/python3/site-packages/web/handler.py"),
         [sdk(0, "Finished.", "a"), *dies_importing(5), bare(9, "worker exited with exit code 1")],
     ],
