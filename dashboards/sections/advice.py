@@ -8,13 +8,13 @@ from dashboards.theme import BLUE, GREY, ORANGE, Layout
 from dashboards.wording import Row
 
 MOST_LANES, MOST_ENTRIES = 10, 4
-_BASES = {"measured": "measured", "replayed": "replayed", "upper_bound": "at most"}
+_BASES = {"measured": "measured", "replayed": "replayed", "upper_bound": "expected"}
 _PARAGRAPHS = {"Evidence": "evidence", "Saving": "saving", "Change": "setting", "Caveats": "caveats"}
-_COLOURS = {"measured": BLUE, "replayed": ORANGE, "at most": GREY}
+_COLOURS = {"measured": BLUE, "replayed": ORANGE, "expected": GREY}
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
-    rows = data.rows.drop_nulls("saving_total_s")
+    rows = data.rows.drop_nulls("expected_total_s")
     if rows.is_empty():
         return None
     lanes = [_lane(row) for row in rows.head(MOST_LANES).to_dicts()]
@@ -28,8 +28,8 @@ def _lane(row: Row) -> Lane:
         saved_usd = row["saving_usd_per_month"]
         note = f"replayed, {say.usd(abs(saved_usd))} a month {'less' if saved_usd > 0 else 'more'}"
     else:
-        note = f"{basis} {say.seconds(row['saving_s'])} a start, n={row['n_boots']:,}"
-    mark = Mark(row["saving_total_s"], say.lines(row["evidence"], row["saving"]), series=basis)
+        note = f"{basis} {say.seconds(row['expected_s'])} a start, n={row['n_boots']:,}"
+    mark = Mark(row["expected_total_s"], say.lines(row["evidence"], row["saving"]), series=basis)
     return Lane(say.lines(row["title"], say.shortened(_subject(row), 42)), note, [mark])
 
 
@@ -54,15 +54,15 @@ SECTION = Section(
     question="What should you change first?",
     how_to_read=(
         "Remedies, by the waiting that each would have saved. Measured savings come first, whatever their "
-        "rank: they are against like starts that had the remedy, and the others are replays or upper "
-        "bounds. The leading remedies are spelt out under the chart."
+        "rank: they are against like starts that had the remedy, and the others are replays or "
+        "estimates. The leading remedies are spelt out under the chart."
     ),
     cannot_show=(
         "A total: two remedies can save the same seconds, so do not add them. Measure again after each "
         "change."
     ),
-    query="from gold.advice order by basis != 'measured', saving_total_s desc, subject, rank",
-    columns="subject rank title basis saving_s n_boots saving_total_s saving_usd setting",
+    query="from gold.advice order by basis != 'measured', expected_total_s desc, subject, rank",
+    columns="subject rank title basis expected_s n_boots expected_total_s saving_usd setting",
     needs="starts with something to mend in their logs",
     command="coldstart poll --watch",
     draw=draw,

@@ -1,6 +1,7 @@
 """Applies one rule to every start at once: which are at fault, and what the remedy would save them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -8,15 +9,25 @@ import polars as pl
 from polars import col
 
 from gold.advice.rule import Case, Comparison, Rule
+from gold.comparison.outliers import SECONDS_LONGER, TIMES_LONGER
 from gold.comparison.ranks import is_longer
 
 MAX_EXAMPLES = 20
 # With this many a side, a comparison that shows no gain withdraws the advice.
 LEAST_TO_REFUTE = 3
+_SAME_MODEL = ("subject", "variant", "model", "gpu")
+# Boots that differ in none of these differ by their host.
+_SAME_SETUP = (
+    *(*_SAME_MODEL, "image", "engine_version", "weights_filesystem", "load_format", "load_strategy"),
+    *("capture_size", "is_eager", "compile_cache_state"),
+)
 
 
 def cases_of(rule: Rule, starts: pl.DataFrame, *, scope: str) -> Sequence[Case]:
-    """One case for each value of the column `scope` that has the fault now. `starts` is in order of time."""
+    """One case for each value of the column `scope` that has the fault now. `starts` is in order of time.
+
+    `compared` holds the case as each option's own comparison sees it, or None where that withdraws it.
+    """
     told = starts.lazy().with_row_index("row").filter(rule.among)
     for name, column in rule.columns.items():
         told = told.with_columns(column.alias(name))
@@ -26,12 +37,49 @@ def cases_of(rule: Rule, starts: pl.DataFrame, *, scope: str) -> Sequence[Case]:
         billed_share=pl.when("has_terms").then(rule.billed_share.fill_nan(None).clip(0, 1)),
         n_boots_seen=pl.len().over("subject"),
     ).collect()
+    if rule.varies_by_host and rows["is_at_fault"].any():
+        rows = rows.with_columns(is_at_fault=col("is_at_fault") & ~_is_on_a_slow_host())
+    cases = _cases(rule, rows, scope)
+    comparisons = {
+        one.comparison.controls: one.comparison for one in rule.options if one.comparison and cases
+    }
+    compared = {
+        name: {case[scope]: case for case in _cases(replace(rule, comparison=comparison), rows, scope)}
+        for name, comparison in comparisons.items()
+    }
+    return [
+        {**case, "compared": {name: found.get(case[scope]) for name, found in compared.items()}}
+        for case in cases
+    ]
+
+
+def _is_on_a_slow_host() -> pl.Expr:
+    """Far slower than the boots around it. A lasting change moves them too."""
+    middle_s = col("spent_s").rolling_quantile(0.5, "lower", 5, min_samples=1, center=True)
+    # A log that lacks its start tells little of its setup.
+    usual_s = (
+        pl.when(col("engine_version").is_null())
+        .then(middle_s.over(_SAME_MODEL))
+        .otherwise(middle_s.over(_SAME_SETUP))
+    )
+    is_far = (col("spent_s") >= TIMES_LONGER * usual_s) & (col("spent_s") - usual_s >= SECONDS_LONGER)
+    is_named = pl.any_horizontal(col("endpoint_id", "image", "model").is_not_null())
+    return (is_far & is_named).fill_null(False)
+
+
+def _cases(rule: Rule, rows: pl.DataFrame, scope: str) -> Sequence[Case]:
     if not rows["is_at_fault"].any():
         return []
     if rule.comparison:
         told = _compared(rows.lazy(), rule.comparison, rule.least_saving_s, scope)
     else:
-        told = rows.lazy().with_columns(gain_s=pl.lit(None, pl.Float64), n_controls=0, cell=0)
+        told = rows.lazy().with_columns(
+            gain_s=pl.lit(None, pl.Float64),
+            n_controls=0,
+            cell=0,
+            hardware=pl.lit(None, pl.String),
+            no_gain_on=pl.lit(None, pl.String),
+        )
     cases = _summed(_current(told, rule, scope), rule, scope).collect()
     return cases.join(rows.drop(cases.drop("row").columns, strict=False), on="row").to_dicts()
 
@@ -52,6 +100,7 @@ def _compared(rows: pl.LazyFrame, comparison: Comparison, least_s: float, scope:
             col("own_s").median().over(scope, "cell") - col("control_s").median().over("cell")
         ),
     )
+    rows = _with_hardware(rows, comparison, least_s, scope)
     is_shown = col("gain_s") >= least_s
     if comparison.least_z:
         rows = _with_rank_test(rows, risk=1 - NormalDist().cdf(comparison.least_z))
@@ -60,7 +109,26 @@ def _compared(rows: pl.LazyFrame, comparison: Comparison, least_s: float, scope:
     is_refuted = (col("gain_s") < least_s) & (pl.min_horizontal("n_own", "n_controls") >= LEAST_TO_REFUTE)
     return rows.with_columns(
         is_at_fault=col("is_at_fault") & (is_shown | ~(comparison.is_needed | is_refuted.fill_null(False))),
-        gain_s=pl.when(is_shown).then("gain_s"),
+        gain_s=pl.when(is_shown & comparison.has_remedy).then("gain_s"),
+    )
+
+
+def _with_hardware(rows: pl.LazyFrame, comparison: Comparison, least_s: float, scope: str) -> pl.LazyFrame:
+    """Adds `hardware`, each cell's card and pool, and `no_gain_on`, those where the remedy showed none."""
+    card = pl.when(col("gpu").n_unique().over("cell") == 1).then("gpu")
+    name = pl.coalesce(pl.format("{} ({})", card, "gpu_pool"), card, "gpu_pool")
+    is_by_hardware = comparison.has_remedy and bool({"gpu", "gpu_pool"} & {*comparison.like})
+    against = pl.format(
+        "{}, where {}",
+        "hardware",
+        pl.when(col("gain_s") <= -least_s)
+        .then(pl.format("it was {} s slower", (-col("gain_s")).round().cast(pl.Int64)))
+        .otherwise(pl.lit("it gained nothing")),
+    )
+    return (
+        rows.with_columns(hardware=pl.when(is_by_hardware).then(name))
+        .with_columns(against=pl.when(col("gain_s") < least_s).then(against))
+        .with_columns(no_gain_on=col("against").drop_nulls().unique().sort().str.join(", or on ").over(scope))
     )
 
 
@@ -115,7 +183,8 @@ def _summed(rows: pl.LazyFrame, rule: Rule, scope: str) -> pl.LazyFrame:
         )
     )
     return rows.group_by(scope).agg(
-        col("row", "is_measured", "n_at_fault", "median_s").last(),
+        col("row", "is_measured", "n_at_fault", "median_s", "no_gain_on").last(),
+        measured_on=col("hardware").drop_nulls().unique().sort().str.join(" and "),
         n_boots=pl.len(),
         n_controls=col("n_controls").filter(col("cell").is_first_distinct()).sum(),
         spent_total_s=_known_sum("spent_s"),

@@ -10,22 +10,24 @@ from gold.advice.cases import cases_of
 from gold.advice.rule import Case, Rule
 from gold.advice.rules import BOOT_RULES
 from gold.advice.starts import starts_of_boots
-from gold.advice.wording import advice_of
+from gold.advice.wording import advice_of, best_first
 from silver.logs.boot import Boot
 
 Advice = dict[str, Any]
 
 
 def ranked(rules: Sequence[Rule], starts: pl.DataFrame, *, scope: str) -> Iterator[tuple[Case, Advice]]:
-    """For each value of the column `scope`, most seconds first, then most dollars."""
+    """For each value of the column `scope`, most seconds to expect first, then most dollars."""
     found: dict[str, list[tuple[Rule, Case, Advice]]] = defaultdict(list)
     starts = starts.with_columns(is_one_boot=scope == "boot_id")
     for rule in rules:
         for case in cases_of(rule, starts, scope=scope):
-            if advice := advice_of(rule, case):
+            if advice := advice_of(best_first(rule, case), case):
                 found[case[scope]].append((rule, case, advice))
     for _, entries in sorted(found.items()):
-        entries.sort(key=lambda entry: [-(entry[2][name] or 0) for name in ("saving_total_s", "saving_usd")])
+        entries.sort(
+            key=lambda entry: [-(entry[2][name] or 0) for name in ("expected_total_s", "saving_usd")]
+        )
         for rank, (rule, case, advice) in enumerate(entries, 1):
             overlaps = [
                 other.remedy for other, _, _ in entries if other is not rule and other.parts & rule.parts

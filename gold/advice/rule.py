@@ -26,6 +26,23 @@ class Sentence(NamedTuple):
     when: Callable[[Case], object] = always
 
 
+class Estimate(NamedTuple):
+    """The saving to expect of one start, where nothing measures it."""
+
+    seconds: Callable[[Case], float]
+    # A template that completes "Expect about 20 s, …".
+    why: str
+
+
+def share_of(share: float, why: str) -> Estimate:
+    """That share of the median time spent."""
+    return Estimate(lambda case: share * case["median_s"], why)
+
+
+GUESS = share_of(0.5, "which is a guess of half")
+NEARLY_ALL = share_of(0.9, "since nearly all of that time then goes")
+
+
 @dataclass(frozen=True)
 class Option:
     """One way to apply a remedy: a flag, a variable or an instruction. Its texts are templates."""
@@ -40,6 +57,12 @@ class Option:
     slows_serving: bool = False
     # Its name in `gold.advice.changes`, where a program can make it.
     change: str | None = None
+    # In place of the rule's.
+    estimate: Estimate | None = None
+    # Against starts that had this very option. The rule's own comparison is for options with none.
+    comparison: "Comparison | None" = None
+    # In place of the rule's, where this option leads.
+    title: str | None = None
 
     def suits(self, case: Case) -> bool:
         is_its_engine = self.engine in (None, case["engine"])
@@ -47,13 +70,14 @@ class Option:
 
 
 def options_of(
-    name: str, when: Callable[[Case], object] = always, note: str | None = None
+    name: str, when: Callable[[Case], object] = always, note: str | None = None, **more: Any
 ) -> tuple[Option, ...]:
     """A named change, in each of its spellings."""
     return tuple(
         Option(
             change.flags or " ".join(f"{variable}={value}" for variable, value in change.env.items()),
             *(change.engine, change.since, change.until, when, note, change.slows_serving, name),
+            **more,
         )
         for change in spellings_of(name)
     )
@@ -79,6 +103,8 @@ class Comparison:
     is_needed: pl.Expr = field(default_factory=lambda: pl.lit(False))
     # What one control is.
     noun: str = "boot"
+    # False where the controls only lack the fault. They then show it, and measure no saving.
+    has_remedy: bool = True
 
 
 class Recency(NamedTuple):
@@ -121,3 +147,6 @@ class Rule:
     billed_share: pl.Expr = field(default_factory=lambda: pl.lit(1.0))
     # True where the remedy buys GPU time, so that no saving in dollars can be claimed.
     adds_cost: bool = False
+    # True where only a long time shows the fault, so that a slow host can feign it.
+    varies_by_host: bool = False
+    estimate: Estimate = GUESS

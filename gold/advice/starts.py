@@ -10,12 +10,14 @@ import polars as pl
 from silver.context.models import canonical_names
 from silver.contract import POLARS_TYPES, LazyFrames
 from silver.logs.boot import Boot
-from silver.logs.columns import BOOT, GIVEN
+from silver.logs.columns import BOOT, GIVEN, ITEM
 from silver.providers import DEFAULT, PROVIDERS
 
 INPUTS = (
     "gold.failed_starts",
+    "gold.first_job_excess",
     "gold.start_costs",
+    "silver.boot_items",
     "silver.boot_steps",
     "silver.boots",
     "silver.endpoint_configs",
@@ -33,7 +35,13 @@ _TIMED = {
     "capture_s": ("graph_capture", "graph_estimate"),
     "estimate_s": ("graph_estimate",),
     "tuning_s": ("autotune",),
-    "kernels_s": ("kernel_warmup",),
+    "kernels_s": ("kernel_warmup", "first_run", "xla_compile"),
+    "cache_load_s": ("compile_cache_load",),
+    "importing_s": ("imports", "engine_spawn", "worker_spawn"),
+    "unnamed_start_s": ("process_start_other",),
+    "spawning_s": ("worker_spawn",),
+    "installing_s": ("pip_install", "apt_install", "git_clone", "install"),
+    "copying_s": ("model_copy",),
     "untimed_load_s": ("model_setup_other",),
     "encoder_s": ("encoder_profile",),
 }
@@ -41,6 +49,7 @@ _OF_BOOT = (
     *("boot_id", "engine", "wrapper", "outcome", "failure_cause", "observed_s", "compile_cache_state"),
     *("compile_cache_dir", "graph_passes", "graph_mode", "is_eager", "load_format", "weights_filesystem"),
     *("weights_gib", "checkpoint_gib", "tensor_parallel_size", "kv_cache_gib", "warnings"),
+    *("pipeline_parallel_size", "data_parallel_size", "failure_message", "first_job_loading_s"),
     *(column.name for column in GIVEN),
 )
 _PLACE = (
@@ -65,11 +74,12 @@ _OF_CONFIG = (
     *("env", "network_volumes", "global_volumes", "min_cuda_version", "min_workers"),
     *("data_centers", "gpu_pools"),
 )
+_WORKLOAD = ("provider", "endpoint_id", "gpu_pool", "unpooled_gpu", "image", "variant", "model")
 # What only a lake knows, so far as the rules on boots read it.
 _UNKNOWN_TO_A_LOG = {
     **dict.fromkeys(("start_id", "request_id", "gpu", "gpu_pool", "variant", "weights"), pl.String()),
-    **dict.fromkeys(("env", "min_cuda_version"), pl.String()),
-    **dict.fromkeys(("usd_per_hour", "engine_boot_s"), pl.Float64()),
+    **dict.fromkeys(("env", "min_cuda_version", "cold_method"), pl.String()),
+    **dict.fromkeys(("usd_per_hour", "engine_boot_s", "delay_s", "excess_s"), pl.Float64()),
     "gpu_count": pl.Int64(),
     **dict.fromkeys(("network_volumes", "global_volumes"), pl.List(pl.String)),
 }
@@ -87,6 +97,7 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
         .select("start_id", "boot_id", "has_failed", "is_crash_loop", *_PLACE, named="engine", at="began_at")
         .join(boots.select(_OF_BOOT), on="boot_id", how="left")
         .join(_step_seconds(tables["silver.boot_steps"]), on="boot_id", how="left")
+        .join(_named_work(tables["silver.boot_items"]), on="boot_id", how="left")
         .join(failures, on="start_id", how="left")
         .join(costs, on="start_id", how="left")
         .collect()
@@ -101,10 +112,20 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
         .unique("endpoint_id", keep="last")
         .select("endpoint_id", *_OF_CONFIG, flashboot_now="flashboot", provider=pl.lit(DEFAULT.provider))
     )
+    excesses = (
+        tables["gold.first_job_excess"]
+        .filter("is_clear")
+        .rename({"gpu": "unpooled_gpu"})
+        .select(
+            *_WORKLOAD, "excess_s", "excess_low_s", "excess_high_s", "later_job_p50_s", "n_first", "n_later"
+        )
+    )
     is_wrapped = pl.col("named") == "worker-vllm"
     return _in_order(
         pl.concat([logged, unlogged], how="diagonal")
         .join(configs.collect(), on=["provider", "endpoint_id"], how="left")
+        .with_columns(unpooled_gpu=pl.when(pl.col("gpu_pool").is_null()).then("gpu"))
+        .join(excesses.collect(), on=_WORKLOAD, how="left", nulls_equal=True)
         .with_columns(
             engine=pl.coalesce("engine", pl.when(is_wrapped).then(pl.lit("vllm")), "named"),
             wrapper=pl.coalesce("wrapper", pl.when(is_wrapped).then("named")),
@@ -134,8 +155,15 @@ def starts_of_boots(boots: Sequence[Boot]) -> pl.DataFrame:
         schema={"boot_id": pl.String, "step": pl.String, "seconds": pl.Float64},
         orient="row",
     )
+    items = pl.LazyFrame(
+        [(str(place), *item) for place, boot in enumerate(boots) for item in boot.items],
+        schema={"boot_id": pl.String} | {one.name: POLARS_TYPES[one.type] for one in ITEM[1:]},
+        orient="row",
+    )
     return _in_order(
-        rows.join(_step_seconds(steps).collect(), on="boot_id", how="left").with_columns(
+        rows.join(_step_seconds(steps).collect(), on="boot_id", how="left")
+        .join(_named_work(items).collect(), on="boot_id", how="left")
+        .with_columns(
             *(pl.lit(None, kind).alias(name) for name, kind in _UNKNOWN_TO_A_LOG.items()),
             at="started_at",
             model=pl.col("model").replace(canonical_names(rows["model"].drop_nulls())),
@@ -155,6 +183,24 @@ def _step_seconds(steps: pl.LazyFrame) -> pl.LazyFrame:
         name: pl.col("seconds").filter(pl.col("step").is_in(names)).sum() for name, names in _TIMED.items()
     }
     return steps.filter(pl.col("step").is_in(sum(_TIMED.values(), ()))).group_by("boot_id").agg(**sums)
+
+
+def _named_work(items: pl.LazyFrame) -> pl.LazyFrame:
+    """Each boot's slowest custom node, and what it downloaded."""
+    step, name, seconds = pl.col("step"), pl.col("name"), pl.col("seconds")
+    is_node, is_download = step.is_in(["node_import", "node_prestartup"]), step == "download"
+    return (
+        items.with_columns(
+            node_s=pl.when(is_node).then(seconds.filter(is_node).sum().over("boot_id", "name"))
+        )
+        .group_by("boot_id")
+        .agg(
+            pl.col("node_s").max(),
+            node=name.filter(pl.col("node_s") == pl.col("node_s").max()).min(),
+            job_download_s=seconds.filter(is_download, "is_in_first_job").sum(),
+            fetches_from_hub=(is_download & name.str.contains("^Fetching |^Downloading shards")).any(),
+        )
+    )
 
 
 def _requests(tables: LazyFrames) -> pl.DataFrame:
@@ -206,6 +252,9 @@ def _term(name: str) -> pl.Expr:
 
 def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
     has_terms = pl.col("provider").is_in(list(PROVIDERS))
+    # Remedies that name volumes, FlashBoot or a console are in this provider's words, and for it alone.
+    is_default_provider = pl.col("provider") == DEFAULT.provider
+    n_ranks = pl.coalesce("tensor_parallel_size", "gpu_count", 1) * pl.coalesce("pipeline_parallel_size", 1)
     # A bare engine's log may be a laptop's, and gets no provider's settings.
     is_a_worker = pl.any_horizontal(pl.col("wrapper", "endpoint_id", "worker_id").is_not_null())
     name = pl.concat_str(
@@ -222,7 +271,11 @@ def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
             ),
             has_log=pl.col("outcome").is_not_null(),
             has_terms=has_terms,
-            is_on_platform=has_terms & (~pl.col("is_provider_assumed") | is_a_worker),
+            is_default_provider=is_default_provider,
+            is_forced=pl.col("cold_method").eq_missing("forced"),
+            size_gib=pl.coalesce("checkpoint_gib", pl.col("weights_gib") * n_ranks),
+            cached_model_setting=_term("cached_model_setting"),
+            is_on_platform=is_default_provider & (~pl.col("is_provider_assumed") | is_a_worker),
             volume_path=_term("volume_path"),
             min_cuda_setting=_term("min_cuda_setting"),
             min_workers_setting=_term("min_workers_setting").fill_null("the minimum number of workers"),

@@ -40,9 +40,7 @@ ADVICE = Table(
     step=Derive((*INPUTS, *scaling.INPUTS), advice),
     columns=(
         Column("subject", TEXT, "The endpoint, or for starts with none, their engine and model."),
-        Column(
-            "rank", INTEGER, "The remedy's place for its subject, from 1: by seconds saved, then dollars."
-        ),
+        Column("rank", INTEGER, "The remedy's place for its subject, from 1: by the saving to expect."),
         Column("remedy", TEXT, f"One of {', '.join(rule.remedy for rule in RULES)}, {scaling.REMEDY}."),
         Column("title", TEXT, "The remedy in a few words."),
         Column("basis", TEXT, "measured (against like starts with the remedy), replayed or upper_bound."),
@@ -72,6 +70,8 @@ ADVICE = Table(
         Column("changes", TEXT_LIST, "The named changes among `setting` and `alternatives`, best first."),
         Column("saving_s_per_month", NUMBER, "For a replayed remedy, the waiting that it saves in a month."),
         Column("saving_usd_per_month", NUMBER, "Its saving in a month's cost: negative where it costs more."),
+        Column("expected_s", NUMBER, "The saving to expect of one start: the measured one, or an estimate."),
+        Column("expected_total_s", NUMBER, "The saving to expect over all of `n_boots`."),
         Column("provider", TEXT, "Their provider. Any but the default one is named in `subject` too."),
     ),
     checks=(

@@ -27,6 +27,7 @@ STEPS = {
     "git_clone": StepKind("setup_script", "git clones a repository."),
     "pip_install": StepKind("setup_script", "pip or uv installs Python packages."),
     "install": StepKind("setup_script", "A launcher prepares its environment: packages and repositories."),
+    "model_copy": StepKind("setup_script", "The start script copies models from one disk to another."),
     "node_prestartup": StepKind("setup_script", "Custom nodes run their prestartup scripts."),
     "imports": StepKind("process_start", "Python imports the engine and its libraries."),
     "extensions": StepKind("process_start", "Extensions and their scripts are loaded."),

@@ -50,4 +50,6 @@ RUNPOD = Terms(
     min_cuda_setting="minCudaVersion",
     concurrency_setting="MAX_CONCURRENCY",
     stock_concurrency={"worker-vllm": 30, "worker-v1-vllm": 30},
+    cached_model_setting="Make it the endpoint's cached model, in Runpod's console or with "
+    "runpodctl serverless create --model-reference",
 )

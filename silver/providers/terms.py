@@ -31,6 +31,8 @@ class Terms:
     concurrency_setting: str
     # Jobs that a stock worker runs at once, by its name in logs or a part of its image's name.
     stock_concurrency: Mapping[str, int]
+    # How to have it put a model on the host before a worker starts, if it can.
+    cached_model_setting: str | None = None
 
     def pool_of(self, card: str) -> str | None:
         return next((pool for pool, cards in self.pools.items() if card in cards), None)

@@ -1,18 +1,34 @@
 """Every rule. A new remedy is one entry here, and one test."""
 
-from gold.advice.rules import compile_cache, crash_loop, requests, warmup, weights
+from gold.advice.rules import (
+    compile_cache,
+    crash_loop,
+    download,
+    first_job,
+    process_start,
+    requests,
+    warmup,
+    weights,
+)
 
 # Those that one log can answer.
 BOOT_RULES = (
     crash_loop.CRASH_LOOP,
     compile_cache.COMPILE_CACHE,
-    weights.WEIGHTS_DOWNLOAD,
+    compile_cache.SLOW_CACHE_LOAD,
+    download.WEIGHTS_DOWNLOAD,
+    download.MODEL_COPY,
     weights.SLOW_STORAGE,
     weights.SLOW_LOAD,
     warmup.GRAPH_CAPTURE,
     warmup.KERNEL_CACHE,
     warmup.AUTOTUNING,
     warmup.ENCODER_PROFILING,
+    process_start.PYTHON_IMPORTS,
+    process_start.WORKER_PROCESS,
+    process_start.START_INSTALLS,
+    process_start.SLOW_NODE,
+    first_job.FIRST_JOB_LOADING,
 )
 RULES = (
     *BOOT_RULES,
@@ -21,5 +37,5 @@ RULES = (
     requests.SLOW_HOURS,
     requests.FLASHBOOT_MISSES,
     requests.FLASHBOOT_OFF,
-    requests.INCOMPLETE_WARMUP,
+    first_job.INCOMPLETE_WARMUP,
 )

@@ -3,13 +3,34 @@
 import polars as pl
 from polars import col
 
-from gold.advice.rule import AS_SET, Comparison, Option, Rule, Sentence, options_of
+from gold.advice.rule import (
+    AS_SET,
+    Case,
+    Comparison,
+    Estimate,
+    Option,
+    Rule,
+    Sentence,
+    options_of,
+    version_of,
+)
 from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, is_long, lacks_volume
 
 LONG_COMPILE_S = 10
+LONG_CACHE_LOAD_S = 20
+# Before this release, Dynamo traces the model again on a hit.
+_SKIPS_DYNAMO = (0, 13)
 
 _CACHE = ("subject", "model", "gpu", "engine_version", "compile_cache_dir")
 _IS_HIT = col("compile_cache_state") == "hit"
+
+
+def _saved_by_a_hit_s(case: Case) -> float:
+    share = 0.5 if (version_of(case) or _SKIPS_DYNAMO) < _SKIPS_DYNAMO else 0.75
+    return share * float(case["median_s"])
+
+
+_A_HIT = Estimate(_saved_by_a_hit_s, "since a hit saved 46 to 97 % of compiling elsewhere")
 
 COMPILE_CACHE = Rule(
     remedy="compile_cache",
@@ -26,8 +47,12 @@ COMPILE_CACHE = Rule(
     is_at_fault=is_long("compiling_s", ~_IS_HIT, LONG_COMPILE_S) & ~col("fills_cache"),
     seconds=col("compiling_s"),
     parts=frozenset({"compile"}),
-    comparison=Comparison(_IS_HIT, "that hit the cache", LIKE),
+    # A restarted container hits a cache on its own disk, which says nothing of a volume.
+    comparison=Comparison(
+        _IS_HIT & (col("is_on_volume") | ~col("is_on_platform")), "that hit the cache", LIKE
+    ),
     recency=AS_SET,
+    estimate=_A_HIT,
     evidence=(
         Sentence("{boots} compiled for {typical_s}, with the compile cache off.", lambda c: c["is_off"]),
         Sentence(
@@ -64,4 +89,25 @@ COMPILE_CACHE = Rule(
             lambda c: c["n_boots_seen"] == 1 and not c["is_on_platform"] and not c["is_off"],
         ),
     ),
+)
+
+SLOW_CACHE_LOAD = Rule(
+    remedy="slow_cache_load",
+    title="Load the compile cache from a local disk",
+    among=DID_NOT_FAIL & (col("cache_load_s") > 0),
+    is_at_fault=col("cache_load_s") >= LONG_CACHE_LOAD_S,
+    seconds=col("cache_load_s"),
+    parts=frozenset({"compile"}),
+    varies_by_host=True,
+    evidence=(
+        Sentence("{boots} hit the compile cache, and took {typical_s} to load it. Under 10 s is usual."),
+    ),
+    options=(
+        Option(
+            "Unpack one archive of the cache onto the local disk at start, and point VLLM_CACHE_ROOT there",
+            note="The cache is many small files, which shared storage serves slowly.",
+        ),
+        Option("Bake the cache into the image", note="It suits only this card, model and version."),
+    ),
+    caveats=(Sentence("Loading also takes CPU time in each rank, which no disk shortens."),),
 )

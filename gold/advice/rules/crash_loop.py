@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 from polars import col
 
-from gold.advice.rule import LATELY, Case, Option, Rule, Sentence
+from gold.advice.rule import LATELY, NEARLY_ALL, Case, Option, Rule, Sentence
 
 FAILURES_IN_A_LOOP = 3
 
@@ -31,6 +31,7 @@ CRASH_LOOP = Rule(
     parts=frozenset({"failed_starts"}),
     billed_share=col("billable_s") / col("lost_s"),
     recency=LATELY,
+    estimate=NEARLY_ALL,
     figures={"n_in_run": col("n_in_run").max()},
     evidence=(
         Sentence(
@@ -63,6 +64,10 @@ CRASH_LOOP = Rule(
         Option("Enlarge the container's disk or the volume", when=_failed_of("disk_full")),
         Option("Raise VLLM_STARTUP_TIMEOUT", when=lambda c: c["cause"] == "startup_timeout" and c["wrapper"]),
         Option("Check the image's name and the registry's credentials", when=_failed_of("image_pull_failed")),
+        Option(
+            "Mend the error that ends each start: {failure_message:.200}",
+            when=lambda c: c["failure_message"] and c["cause"] in ("exception", "script_failed"),
+        ),
         Option("Stop the workers until the cause is mended: a container is billed while it crashes"),
     ),
 )

@@ -1,9 +1,10 @@
-"""Rules that need requests: what comes before the container, and after the boot."""
+"""Rules that need requests: what comes before the container, and between boots."""
 
 import polars as pl
 from polars import col
 
-from gold.advice.rule import LATELY, Comparison, Option, Recency, Rule, Sentence
+from gold.advice.rule import LATELY, Comparison, Estimate, Option, Recency, Rule, Sentence, share_of
+from gold.advice.rules.terms import IS_BAKED, LIKE_ON_POOL, STRICT_Z, Z
 
 LONG_PLACEMENT_S = 30
 LONG_PULL_S = 30
@@ -14,10 +15,6 @@ LEAST_IDLE_REQUESTS = 10
 LOW_HIT_RATE = 0.1
 LONGEST_FLASHBOOT_GAP_S = 720
 LONGEST_IDLE_TIMEOUT_S = 600
-SLOW_FIRST_JOB_S = 0.5
-SLOW_FIRST_JOB_RATIO = 1.5
-# One-sided 5 %; and 1 % where the worst of several was picked, or many cells are tried.
-_Z, _STRICT_Z = 1.645, 2.326
 
 _IS_COMPLETED = col("outcome_of_request") == "completed"
 _OWNS_A_BOOT = col("is_completed_boot")
@@ -32,6 +29,10 @@ _WHOLE_WAIT = frozenset(
         "graph_capture",
         "autotune",
         "encoder_profile",
+        "kernel_warmup",
+        "imports",
+        "setup",
+        "first_job",
     }
 )
 _PULL_IS_MIXED_IN = Sentence(
@@ -44,9 +45,6 @@ _MORE_PLACES = (
 )
 
 _IMAGE = ("subject", "image")
-_IS_BAKED = (col("weights") == "baked") | (
-    col("weights").is_null() & (col("download_s") == 0) & (col("weights_filesystem") == "OVERLAY")
-)
 
 LARGE_IMAGE = Rule(
     remedy="large_image",
@@ -59,7 +57,7 @@ LARGE_IMAGE = Rule(
         .over(_IMAGE),
         "pull_outweighs": (col("mean_pull_s") >= LONG_PULL_S)
         & (col("mean_pull_s") > col("checkpoint_gib") / ASSUMED_DOWNLOAD_GIB_PER_S),
-        "is_baked": _IS_BAKED.fill_null(False),
+        "is_baked": IS_BAKED.fill_null(False),
     },
     # Where logs show that the image is quick to pull, a long wait is the pool's.
     is_at_fault=col("is_baked") & (col("mean_pull_s").fill_null(LONG_PULL_S) >= LONG_PULL_S),
@@ -70,9 +68,9 @@ LARGE_IMAGE = Rule(
     comparison=Comparison(
         ~col("is_baked") & ((col("weights") == "fetched") | (col("download_s") > 0)),
         "that downloaded their weights, by the whole delay",
-        ("engine", "engine_version", "model", "provider", "gpu_pool", "gpu_count"),
+        LIKE_ON_POOL,
         seconds=col("delay_s"),
-        least_z=_Z,
+        least_z=Z,
         is_needed=~col("pull_outweighs").fill_null(False),
     ),
     recency=Recency(20, 0),
@@ -88,15 +86,24 @@ LARGE_IMAGE = Rule(
         ),
     ),
     options=(
-        Option("Build the image without the weights, and fetch them at start or from a network volume"),
+        Option(
+            "Build the image without the weights, and download them at start",
+            estimate=Estimate(
+                lambda c: c["saving_s"] - c["checkpoint_gib"] / ASSUMED_DOWNLOAD_GIB_PER_S,
+                f"which is the pull less a download at {ASSUMED_DOWNLOAD_GIB_PER_S} GiB/s",
+            ),
+        ),
     ),
     caveats=(
-        Sentence("A pull is not billed and a download is, so the bill can rise.", lambda c: c["has_terms"]),
+        Sentence(
+            "A pull is not billed and a download is, so the bill can rise.",
+            lambda c: c["is_default_provider"],
+        ),
         _PULL_IS_MIXED_IN,
     ),
 )
 
-_SETUP = ("subject", "image", "variant", "model", "is_split")
+_SETUP = ("subject", "image", "variant", "model", "is_split", "is_forced")
 _POOL = (*_SETUP, "gpu_pool")
 _PLACEMENT = {
     "is_split": col("before_container_s").is_not_null(),
@@ -122,7 +129,7 @@ SLOW_POOL = Rule(
         col("has_rival") & (col("gpu_pool") == col("best_pool")),
         "on {best_pool}",
         _SETUP,
-        least_z=_Z,
+        least_z=Z,
         is_needed=~col("is_split"),
     ),
     recency=Recency(20, 0),
@@ -176,18 +183,24 @@ SLOW_HOURS = Rule(
     seconds=col("wait_s"),
     parts=frozenset({"placement", "pull"}),
     comparison=Comparison(
-        ~col("is_worst"), "at other hours", _POOL, least_z=_STRICT_Z, is_needed=pl.lit(True)
+        ~col("is_worst"), "at other hours", _POOL, least_z=STRICT_Z, is_needed=pl.lit(True), has_remedy=False
     ),
     recency=LATELY,
     billed_share=_UNBILLED,
     adds_cost=True,
     figures={"hours": pl.format("{}:00 to {}:00", "slot", "slot_end").unique().sort().str.join(" and ")},
-    evidence=(Sentence("{boots} came from {hours} UTC, and waited {typical_s} for a host."),),
+    evidence=(
+        Sentence(
+            "{boots} came from {hours} UTC, and waited {typical_s} for a host, against {others_s:,.0f} s "
+            "at other hours."
+        ),
+    ),
     options=(
         Option(
             "Set {min_workers_setting} to 1 from {hours} UTC",
             when=lambda c: not c["min_workers"],
             note="That worker is billed while it idles.",
+            estimate=share_of(0.9, "since a worker that is up needs no host"),
         ),
         Option("Add another GPU pool that the model fits to the endpoint"),
         *_MORE_PLACES,
@@ -195,7 +208,7 @@ SLOW_HOURS = Rule(
     caveats=(_PULL_IS_MIXED_IN,),
 )
 
-_AFTER_IDLING = col("has_terms") & (col("cold_reason") == "idled") & _IS_COMPLETED
+_AFTER_IDLING = col("is_default_provider") & (col("cold_reason") == "idled") & _IS_COMPLETED
 _IS_BOOT = col("start_kind") == "boot"
 _CONTAINER_SHARE = 1 - col("before_container_s") / col("delay_s")
 _GAP = {"gap_s": col("idle_gap_s").median()}
@@ -211,6 +224,7 @@ FLASHBOOT_MISSES = Rule(
     parts=_WHOLE_WAIT,
     billed_share=_CONTAINER_SHARE,
     adds_cost=True,
+    estimate=share_of(0.9, "since nine in ten of them would then meet a warm worker"),
     figures={
         **_GAP,
         "timeout_s": (col("idle_gap_s").quantile(0.9, "higher") / 10).ceil() * 10,
@@ -234,6 +248,7 @@ FLASHBOOT_MISSES = Rule(
                 c["timeout_s"] and c["timeout_s"] <= LONGEST_IDLE_TIMEOUT_S and not c["min_workers"]
             ),
             note="That outlasts nine gaps in ten.",
+            change="idle_timeout",
         ),
         Option("Set {min_workers_setting} to 1", when=lambda c: not c["min_workers"]),
     ),
@@ -264,51 +279,6 @@ FLASHBOOT_OFF = Rule(
             "idle, and waited {typical_s}."
         ),
     ),
-    options=(Option("Set the endpoint's flashboot to FLASHBOOT"),),
+    options=(Option("Set the endpoint's flashboot to FLASHBOOT", change="flashboot"),),
     caveats=(Sentence("FlashBoot resumes only some workers, and fewer after a longer gap."),),
-)
-
-_JOB = ("subject", "gpu", "image", "variant", "model", "length")
-_IS_WARM = col("start_kind") == "warm"
-
-INCOMPLETE_WARMUP = Rule(
-    remedy="incomplete_warmup",
-    title="Finish warming up before the first job",
-    # A job that shared its new worker with others is slow for that reason.
-    among=col("execution_s").is_not_null()
-    & ((_OWNS_A_BOOT & ~col("was_joined")) | (_IS_WARM & _IS_COMPLETED)),
-    columns={
-        "length": (col("completion_tokens") + 1).log(1.25).floor(),
-        "first_s": col("execution_s").filter(_IS_BOOT).median().over(_JOB),
-        "warm_s": col("execution_s").filter(_IS_WARM).median().over(_JOB),
-    },
-    is_at_fault=_IS_BOOT & (col("first_s") >= SLOW_FIRST_JOB_RATIO * col("warm_s")),
-    seconds=col("execution_s"),
-    parts=frozenset({"first_job"}),
-    comparison=Comparison(
-        _IS_WARM, "on a warm worker", _JOB, least_z=_STRICT_Z, is_needed=pl.lit(True), noun="job"
-    ),
-    least_saving_s=SLOW_FIRST_JOB_S,
-    recency=LATELY,
-    adds_cost=True,
-    figures={"warm_s": col("warm_s").median()},
-    evidence=(
-        Sentence("The first job after a boot ran for {typical_s}, and a warm one for {warm_s:,.1f} s."),
-    ),
-    options=(
-        Option("Drop --skip-server-warmup", "sglang", when=lambda c: c["skips_warmup"]),
-        Option(
-            "Send the engine a request of the usual size before the handler takes jobs",
-            when=lambda c: not c["wrapper"],
-        ),
-        Option(
-            "Send each new worker a request of the usual size ahead of real ones", when=lambda c: c["wrapper"]
-        ),
-    ),
-    caveats=(
-        Sentence(
-            "This moves the work ahead of the job. A caller who waits for the boot gains only if the kernels "
-            "that it builds are kept, in the image or on a volume."
-        ),
-    ),
 )

@@ -35,7 +35,7 @@ def with_scaling(advice: list[Row], tables: LazyFrames) -> list[Row]:
             others = by_subject[row["subject"]]
             # Buying GPU time comes last where it would more than double the bill.
             is_dear = best["cost_per_month_usd"] > 2 * today["cost_per_month_usd"]
-            ahead = [is_dear or (other["saving_total_s"] or 0) > row["saving_total_s"] for other in others]
+            ahead = [is_dear or (other["expected_total_s"] or 0) > row["saving_total_s"] for other in others]
             place = max((n for n, is_ahead in enumerate(ahead, 1) if is_ahead), default=0)
             # With fewer boots, every quicker boot saves less.
             row["overlaps"] = [other["remedy"] for other in others]
@@ -54,6 +54,7 @@ def _advice(today: Row, best: Row) -> Row | None:
     if -monthly_usd > MOST_WORKER_HOURS * today["usd_per_hour"] * max(0, monthly_s) / 3600:
         return None
     total_s = max(0, each_s) * today["n_requests"]
+    saving_s = round(total_s / today["n_boots"], 3) if today["n_boots"] else None
     changes = {name: best[name] for name in _SETTINGS if best[name] not in (None, today[name])}
     settings = [
         f"{_SETTINGS[name]} to {value:g}{' s' * name.endswith('_s')}" for name, value in changes.items()
@@ -64,8 +65,10 @@ def _advice(today: Row, best: Row) -> Row | None:
         "remedy": REMEDY,
         "title": _title(today, best),
         "basis": REPLAYED,
-        "saving_s": round(total_s / today["n_boots"], 3) if today["n_boots"] else None,
+        "saving_s": saving_s,
         "saving_total_s": round(total_s, 3),
+        "expected_s": saving_s,
+        "expected_total_s": round(total_s, 3),
         "spent_total_s": round(waited_s * today["n_requests"], 3),
         "saving_usd": round(today["cost_usd"] - best["cost_usd"], 6) if monthly_usd > 0 else None,
         "saving_s_per_month": round(monthly_s, 3),

@@ -1,150 +1,74 @@
-"""Weights that are downloaded at every start, or read slowly."""
+"""Weights that are read slowly."""
 
-import polars as pl
+from typing import Any
+
 from polars import col
 
-from gold.advice.rule import AS_SET, Case, Comparison, Option, Rule, Sentence
-from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, is_long, is_on_volume, lacks_volume
+from gold.advice.rates import LOCAL_GIB_PER_S, USUAL_READ
+from gold.advice.rule import (
+    Case,
+    Comparison,
+    Estimate,
+    Option,
+    Rule,
+    Sentence,
+    options_of,
+    share_of,
+    version_of,
+)
+from gold.advice.rules.terms import DID_NOT_FAIL, IS_REMOTE, LIKE, can_be_cached
+from silver.logs.engines.vllm_settings import can_prefetch, can_read_ahead, has_default_loader
+from silver.logs.settings import is_on_cuda, names_a_hub_model
 
-LONG_DOWNLOAD_S = 10
-# A shorter "download" only looked in the cache.
-CACHE_CHECK_S = 3
 LONG_READ_S = 20
-SLOW_READ_GIB_PER_S = 1
 
-_IS_REMOTE = col("weights_filesystem").str.contains("(?i)fuse|nfs|lustre|ceph|cifs|smb|9p|gpfs|virtiofs")
-_WEIGHTS_S = col("download_s") + col("read_s")
-
-
-def _has_default_loader(case: Case) -> bool:
-    return case["load_format"] in (None, "auto", "safetensors")
-
-
-def _reads_hf_home(case: Case) -> bool:
-    """The others have a folder of their own, or download by other means."""
-    return case["engine"] not in ("tei", "tgi", "cog", "a1111")
-
-
-def _uses_wrappers_home(case: Case) -> bool:
-    return bool(case["wrapper"]) and '"HF_HOME"' not in (case["env"] or "")
-
-
-def _can_read_ahead(case: Case) -> bool:
-    fits = case["ram_gib"] is None or case["ram_gib"] > case["size_gib"]
-    return fits and _has_default_loader(case) and not case["load_strategy"]
-
-
-_DOWNLOADS = (
-    pl.when("has_log").then(col("download_s") >= CACHE_CHECK_S).otherwise(col("weights") == "fetched")
+_FROM_A_LOCAL_DISK = Estimate(
+    lambda c: c["median_s"] - c["size_gib"] / LOCAL_GIB_PER_S,
+    f"if the read then reaches {LOCAL_GIB_PER_S} GiB/s",
 )
-
-_SAME_MODEL = ("subject", "model", "variant")
-
-WEIGHTS_DOWNLOAD = Rule(
-    remedy="weights_download",
-    title="Stop downloading the weights at every start",
-    # With no logs, the `weights` label and the handler's own timer tell. SGLang does not time its download.
-    among=DID_NOT_FAIL
-    & pl.when(col("has_log").any().over("subject"))
-    .then((col("download_s") > 0) | ((col("engine") == "vllm") & (col("read_s") > 0)))
-    .otherwise(col("weights").is_not_null() & col("engine_boot_s").is_not_null()),
-    columns={
-        "downloads": _DOWNLOADS,
-        "fetching_s": pl.coalesce("download_s", "engine_boot_s"),
-        "fills_cache": col("has_log")
-        & pl.struct(_SAME_MODEL).is_first_distinct()
-        & (_IS_REMOTE.fill_null(False) | (~col("downloads")).shift(-1, fill_value=False).over(_SAME_MODEL)),
-    },
-    is_at_fault=is_long("fetching_s", col("downloads"), LONG_DOWNLOAD_S) & ~col("fills_cache"),
-    seconds=col("fetching_s"),
-    parts=frozenset({"weights"}),
-    # Weights that were just downloaded are read from memory, so the read counts too.
-    comparison=Comparison(
-        ~col("downloads"),
-        "that had their weights",
-        (*LIKE, "has_log"),
-        seconds=pl.coalesce(_WEIGHTS_S, "engine_boot_s"),
-        is_needed=~col("has_log"),
-    ),
-    recency=AS_SET,
-    evidence=(
-        Sentence("{boots} fetched the weights, and the engine took {typical_s}.", lambda c: not c["has_log"]),
-        Sentence(
-            "{boots} downloaded {checkpoint_gib:,.1f} GiB of weights, in {typical_s}.",
-            lambda c: c["checkpoint_gib"],
-        ),
-        Sentence("{boots} downloaded the weights, in {typical_s}."),
-    ),
-    options=(
-        Option(
-            "Move --download-dir from {download_dir} to storage that outlives the container",
-            when=lambda c: c["download_dir"] and not is_on_volume(c["download_dir"], c),
-        ),
-        Option(
-            "Attach a network volume: {wrapper} keeps its weights in {volume_path}",
-            when=lambda c: c["wrapper"] and lacks_volume(c),
-        ),
-        Option(
-            "HF_HOME={volume_path}/huggingface-cache",
-            when=lambda c: (
-                c["is_on_platform"]
-                and not c["download_dir"]
-                and not _uses_wrappers_home(c)
-                and _reads_hf_home(c)
-            ),
-        ),
-        Option(
-            "Point HF_HOME at storage that outlives the container",
-            when=lambda c: not c["is_on_platform"] and not c["download_dir"] and _reads_hf_home(c),
-        ),
-        Option(
-            "Keep HUGGINGFACE_HUB_CACHE (/data) on storage that outlives the container",
-            when=lambda c: c["engine"] in ("tei", "tgi"),
-        ),
-        Option("Bake the weights into the image", note="A host without that image pulls for longer."),
-        Option(
-            "Set HF_TOKEN",
-            when=lambda c: "unauthenticated_download" in (c["warnings"] or ()),
-            note="It only lifts the Hub's rate limits.",
-        ),
-    ),
-    caveats=(
-        Sentence(NEEDS_VOLUME, lacks_volume),
-        Sentence(
-            "A network volume can be slower to read than weights that are baked in or just downloaded.",
-            lambda c: c["is_on_platform"],
-        ),
-        Sentence(
-            "If this was the first boot and its cache lasts, the next one will download nothing.",
-            lambda c: c["n_boots_seen"] == 1 and not c["is_on_platform"],
-        ),
-    ),
+# Weights that were just downloaded are read from memory.
+_READS_STORAGE = col("download_s") == 0
+_ON_LIKE_STORAGE = (*LIKE, "weights_filesystem")
+_READING_AHEAD = Comparison(
+    _READS_STORAGE & col("load_strategy").is_not_null(), "that read ahead", _ON_LIKE_STORAGE
 )
+_LOCAL: dict[str, Any] = {
+    "estimate": _FROM_A_LOCAL_DISK,
+    "title": "Read the weights from faster storage",
+}
+
+
+def _reads_ahead(case: Case) -> bool:
+    return can_prefetch(case) if (version_of(case) or (0, 22)) >= (0, 22) else can_read_ahead(case)
+
+
+def _loader(change: str, load_format: str, package: str, share: float, seen: str) -> tuple[Option, ...]:
+    return options_of(
+        change,
+        lambda c: has_default_loader(c) and is_on_cuda(c),
+        f"It needs the {package} package in the image. Elsewhere it {seen}.",
+        estimate=share_of(share, "going by others' tests"),
+        comparison=Comparison(
+            _READS_STORAGE & (col("load_format") == load_format), f"that used {load_format}", _ON_LIKE_STORAGE
+        ),
+    )
+
 
 _READ = "{boots} read {size_gib:,.1f} GiB of weights"
-_RATE = "in {typical_s}, at {rate:.2f} GiB/s."
+_RATE = f"in {{typical_s}}, at {{rate:.2f}} GiB/s ({USUAL_READ})."
 
 SLOW_STORAGE = Rule(
     remedy="slow_storage",
-    title="Read the weights from faster storage",
-    among=DID_NOT_FAIL & (col("read_s") > 0) & pl.coalesce("checkpoint_gib", "weights_gib").is_not_null(),
-    columns={
-        "size_gib": pl.coalesce(
-            "checkpoint_gib", col("weights_gib") * pl.coalesce("tensor_parallel_size", "gpu_count", 1)
-        ),
-        "is_remote": _IS_REMOTE,
-    },
+    title="Read the weights faster",
+    among=DID_NOT_FAIL & (col("read_s") > 0) & col("size_gib").is_not_null(),
+    columns={"is_remote": IS_REMOTE},
     # TMPFS is memory: a slow read from it is not the storage's doing.
     is_at_fault=(col("read_s") >= LONG_READ_S)
-    & (col("size_gib") / col("read_s") < SLOW_READ_GIB_PER_S)
+    & (col("size_gib") / col("read_s") < LOCAL_GIB_PER_S)
     & col("weights_filesystem").ne_missing("TMPFS"),
     seconds=col("read_s"),
     parts=frozenset({"weights"}),
-    comparison=Comparison(
-        (col("download_s") == 0) & (~col("is_remote") | col("load_strategy").is_not_null()),
-        "that read a local disk or read ahead",
-        LIKE,
-    ),
+    varies_by_host=True,
     figures={"rate": (col("size_gib") / col("read_s")).median()},
     evidence=(
         Sentence(
@@ -154,40 +78,57 @@ SLOW_STORAGE = Rule(
         Sentence(f"{_READ} {_RATE}"),
     ),
     options=(
-        Option(
-            "--safetensors-load-strategy prefetch",
-            "vllm",
-            since=(0, 22),
-            # On these two, vLLM prefetches unasked.
-            when=lambda c: (
-                _can_read_ahead(c) and not (c["weights_filesystem"] or "").startswith(("NFS", "LUSTRE"))
+        *options_of(
+            "prefetch_weights",
+            _reads_ahead,
+            "It needs free RAM for the checkpoint.",
+            estimate=Estimate(
+                lambda c: _FROM_A_LOCAL_DISK.seconds(c) / 2,
+                "which is a guess of half the way to a local disk",
             ),
-            note="It needs free RAM for the whole checkpoint.",
-        ),
-        Option(
-            "--safetensors-load-strategy eager",
-            "vllm",
-            since=(0, 10, 2),
-            until=(0, 22),
-            when=_can_read_ahead,
-            note="It needs free RAM for each file of the checkpoint.",
+            comparison=_READING_AHEAD,
         ),
         Option(
             "Point HF_HOME at a fast disk that outlives the container",
             "sglang",
-            when=lambda c: not (c["model"] or "").startswith("/"),
+            when=names_a_hub_model,
             note="SGLang's timer includes any download, so the log cannot tell which was slow.",
+            **_LOCAL,
+        ),
+        *_loader("fastsafetensors", "fastsafetensors", "fastsafetensors", 0.45, "cut a load from 32 to 18 s"),
+        *_loader("instanttensor", "instanttensor", "instanttensor", 0.45, "cut a load from 72 to 8 s"),
+        Option(
+            "{cached_model_setting}",
+            when=lambda c: c["is_remote"] and can_be_cached(c),
+            note="The host's disk then holds the weights. Its rate varied from 0.3 to 3 GiB/s elsewhere.",
+            comparison=Comparison(col("uses_cached_model"), "that had a cached model", LIKE),
+            **_LOCAL,
         ),
         Option(
-            "--load-format runai_streamer",
-            "vllm",
-            when=_has_default_loader,
-            note="It needs the runai-model-streamer package in the image.",
+            "Keep the weights on the host's own disk",
+            when=lambda c: c["is_remote"] and not can_be_cached(c),
+            **_LOCAL,
         ),
         Option(
-            "Keep the weights on the host's own disk, as by baking them in", when=lambda c: c["is_remote"]
+            "Keep the weights on a faster disk, such as local NVMe",
+            when=lambda c: not c["is_remote"] and not c["is_on_platform"],
+            **_LOCAL,
         ),
-        Option("Keep the weights on a faster disk, such as local NVMe", when=lambda c: not c["is_remote"]),
+        Option("Use a smaller or quantised checkpoint"),
+        *_loader(
+            "runai_streamer",
+            "runai_streamer",
+            "runai-model-streamer",
+            0.1,
+            "halved one start, changed nothing on a network volume, and was slower on eight GPUs "
+            "(111 s against 90)",
+        ),
+    ),
+    caveats=(
+        Sentence(
+            "The size is what the GPUs hold. With offloading or quantising at load, more was read.",
+            lambda c: not c["checkpoint_gib"],
+        ),
     ),
 )
 
@@ -198,11 +139,11 @@ SLOW_LOAD = Rule(
     & (col("read_s") + col("download_s") == 0)
     & (col("weights_gib") > 0)
     & (col("untimed_load_s") > 0),
-    columns={"size_gib": col("weights_gib") * pl.coalesce("tensor_parallel_size", 1)},
     is_at_fault=(col("untimed_load_s") >= LONG_READ_S)
-    & (col("size_gib") / col("untimed_load_s") < SLOW_READ_GIB_PER_S),
+    & (col("size_gib") / col("untimed_load_s") < LOCAL_GIB_PER_S),
     seconds=col("untimed_load_s"),
     parts=frozenset({"weights"}),
+    varies_by_host=True,
     figures={"rate": (col("size_gib") / col("untimed_load_s")).median()},
     evidence=(Sentence(f"{{boots}} loaded {{size_gib:,.1f}} GiB of weights {_RATE}"),),
     options=(

@@ -84,6 +84,13 @@ MARKERS = (
     Marker("git", r"^Cloning into '(?P<item>[^']{1,200})'", step="git_clone", is_recurring=True),
     *_lines("git_end", "git_clone", r"^Resolving deltas: 100%.*done", r"^Updating files: 100%.*done",
         r"^Filtering content: 100%.*done"),
+    Marker("copy", rf"{SCRIPT_TAG}Copying .{{0,80}}(?i:model|weight|checkpoint|\.safetensors|\.gguf)",
+        step="model_copy", cue="Copying ", is_recurring=True),
+    *_lines("copy_end", "model_copy", r"^sent [\d,.]+\w? bytes +received "),
+    *(
+        Marker("copy_end", rf"{SCRIPT_TAG}{words}", step="model_copy", cue=cue, is_recurring=True)
+        for words, cue in (("Copied ", "Copied "), ("Copy (?:done|complete|finished)", "Copy "))
+    ),
 
     _script_error(r"^\S*python[\d.]*: can't open file ", "t open file ", _NO_COMMAND),
     _script_error(r"^\S*python[\d.]*: No module named ", ": No module named ", _NO_COMMAND),
@@ -124,6 +131,14 @@ SPANS = (
     # With no terminal, git prints nothing when it is done.
     Span("git_clone", ("git",), ("git_end", "git"), unless=("pip", "apt", *_OTHER_WORK), needs_end=True),
     Span("pip_install", ("pip",), ("pip_end",)),
+    # cp prints nothing, so the script's next known line ends it.
+    Span(
+        "model_copy",
+        ("copy",),
+        ("copy_end", "launch", "handler_launch"),
+        unless=("pip", "apt", "git", "sdk_start"),
+        needs_end=True,
+    ),
     Span("download", ("wget_start",), ("wget_end",)),
     Span("download", ("aria2_start",), ("aria2_end",), needs_end=True),
 )
@@ -133,6 +148,7 @@ SETTINGS = {
     "pip_install": _IN_THE_IMAGE,
     "apt_install": _IN_THE_IMAGE,
     "git_clone": "clone it when the image is built",
+    "model_copy": "read the models where they lie, or copy only those that jobs use",
     "download": "keep HF_HOME on a volume, or bake the weights into the image",
     "weights_read": "the storage that holds the weights",
 }

@@ -1,6 +1,7 @@
 """vLLM's settings: the releases that have each, and the steps that they govern."""
 
 from collections.abc import Callable
+from math import inf
 
 from silver.logs.engines.worker_vllm_env import WEIGHTS_VARIABLE
 from silver.logs.settings import (
@@ -16,8 +17,8 @@ from silver.logs.settings import (
 
 # The earliest sampled release that has it, and the first that does not. Others are in every release.
 _RELEASES: dict[str, tuple[Version, Version | None]] = {
-    "--cuda-graph-sizes": ((0, 9, 2), (0, 12)),
-    "--max-cudagraph-capture-size": ((0, 12), None),
+    "--cuda-graph-sizes": ((0, 9, 2), (0, 11, 1)),
+    "--max-cudagraph-capture-size": ((0, 11, 1), None),
     "cudagraph_mode": ((0, 10, 2), None),
     "--distributed-executor-backend uni": ((0, 9, 2), None),
     "--kv-cache-memory-bytes": ((0, 10, 2), None),
@@ -34,7 +35,7 @@ _RELEASES: dict[str, tuple[Version, Version | None]] = {
     "VLLM_SKIP_DEEP_GEMM_WARMUP": ((0, 10, 2), (0, 11)),
 }
 # From these releases, VLLM_CACHE_ROOT also keeps what was learnt of the model's class, and of autotuning.
-CACHES_MODEL_INFO, CACHES_AUTOTUNING = (0, 12), (0, 30)
+CACHES_MODEL_INFO, CACHES_AUTOTUNING = (0, 12), (0, 25)
 
 
 def releases_with(text: str) -> tuple[Version | None, Version | None]:
@@ -52,6 +53,20 @@ def _missed(boot: Facts) -> object:
 
 def _is_on_tpu(boot: Facts) -> object:
     return boot["device"] == "tpu"
+
+
+def has_default_loader(boot: Facts) -> bool:
+    return boot["load_format"] in (None, "auto", "safetensors")
+
+
+def can_read_ahead(boot: Facts) -> bool:
+    fits = (boot["ram_gib"] or inf) > (boot["checkpoint_gib"] or 0)
+    return fits and is_on_cuda(boot) and has_default_loader(boot) and not boot["load_strategy"]
+
+
+def can_prefetch(boot: Facts) -> bool:
+    """On NFS and Lustre, vLLM prefetches unasked."""
+    return can_read_ahead(boot) and not (boot["weights_filesystem"] or "").startswith(("NFS", "LUSTRE"))
 
 
 _LASTING = "on storage that outlives the container"
@@ -85,8 +100,8 @@ SETTINGS: dict[str, Settings] = {
     ),
     "weights_read": (
         _one("the storage itself"),
-        _one("--safetensors-load-strategy eager", is_on_cuda),
-        _one("--safetensors-load-strategy prefetch", is_on_cuda),
+        _one("--safetensors-load-strategy eager", can_read_ahead),
+        _one("--safetensors-load-strategy prefetch", can_prefetch),
         _one("--load-format"),
     ),
     "model_setup_other": "the storage that the weights are read from, or a download that printed no timer",

@@ -21,7 +21,7 @@ HEALTHY_BOOT = {
 MISS = {"compile_cache_state": "miss", "compile_cache_dir": "/root/.cache/vllm"}
 
 
-def boot(steps=None, *, lost_s=None, cause=None, **facts):
+def boot(steps=None, *, lost_s=None, cause=None, items=(), **facts):
     """Each call makes a later one."""
     number = next(_numbers)
     name, line = f"b{number:06}", {"source_line": 100 * number}
@@ -36,6 +36,16 @@ def boot(steps=None, *, lost_s=None, cause=None, **facts):
             {"boot_id": name, "step": step, "seconds": seconds}
             for step, seconds in (HEALTHY_STEPS | (steps or {})).items()
         ],
+        "silver.boot_items": [
+            {
+                "boot_id": name,
+                "step": step,
+                "name": item,
+                "seconds": seconds,
+                "is_in_first_job": step == "download",
+            }
+            for step, item, seconds in items
+        ],
     }
     if cause:
         rows["gold.failed_starts"] = [{"start_id": name, "cause": cause, "lost_s": lost_s}]
@@ -49,6 +59,13 @@ def waited(delay_s, start_kind="boot", *, placement_s=None, **facts):
     row = request(delay_s, start_kind, before_container_s=placement_s, **facts)
     phase = {"request_id": row["request_id"], "phase": "placement", "seconds": placement_s}
     return {"silver.requests": [row], "silver.request_phases": [phase] if placement_s else []}
+
+
+def requested(logged, delay_s=100.0, **facts):
+    """The boot, and the request that waited for it."""
+    [start_row] = logged["silver.starts"]
+    place = {name: start_row[name] for name in ("start_id", "endpoint_id")}
+    return logged | waited(delay_s, **place | facts)
 
 
 def config(**settings):

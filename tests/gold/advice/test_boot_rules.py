@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gold.advice.given import MISS, advice_on, boot, config, pick
+from tests.gold.advice.given import MISS, advice_on, boot, config, pick, requested
 
 SAVING = ("remedy", "basis", "n_boots", "n_controls", "saving_s", "saving_total_s", "saving_usd")
 BARE = {"wrapper": None, "endpoint_id": None, "worker_id": None}
@@ -36,6 +36,15 @@ def test_unlike_boots_measure_nothing(unlike):
     assert pick(row, "basis", "saving_s") == ("upper_bound", 28)
 
 
+def test_a_hit_on_the_containers_own_disk_or_after_idling_is_no_control_for_a_volume_and_forced_starts():
+    [row] = advice_on(
+        requested(missed(), cold_method="forced"),
+        requested(boot(endpoint_id="e2"), cold_method="idled"),
+        requested(boot(endpoint_id="e3", compile_cache_dir="/root/.cache/vllm"), cold_method="forced"),
+    )
+    assert row["basis"] == "upper_bound"
+
+
 def test_the_miss_that_fills_a_lasting_cache_is_no_fault():
     lasting = {"compile_cache_dir": "/runpod-volume/vllm-cache"}
     assert advice_on(missed(**lasting)) == []
@@ -61,39 +70,8 @@ def test_a_disabled_cache_is_turned_on():
     assert row["setting"] == "Unset VLLM_DISABLE_COMPILE_CACHE"
 
 
-def test_a_download_at_every_start_is_measured_net_of_the_slower_read():
-    from_volume = boot({"weights_read": 14.0}, endpoint_id="e2", weights_filesystem="FUSE")
-    [row] = advice_on(boot({"download": 30.0}), boot({"download": 30.0}), from_volume)
-    assert pick(row, *SAVING) == ("weights_download", "measured", 2, 1, 20, 40, 0.04)
-    assert row["setting"].startswith("Attach a network volume")
-
-
-def test_a_measured_saving_is_never_more_than_the_time_spent():
-    quick_read = boot({"weights_read": 1.0}, endpoint_id="e2")
-    [row] = advice_on(boot({"download": 12.0, "weights_read": 15.0}), quick_read)
-    assert pick(row, "basis", "saving_s", "spent_total_s") == ("measured", 12, 12)
-
-
-def test_a_remedy_that_is_measured_to_gain_nothing_is_withdrawn():
-    downloads = [boot({"download": 12.0}) for _ in range(3)]
-    assert advice_on(*downloads, *(boot({"weights_read": 15.0}, endpoint_id="e2") for _ in range(3))) == []
-
-
 def test_a_first_download_that_later_boots_reuse_is_no_fault():
     assert advice_on(boot({"download": 30.0}), boot({"download": 0.6})) == []
-
-
-@pytest.mark.parametrize(
-    ("env", "setting"),
-    [
-        ('{"HF_HOME": "/tmp/hf"}', "HF_HOME=/runpod-volume/huggingface-cache"),
-        ('{"HF_HOME": "/runpod-volume/hf"}', "Bake the weights into the image"),
-        ("{}", "Bake the weights into the image"),
-    ],
-)
-def test_a_variable_that_the_endpoint_or_its_wrapper_has_is_not_advised(env, setting):
-    [row] = advice_on(boot({"download": 30.0}), config(network_volumes=["v"], env=env))
-    assert row["setting"] == setting
 
 
 def test_an_endpoint_that_went_eager_needs_no_compile_cache():
@@ -106,25 +84,48 @@ def test_an_endpoint_that_went_eager_needs_no_compile_cache():
         ({}, "SAFETENSORS_LOAD_STRATEGY=prefetch"),
         (BARE, "--safetensors-load-strategy prefetch"),
         (BARE | {"engine_version": "0.17.1"}, "--safetensors-load-strategy eager"),
-        (BARE | {"engine_version": "0.8.5"}, "--load-format runai_streamer"),
-        ({"weights_filesystem": "NFS4"}, "LOAD_FORMAT=runai_streamer"),
-        ({"load_strategy": "prefetch"}, "LOAD_FORMAT=runai_streamer"),
-        ({"ram_gib": 9.5}, "LOAD_FORMAT=runai_streamer"),
-        ({"load_format": "runai_streamer"}, "Keep the weights on a faster disk, such as local NVMe"),
+        (BARE | {"engine_version": "0.8.5"}, "--load-format fastsafetensors"),
+        ({"weights_filesystem": "NFS4"}, "LOAD_FORMAT=fastsafetensors"),
+        ({"load_strategy": "prefetch"}, "LOAD_FORMAT=fastsafetensors"),
+        ({"ram_gib": 9.5}, "LOAD_FORMAT=fastsafetensors"),
+        ({"load_format": "runai_streamer"}, "Use a smaller or quantised checkpoint"),
+        (BARE | {"device": "tpu"}, "Keep the weights on a faster disk, such as local NVMe"),
     ],
 )
 def test_slow_storage_gets_a_setting_that_the_boot_can_use_and_lacks(facts, setting):
     [row] = advice_on(boot({"weights_read": 40.0}, **facts))
     assert pick(row, "remedy", "saving_s", "setting") == ("slow_storage", 40, setting)
-    assert "at 0.40 GiB/s" in row["evidence"]
+    assert "at 0.40 GiB/s (about 0.5 is usual from a network volume" in row["evidence"]
+
+
+def test_a_loader_is_measured_by_boots_that_used_it_and_the_streamer_warns_that_it_can_be_slower():
+    slow = [boot({"weights_read": 40.0}) for _ in range(3)]
+    rivals = [
+        boot({"weights_read": read_s}, endpoint_id=name, load_format=name)
+        for name, read_s in (("instanttensor", 10.0), *[("fastsafetensors", 39.0)] * 3)
+    ]
+    [row] = [row for row in advice_on(*slow, *rivals) if row["endpoint_id"] == "e1"]
+    assert pick(row, "change", "basis", "expected_s", "n_controls") == ("instanttensor", "measured", 30, 1)
+    assert row["changes"] == ["instanttensor", "prefetch_weights", "runai_streamer"]
+    assert "Like boots that used fastsafetensors were no faster, so that is not offered." in row["caveats"]
+    assert "was slower on eight GPUs" in row["alternatives"][-1]
 
 
 def test_a_long_read_of_a_large_model_is_not_slow_storage():
     assert advice_on(boot({"weights_read": 100.0}, checkpoint_gib=200.0)) == []
 
 
-def test_one_slow_host_is_not_slow_storage():
-    assert advice_on(boot(), boot(), boot({"weights_read": 90.0})) == []
+def test_one_slow_host_is_no_reason_to_change_a_setting_but_a_lasting_slowdown_is():
+    def slow():
+        return boot({"weights_read": 90.0, "graph_capture": 60.0, "imports": 70.0})
+
+    assert advice_on(boot({"imports": 9.0}), slow()) == []
+    rows = advice_on(*(boot({"imports": 9.0}) for _ in range(9)), slow(), slow(), slow())
+    assert {pick(row, "remedy", "n_boots") for row in rows} == {
+        ("slow_storage", 3),
+        ("graph_capture", 3),
+        ("python_imports", 3),
+    }
 
 
 @pytest.mark.parametrize(
@@ -189,13 +190,15 @@ def test_two_failures_or_a_loop_long_past_are_no_crash_loop():
     assert advice_on(*crashes(3), *(boot() for _ in range(50))) == []
 
 
-def test_remedies_are_ranked_by_seconds_and_name_those_they_overlap():
-    rows = advice_on(boot({"download": 15.0, "weights_read": 60.0, "inductor": 28.0}, **MISS))
-    assert [pick(row, "rank", "remedy", "overlaps") for row in rows] == [
-        (1, "slow_storage", ["weights_download"]),
-        (2, "compile_cache", []),
-        (3, "weights_download", ["slow_storage"]),
+def test_remedies_are_ranked_by_the_saving_to_expect_and_name_those_they_overlap():
+    rows = advice_on(boot({"download": 15.0, "weights_read": 48.0, "inductor": 38.0}, **MISS))
+    # Three quarters of 40 s; half the way from 48 s to 16 GiB at 1 GiB/s; and the whole download.
+    assert [pick(row, "rank", "remedy", "expected_s", "saving_s", "overlaps") for row in rows] == [
+        (1, "compile_cache", 30, 40, []),
+        (2, "slow_storage", 16, 48, ["weights_download"]),
+        (3, "weights_download", 15, 15, ["slow_storage"]),
     ]
+    assert rows[0]["saving"].startswith("Expect about 30 s less, since a hit saved")
 
 
 def test_boots_with_no_endpoint_are_advised_by_engine_and_model_and_have_no_price():

@@ -32,6 +32,22 @@ def test_explain_finds_a_silent_crash_loop(coldstart):
     assert advice and {one["remedy"] for boot in advice for one in boot} == {"crash_loop"}
 
 
+@pytest.mark.parametrize("end", ["Copy complete", "sent 9,120,331 bytes  received 35 bytes", "echo"])
+def test_explain_finds_models_copied_at_start(coldstart, end):
+    lines = (
+        (0, "== CUDA =="),
+        (1, "[start] Copying models from /runpod-volume/models to /models"),
+        (41, end),
+        (41, "Starting RunPod Handler"),
+        (43, "--- Starting Serverless Worker |  Version 1.7.9 ---"),
+    )
+    Path("a.log").write_text(
+        "".join(f"2026-10-01T10:00:{s:02}Z {text}\n" for s, text in lines), encoding="utf-8"
+    )
+    [[advice]] = explained(coldstart, "a.log")
+    assert (advice["remedy"], advice["saving_s"]) == ("model_copy", 40)
+
+
 def test_every_rule_is_in_the_manual():
     manual = (Path(__file__).parents[3] / "docs" / "advice.md").read_text(encoding="utf-8")
     assert [rule.remedy for rule in RULES if f"`{rule.remedy}`" not in manual] == []
@@ -40,8 +56,14 @@ def test_every_rule_is_in_the_manual():
 @pytest.mark.parametrize(
     ("name", "remedies"),
     [
-        ("runpod-logs/iso-two-graph-passes.log", [["compile_cache", "weights_download"]]),
-        ("runpod-logs/table-compile-cache-hit.log", [["slow_storage"]]),
+        (
+            "runpod-logs/iso-two-graph-passes.log",
+            [["compile_cache", "python_imports", "weights_download", "worker_process"]],
+        ),
+        ("runpod-logs/table-compile-cache-hit.log", [["python_imports", "worker_process", "slow_storage"]]),
+        ("logs/vllm-0.10.0-tp8-compile-hit.log", [["graph_capture", "slow_cache_load", "python_imports"]]),
+        ("live-capture/g17xiqon7kw30a.jsonl", [["python_imports", "compile_cache"]] * 2),
+        ("workloads/handler-facefusion-fitness-checks.log", [["first_job_loading"]]),
         ("logs/vllm-0.9.2-compile-hit.log", [[]]),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.gold.advice.given import advice_on, boot, config, pick, waited
+from tests.gold.given import CELL
 
 DAY_S = 86_400
 
@@ -76,7 +77,13 @@ def test_slow_hours_must_recur_on_more_than_one_day():
 
     nights = [waited(20.0, placement_s=10.0, submitted_at=day * DAY_S) for day in range(9)]
     [row] = advice_on(*nights, *afternoons(range(6)))
-    assert pick(row, "remedy", "saving_s", "saving_usd") == ("slow_hours", 290, None)
+    # No start had a worker ready, so nothing measures that remedy.
+    assert pick(row, "remedy", "basis", "expected_s", "saving_usd") == (
+        "slow_hours",
+        "upper_bound",
+        270,
+        None,
+    )
     assert row["setting"] == "Set workers.min to 1 from 12:00 to 18:00 UTC"
     assert advice_on(*nights, *afternoons([2] * 6)) == []
 
@@ -111,8 +118,47 @@ def test_flashboot_that_is_off_where_gaps_are_short():
     assert advice_on(*idled(5, 3600.0, flashboot="off")) == []
 
 
-def test_a_first_job_that_is_slower_than_warm_ones_of_its_length():
+def excess(excess_s, later_s):
+    """A row of gold.first_job_excess."""
+    row = {name: CELL[name] for name in ("gpu_pool", "image", "model")} | {"endpoint_id": "e1"}
+    row |= {
+        "excess_s": excess_s,
+        "excess_low_s": excess_s - 1,
+        "excess_high_s": excess_s + 1,
+        "is_clear": True,
+    }
+    row |= {"later_job_p50_s": later_s, "n_first": 7, "n_later": 6, "provider": "runpod"}
+    return {"gold.first_job_excess": [row]}
+
+
+def test_a_first_job_that_loads_the_model_needs_no_log():
+    [row] = advice_on(*placed(8.0, execution_s=63.0), excess(55.0, 8.0))
+    assert pick(row, "remedy", "basis", "saving_s", "n_boots") == ("incomplete_warmup", "upper_bound", 55, 7)
+    assert row["title"] == "Shorten the loading in the first job" and "55.0 s longer" in row["evidence"]
+    assert "only moves the work" in row["alternatives"][-1]
+    assert advice_on(*placed(8.0, execution_s=63.0)) == []
+
+
+def test_warming_up_earlier_promises_no_gain_and_a_longer_answer_is_no_fault():
     warm = [waited(0.1, "warm", execution_s=1.0, completion_tokens=16) for _ in range(6)]
-    [row] = advice_on(*placed(8.0, execution_s=4.0, completion_tokens=16), *warm)
-    assert pick(row, "remedy", "basis", "saving_s", "n_controls") == ("incomplete_warmup", "measured", 3, 6)
-    assert advice_on(*placed(8.0, execution_s=4.0, completion_tokens=400), *warm) == []
+    [row] = advice_on(*placed(8.0, execution_s=4.0, completion_tokens=16), *warm, excess(3.0, 1.0))
+    assert pick(row, "remedy", "saving_s", "expected_s", "saving_usd") == ("incomplete_warmup", 3, 0, None)
+    assert advice_on(*placed(8.0, execution_s=4.0, completion_tokens=400), *warm, excess(3.0, 1.0)) == []
+
+
+def test_a_gain_names_its_pool_and_the_pool_where_it_is_reversed():
+    a100 = {"gpu_pool": "AMPERE_80", "gpu": "A100"}
+    [row] = only(
+        "large_image",
+        *placed(110.0, weights="baked"),
+        *placed(10.0, weights="baked", **a100),
+        *placed(10.0, endpoint_id="e2", weights="fetched"),
+        *placed(50.0, endpoint_id="e2", weights="fetched", **a100),
+    )
+    assert row["saving"].startswith("On 4090 (ADA_24), the change would save 100 s a boot")
+    assert row["caveats"][0] == "It does not hold on A100 (AMPERE_80), where it was 40 s slower."
+
+
+def test_starts_after_idling_are_no_controls_for_forced_ones():
+    fetched = placed(5.0, endpoint_id="e2", weights="fetched", cold_method="idled")
+    assert only("large_image", *placed(100.0, weights="baked", cold_method="forced"), *fetched) == []
