@@ -1,9 +1,13 @@
 """From settings to a connection with a Runpod account."""
 
 import os
+from collections.abc import Sequence
 
 from bronze.clock import Clock, SystemClock
 from bronze.errors import ColdstartError
+from bronze.runpod.errors import RunpodError
+from bronze.runpod.reader import Reader
+from bronze.runpod.recorder import with_ids
 from bronze.runpod.transport import Transport
 from pipelines.settings import Settings
 
@@ -18,3 +22,15 @@ def connect(settings: Settings, clock: Clock | None = None) -> Transport:
             f"{KEY_VARIABLE} is not set: put a Runpod API key in it. `coldstart demo` needs none"
         )
     return Transport(settings.runpod.api_url, settings.runpod.jobs_url, key, clock or SystemClock())
+
+
+def endpoint_ids_named(transport: Transport, given: Sequence[str]) -> list[str]:
+    """The ids of endpoints given by id or name. A key that cannot list endpoints can still use ids."""
+    from silver.fleet.endpoint_names import endpoint_id_of
+
+    try:
+        listed = with_ids(Reader(transport).endpoints()["endpoints"]) if given else []
+    except RunpodError:
+        listed = []
+    names = {endpoint["id"]: endpoint.get("name") for endpoint in listed}
+    return [endpoint_id_of(each, names) for each in given]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from bronze.errors import ColdstartError
 from bronze.runpod.log_stream import LogWaits
 from bronze.runpod.transport import Transport
-from pipelines.account import KEY_VARIABLE, connect
+from pipelines.account import KEY_VARIABLE, connect, endpoint_ids_named
 from pipelines.doctor.account import AccountState, account_findings, account_state
 from pipelines.doctor.findings import Finding
 from pipelines.doctor.local import check_lake, check_settings
@@ -60,6 +60,7 @@ def diagnose(
     found, of_key = Diagnosis(), _connect(settings)
     if isinstance(of_key, Transport):
         with closing(of_key) as transport:
+            endpoint_id = endpoint_id and endpoint_ids_named(transport, [endpoint_id])[0]
             found.routes = check_routes(transport, endpoint_id, waits=waits)
             found.endpoint_id = endpoint_id or chosen_endpoint(found.routes["endpoints"].reply)
             found.is_simulated = transport.is_simulated

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from bronze.errors import MisuseError
-from pipelines.account import KEY_VARIABLE, connect
+from pipelines.account import KEY_VARIABLE, connect, endpoint_ids_named
 from pipelines.settings import Settings
 from pipelines.sweep.endpoint import Endpoint
 from pipelines.sweep.target import Target, endpoint_target, is_endpoint_id, url_target
@@ -21,7 +21,9 @@ def aim(settings: Settings, named: str, key_variable: str | None) -> Iterator[tu
     if key_variable not in (None, KEY_VARIABLE):
         raise MisuseError(f"a Runpod endpoint takes its key from {KEY_VARIABLE}: leave out --key-env")
     with closing(connect(settings)) as transport:
-        endpoint = Endpoint(transport, (target and target.endpoint_id) or named)
+        endpoint = Endpoint(
+            transport, (target and target.endpoint_id) or endpoint_ids_named(transport, [named])[0]
+        )
         if target and target.endpoint_type != endpoint.type:
             raise MisuseError(
                 f"{endpoint.id} is a {endpoint.type} endpoint, so that is not its URL: give its id"

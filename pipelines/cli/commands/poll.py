@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 @click.command("poll")
 @click.option("--watch", is_flag=True, help="Keep following, to catch container logs before they vanish.")
-@click.option("--endpoint", "endpoint_ids", metavar="ID", multiple=True, help="Only this one. Repeatable.")
+@click.option(
+    "--endpoint", "endpoint_ids", metavar="ID|NAME", multiple=True, help="Only this one. Repeatable."
+)
 @click.option(
     "--duration", "duration_s", metavar="TIME", callback=duration, help="Stop watching after 90s, 30m, 12h, …"
 )
@@ -29,20 +31,21 @@ def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None
     from bronze.lake import Lake
     from bronze.runpod import poller, watcher
     from bronze.runpod.reader import Reader
-    from pipelines.account import connect
+    from pipelines.account import connect, endpoint_ids_named
 
     if duration_s is not None and not watch:
         raise click.UsageError("--duration needs --watch")
     settings = load_settings(lake)
     with closing(connect(settings)) as transport, _sigterm_as_interrupt():
         target, reader = Lake.at(settings.lake), Reader(transport)
+        chosen = endpoint_ids_named(transport, endpoint_ids)
         if watch:
             watched = watcher.watch(
-                target, reader, endpoint_ids=endpoint_ids, duration_s=duration_s, on_progress=_say_progress
+                target, reader, endpoint_ids=chosen, duration_s=duration_s, on_progress=_say_progress
             )
             totals, summary = watched.totals, _describe_watch(watched)
         else:
-            totals = poller.poll(target, reader, endpoint_ids=endpoint_ids)
+            totals = poller.poll(target, reader, endpoint_ids=chosen)
             summary = _describe(totals)
     for (route, status), count in totals.failures.items():
         say(f"Failed: {route}, {status or 'no reply'} (×{count}). Details are in silver.poll_failures.")

@@ -47,6 +47,7 @@ def command(
 
     from bronze.errors import ColdstartError, MisuseError
     from bronze.lake import Lake
+    from pipelines.account import endpoint_ids_named
     from pipelines.campaign.file import Job, Limits
     from pipelines.campaign.single_probe import probe_endpoint
     from pipelines.campaign.summaries import describe_spend
@@ -67,7 +68,7 @@ def command(
         probed = probe_endpoint(
             Lake.at(settings.lake),
             account,
-            endpoint_id,
+            endpoint_ids_named(account.transport, [endpoint_id])[0],
             budget_usd=budget_usd,
             force_cold=force_cold,
             job=job,
