@@ -130,7 +130,7 @@ def _before_and_after(boot: Boot) -> str:
         return f", then crashed{pull}"
     # One job's time says little, unless lines show it loading.
     loading_s = boot["first_job_loading_s"] or 0
-    return f", then {loading_s:,.1f} s of loading in its first job" * (loading_s >= 1) + pull
+    return f", then at least {loading_s:,.1f} s of loading in its first job" * (loading_s >= 1) + pull
 
 
 def _verdict(boot: Boot) -> str:

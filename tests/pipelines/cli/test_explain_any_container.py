@@ -33,7 +33,7 @@ def test_a_silence_is_shown_between_its_lines_and_a_first_job_with_its_loading(c
         sdk(95, "Finished.", "two"),
     ]
     told = explained(coldstart, tmp_path, handler(0) + jobs)
-    assert "Ready in 25.0 s, then 40.0 s of loading in its first job" in told
+    assert "Ready in 25.0 s, then at least 40.0 s of loading in its first job" in told
     assert "20.0 s after line 3: importing torch until line 4: torch is imported" in told
     assert "first job 50.0 s, of which lines show 40.0 s of loading" in told
     assert "second job 5.0 s. Jobs differ" in told
