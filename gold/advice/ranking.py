@@ -1,7 +1,7 @@
 """Every rule's advice, ranked for each endpoint or for each boot."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -16,13 +16,19 @@ from silver.logs.boot import Boot
 Advice = dict[str, Any]
 
 
-def ranked(rules: Sequence[Rule], starts: pl.DataFrame, *, scope: str) -> Iterator[tuple[Case, Advice]]:
+def ranked(
+    rules: Sequence[Rule],
+    starts: pl.DataFrame,
+    *,
+    scope: str,
+    advise: Callable[[Rule, Case], Advice | None] = advice_of,
+) -> Iterator[tuple[Case, Advice]]:
     """For each value of the column `scope`, most seconds to expect first, then most dollars."""
     found: dict[str, list[tuple[Rule, Case, Advice]]] = defaultdict(list)
     starts = starts.with_columns(is_one_boot=scope == "boot_id")
     for rule in rules:
         for case in cases_of(rule, starts, scope=scope):
-            if advice := advice_of(best_first(rule, case), case):
+            if advice := advise(best_first(rule, case), case):
                 found[case[scope]].append((rule, case, advice))
     for _, entries in sorted(found.items()):
         entries.sort(

@@ -4,6 +4,7 @@ from gold.advice.cases import MAX_EXAMPLES
 from gold.advice.ranking import ranked
 from gold.advice.rules import RULES, scaling
 from gold.advice.starts import INPUTS, starts_in_lake
+from gold.advice.tried import following
 from gold.lineage import behind
 from silver.contract import (
     BOOLEAN,
@@ -23,10 +24,10 @@ from silver.contract import (
 
 
 def advice(tables: LazyFrames) -> Frames:
-    names = ADVICE.schema.names()
+    names, advise = ADVICE.schema.names(), following(tables["gold.trials"])
     rows = [
         {name: said[name] if name in said else case.get(name) for name in names}
-        for case, said in ranked(RULES, starts_in_lake(tables), scope="subject")
+        for case, said in ranked(RULES, starts_in_lake(tables), scope="subject", advise=advise)
     ]
     return {ADVICE.name: ADVICE.frame(scaling.with_scaling(rows, tables))}
 
@@ -37,7 +38,7 @@ ADVICE = Table(
     key=("subject", "rank"),
     subject=Subject.DECISIONS,
     worst_first="rank",
-    step=Derive((*INPUTS, *scaling.INPUTS), advice),
+    step=Derive((*INPUTS, *scaling.INPUTS, "gold.trials"), advice),
     columns=(
         Column("subject", TEXT, "The endpoint, or for starts with none, their engine and model."),
         Column("rank", INTEGER, "The remedy's place for its subject, from 1: by the saving to expect."),
@@ -68,10 +69,11 @@ ADVICE = Table(
         Column("request_ids", TEXT_LIST, f"The latest {MAX_EXAMPLES} of their requests."),
         Column("change", TEXT, "The name of `setting`, where it is one of the named changes."),
         Column("changes", TEXT_LIST, "The named changes among `setting` and `alternatives`, best first."),
-        Column("saving_s_per_month", NUMBER, "For a replayed remedy, the waiting that it saves in a month."),
+        Column("saving_s_per_month", NUMBER, "If replayed or tried, the waiting that it saves in a month."),
         Column("saving_usd_per_month", NUMBER, "Its saving in a month's cost: negative where it costs more."),
         Column("expected_s", NUMBER, "The saving to expect of one start: the measured one, or an estimate."),
         Column("expected_total_s", NUMBER, "The saving to expect over all of `n_boots`."),
+        Column("trial", TEXT, "The campaign in gold.trials that measured the saving, if one did."),
         Column("provider", TEXT, "Their provider. Any but the default one is named in `subject` too."),
     ),
     checks=(

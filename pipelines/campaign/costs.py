@@ -46,7 +46,7 @@ class Costs:
         seconds = money.worst_s(
             probe.steps,
             self.campaign.limits,
-            endpoint.idle_timeout_s,
+            self.campaign.idle_timeout_s(probe.cell.variant),
             is_load_balancer=endpoint.type == "load_balancer",
         )
         return seconds * self.usd_per_hour(probe) / 3600

@@ -17,10 +17,47 @@ from pipelines.campaign.schedule import Cell
 
 PAUSED = {"min": 0, "max": 0}
 ONE_WORKER = {"min": 0, "max": 1}
+# Its images pull only on the endpoint that built them.
+OWN_REGISTRY = "registry.runpod.net/"
+_COPIED = ("image", "args", "disk", "env", "ports", "registry", "dataCenterIds", "timeout")
 
 
 def is_load_balancer(endpoint: Json) -> bool:
     return endpoint.get("type") == "LOAD_BALANCER"
+
+
+def has_volume(endpoint: Json) -> bool:
+    return bool(endpoint.get("networkVolumes") or any((endpoint.get("mounts") or {}).values()))
+
+
+def can_be_copied(endpoint: Json) -> bool:
+    image = endpoint.get("image")
+    return bool(image and not image.startswith(OWN_REGISTRY))
+
+
+def cannot_copy(endpoint: Json, way_out: str) -> MisuseError:
+    image = endpoint.get("image")
+    reason = f"Runpod built its image, {image}, which pulls nowhere else" if image else "it names no image"
+    return MisuseError(
+        f"endpoint {endpoint['id']} cannot be copied: {reason}. {way_out} to borrow it instead: "
+        "it is then out of service during the run, and restored after"
+    )
+
+
+def copying(campaign: Campaign, name: str, pin: Pin, original: Json) -> Json:
+    """Like `creation`, with the original's container and placement. It holds secrets, so is never stored."""
+    body = creation(campaign, name, pin) | {key: original[key] for key in _COPIED if original.get(key)}
+    # The API takes a list of CUDA versions or a minimum, and not both.
+    if versions := [key for key in ("allowedCudaVersions", "minCudaVersion") if original["gpu"].get(key)]:
+        body["gpu"][versions[0]] = original["gpu"][versions[0]]
+    if (original.get("mounts") or {}).get("global"):
+        body["mounts"] = {
+            kind: [{"volumeId": mount["volumeId"]} for mount in mounts or ()]
+            for kind, mounts in original["mounts"].items()
+        }
+    elif original.get("networkVolumes"):
+        body["networkVolumes"] = original["networkVolumes"]
+    return body
 
 
 def creation(campaign: Campaign, name: str, pin: Pin) -> Json:
@@ -31,7 +68,7 @@ def creation(campaign: Campaign, name: str, pin: Pin) -> Json:
     return {
         "name": name,
         "type": wanted.type.upper(),
-        "image": campaign.images[0].name,
+        "image": campaign.images[0].name if campaign.images else None,
         "gpu": {"pools": [pin.pool]},
         "disk": wanted.disk_gb,
         "workers": PAUSED | {"idleTimeout": wanted.idle_timeout_s},
@@ -52,7 +89,7 @@ def change_for(campaign: Campaign, cell: Cell, pin: Pin, base: Json, secrets: Ma
     workers = dict(PAUSED)
     # A queue that scales by request count has no idle timeout, and refuses one.
     if base["workers"].get("idleTimeout") is not None:
-        workers["idleTimeout"] = campaign.endpoint.idle_timeout_s
+        workers["idleTimeout"] = campaign.idle_timeout_s(cell.variant)
     change: Json = {
         "gpu": gpu,
         "workers": workers,

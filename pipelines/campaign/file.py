@@ -76,6 +76,8 @@ Variable = Annotated[str, _shaped(r"[A-Za-z_][A-Za-z0-9_]*", "the name of an env
 Env = Annotated[dict[Variable, Annotated[str, BeforeValidator(_as_text)]], AfterValidator(_without_secrets)]
 Words = Annotated[tuple[Word, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
 Seconds = Annotated[float, Field(ge=5, le=86_400, strict=True)]
+EndpointId = Annotated[str, _shaped(ENDPOINT_ID, "an endpoint's id")]
+IdleTimeout = Annotated[StrictInt, Field(ge=5, le=3600)]
 FlashBoot = Annotated[Literal["off", "on"], _one_of("off", "on"), BeforeValidator(_on_or_off)]
 
 
@@ -90,13 +92,17 @@ class Variant(Section):
     env: Env = Field(default_factory=dict)
     network_volume: Word | None = None
     data_centers: Words | None = None
+    idle_timeout_s: IdleTimeout | None = None
+    # The change of gold.advice that this tries. Advice then follows the verdict.
+    remedy: Name | None = None
 
 
 class Endpoint(Section):
-    id: Annotated[str, _shaped(ENDPOINT_ID, "an endpoint's id")] | None = None
+    id: EndpointId | None = None
+    copy_of: EndpointId | None = None
     type: Annotated[Literal["queue", "load_balancer"], _one_of("queue", "load_balancer")] = "queue"
     gpu_count: Annotated[StrictInt, Field(ge=1, le=8)] = 1
-    idle_timeout_s: Annotated[StrictInt, Field(ge=5, le=3600)] = 5
+    idle_timeout_s: IdleTimeout = 5
     disk_gb: Annotated[StrictInt, Field(ge=1)] = 50
     ports: Words | None = None
     registry_auth_id: Word | None = None
@@ -106,7 +112,16 @@ class Endpoint(Section):
         given = sorted(self.model_fields_set & {"disk_gb", "ports", "registry_auth_id"})
         if self.id and given:
             raise ValueError(f"a borrowed endpoint keeps its own {given[0]}: remove that key, or id")
+        if self.copy_of and given:
+            raise ValueError(f"a copy has its original's {given[0]}: remove that key, or copy_of")
+        if self.id and self.copy_of:
+            raise ValueError("id borrows an endpoint, and copy_of copies one: remove one of them")
         return self
+
+    @property
+    def original_id(self) -> str | None:
+        """The user's own endpoint, whether it is borrowed or copied."""
+        return self.id or self.copy_of
 
 
 class Job(Section):
@@ -161,6 +176,8 @@ class Campaign(Section):
         None
     )
     seed: StrictInt = 0
+    # Alternate two variants, and end before `cold_starts_per_cell` once their verdict is clear.
+    stop_when_clear: StrictBool = False
     env: Env = Field(default_factory=dict)
     secrets: dict[Variable, Variable] = Field(default_factory=dict)
     variants: dict[Name, Variant] = Field(default_factory=dict)
@@ -172,7 +189,7 @@ class Campaign(Section):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        if not (self.images or self.endpoint.id):
+        if not (self.images or self.endpoint.original_id):
             raise ValueError("images: name at least one, or borrow an endpoint with endpoint.id")
         if not (self.cold_starts_per_cell or self.idle_ladder):
             raise ValueError("cold_starts_per_cell: with 0 and no [idle_ladder], there is nothing to measure")
@@ -184,7 +201,18 @@ class Campaign(Section):
             raise ValueError(f"cold_starts_per_cell: the plan comes to more than {MOST_PROBES:,} probes")
         if self.idle_ladder:
             self._check_ladder(self.idle_ladder)
+        if self.stop_when_clear:
+            self._check_trial()
         return self
+
+    def _check_trial(self) -> None:
+        n_setups = len(self.gpus) * len(self.images or "1") * len(self.flashboot)
+        n_slots = self.schedule.days * self.schedule.slots_per_day
+        if (len(self.variants), n_setups, n_slots) != (2, 1, 1) or self.idle_ladder:
+            raise ValueError(
+                "stop_when_clear: it compares two variants on one GPU, image and FlashBoot setting, "
+                "in one slot and with no [idle_ladder]"
+            )
 
     def _check_ladder(self, ladder: IdleLadder) -> None:
         if min(ladder.gaps_s) <= self.endpoint.idle_timeout_s:
@@ -202,6 +230,18 @@ class Campaign(Section):
     @property
     def plain_variables(self) -> set[str]:
         return set(self.env).union(*(variant.env for variant in self.variants.values()))
+
+    @property
+    def baseline(self) -> str | None:
+        """The variant that the others are compared with: `baseline`, else an empty one, else the first."""
+        return min(
+            self.variants,
+            key=lambda name: (name != "baseline", self.variants[name] != Variant()),
+            default=None,
+        )
+
+    def idle_timeout_s(self, variant: str | None) -> int:
+        return self.variants.get(variant or "", Variant()).idle_timeout_s or self.endpoint.idle_timeout_s
 
     def fingerprints(self) -> dict[str, str]:
         """A hash of each key that decides what is measured. Hashes, since the job's input is not kept."""

@@ -2,7 +2,7 @@
 
 A run that dies leaves enough here for the next to undo its changes. The events are part of the lake's format:
 
-planned         the plan's fingerprints, first instant and size; again whenever the budget changes
+planned         the plan's fingerprints, first instant, size and variants; again whenever the budget changes
 creating        an endpoint of this unique name may exist
 created         its id
 borrowing       this endpoint may differ from the `original` settings, and have our `mark` in its name
@@ -10,6 +10,7 @@ released        the endpoint is deleted, or as it was; if `is_reserved`, it keep
 probe_started   a worker may be running, on settings whose digests are `written`
 jobs            the probe's requests so far, and a `pending` one that may have been sent
 probe_finished  nothing of the probe is running, and its requests are landed
+concluded       the verdict is clear, so no further probe is needed
 
 Those that open something have a `caller`, which marks the key that did it.
 """
@@ -53,6 +54,7 @@ class History:
     written: list[str] = field(default_factory=list)
     last_image: str | None = None
     n_records: int = 0
+    is_concluded: bool = False
 
     def add(self, record: Json) -> None:
         self.last_at = datetime.fromisoformat(record["at"])
@@ -87,6 +89,8 @@ class History:
                 self.spent_usd += record["usd"]
                 if record["is_done"]:
                     self.finished[record["probe_id"]] = record
+            case "concluded":
+                self.is_concluded = True
             case unknown:
                 raise ColdstartError(f"the journal has an event '{unknown}': upgrade coldstart")
 

@@ -92,13 +92,14 @@ def _with_emulated_gpus(campaign: Campaign, catalog: Catalog) -> Campaign:
 
 def _with_stand_in(campaign: Campaign, emulator: Emulator) -> Campaign:
     wanted = campaign.endpoint
-    if wanted.id is None or wanted.id in emulator.endpoints():
+    if wanted.original_id is None or wanted.original_id in emulator.endpoints():
         return campaign
     images = [image.name for image in campaign.images] or [DOWNLOADING_IMAGE]
     stand_in = emulator.add_endpoint(
-        f"stand-in for {wanted.id}",
+        f"stand-in for {wanted.original_id}",
         load_balancer=wanted.type == "load_balancer",
         image=images[0],
         built_images=images,
     )
-    return campaign.model_copy(update={"endpoint": wanted.model_copy(update={"id": stand_in})})
+    key = "id" if wanted.id else "copy_of"
+    return campaign.model_copy(update={"endpoint": wanted.model_copy(update={key: stand_in})})

@@ -8,13 +8,14 @@ from datetime import datetime
 
 from bronze.errors import MisuseError
 from bronze.lake import Lake
+from bronze.runpod.errors import NotFoundError
 from bronze.runpod.transport import Json
-from pipelines.campaign import endpoint_settings, lease
-from pipelines.campaign.catalog import Catalog
+from pipelines.campaign import endpoint_settings, lease, verdicts
+from pipelines.campaign.catalog import Catalog, Pin
 from pipelines.campaign.checks import check_account
 from pipelines.campaign.connection import Account, Connection, OnProgress, connected, exclusively
 from pipelines.campaign.costs import Costs
-from pipelines.campaign.file import Campaign
+from pipelines.campaign.file import Campaign, is_concealed
 from pipelines.campaign.journal import campaign_origin
 from pipelines.campaign.leftovers import describe_billing
 from pipelines.campaign.prober import Order, Prober
@@ -24,6 +25,7 @@ from pipelines.campaign.standing import probes_left, slots_in_force
 
 # A sleeping laptop's timers stand still, so a long wait is taken in parts.
 LONGEST_NAP_S = 600.0
+SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Outcome:
     is_out_of_budget: bool
     # None once nothing is left to do.
     next_at: datetime | None
+    # Ended early by a clear verdict.
+    is_concluded: bool = False
 
 
 def run_campaign(
@@ -109,6 +113,7 @@ class _Run:
         self.is_out_of_budget = False
         self._n_run = 0
         self._is_checked = False
+        self._early_stop = verdicts.EarlyStop(campaign, connection)
         self._write_plan()
 
     def outcome(self) -> Outcome:
@@ -124,6 +129,7 @@ class _Run:
             spent_usd=history.spent_usd,
             is_out_of_budget=self.is_out_of_budget,
             next_at=min((slot.next_window(now)[0] for slot in self.slots if left[slot.number]), default=None),
+            is_concluded=history.is_concluded,
         )
 
     def sleep_until(self, instant: datetime) -> None:
@@ -153,6 +159,7 @@ class _Run:
                 if not self._can_afford(left[0], costs):
                     break
                 self._probe(left[0], endpoint, costs)
+                self._early_stop.conclude_if_clear()
             if self._journal.history.is_borrowing:
                 goes_on = bool(self._left(self.slots)) and not self.is_out_of_budget
                 lease.release(connection, is_hurried=True, is_reserved=goes_on)
@@ -169,6 +176,7 @@ class _Run:
             "n_probes": sum(len(slot.probes) for slot in self.slots),
             "budget_usd": self._campaign.budget_usd,
             "failures_per_cell": self._campaign.limits.failures_per_cell,
+            **verdicts.planned_variants(self._campaign),
         }
         known = self._journal.history.plan or {}
         if any(known.get(key) != value for key, value in plan.items()):
@@ -194,27 +202,54 @@ class _Run:
         """The endpoint as it was found. It is left paused."""
         campaign, connection = self._campaign, self._connection
         if not (endpoint_id := campaign.endpoint.id):
-            pin = costs.pins[first.cell.gpu]
-            endpoint = lease.create(
-                connection,
-                f"coldstart-{campaign.name}",
-                lambda name: endpoint_settings.creation(campaign, name, pin),
-            )
-            # Now that there is an endpoint whose routes can be tried. Paused, it costs nothing.
-            self._check(endpoint["id"])
-            # It may still have the last slot's settings, which no cell should inherit.
-            return endpoint | {"env": {}, "networkVolumes": [], "dataCenterIds": []}
+            return self._create(costs.pins[first.cell.gpu])
         stack.enter_context(exclusively(self._journal.lake, f"endpoint/{endpoint_id}"))
         lease.refuse_if_held(connection, endpoint_id)
         endpoint = lease.read(connection, endpoint_id)
-        found = "load_balancer" if endpoint_settings.is_load_balancer(endpoint) else "queue"
-        if not endpoint.get("gpu"):
-            raise MisuseError(f"endpoint.id: {endpoint_id} runs on CPUs, and cannot be given a GPU")
-        if found != campaign.endpoint.type:
-            raise MisuseError(f'endpoint.type: endpoint {endpoint_id} needs "{found}"')
+        self._refuse_unlike(endpoint, "endpoint.id")
         self._check(endpoint_id)
         lease.borrow(connection, endpoint, self._change(first, endpoint, costs), self._secrets)
         return endpoint
+
+    def _create(self, pin: Pin) -> Json:
+        campaign = self._campaign
+        original = self._read_original(campaign.endpoint.copy_of) if campaign.endpoint.copy_of else {}
+
+        def body(name: str) -> Json:
+            if original:
+                return endpoint_settings.copying(campaign, name, pin, original)
+            return endpoint_settings.creation(campaign, name, pin)
+
+        endpoint = lease.create(self._connection, f"coldstart-{campaign.name}", body)
+        # Now that there is an endpoint whose routes can be tried. Paused, it costs nothing.
+        self._check(endpoint["id"])
+        # It may still have the last slot's settings, which no cell should inherit.
+        unset: Json = {"env": {}, "networkVolumes": [], "dataCenterIds": []}
+        return endpoint | {key: original.get(key) or empty for key, empty in unset.items()}
+
+    def _read_original(self, endpoint_id: str) -> Json:
+        connection = self._connection
+        try:
+            original = lease.read(connection, endpoint_id)
+        except NotFoundError:
+            raise MisuseError(f"endpoint.copy_of: this account has no endpoint {endpoint_id}") from None
+        lease.refuse_if_marked(connection, original)
+        self._refuse_unlike(original, "endpoint.copy_of")
+        if not (self._campaign.images or endpoint_settings.can_be_copied(original)):
+            raise endpoint_settings.cannot_copy(original, "Change endpoint.copy_of to endpoint.id")
+        for name, value in (original.get("env") or {}).items():
+            # The copy's workers may print them. A short one would blank out ordinary words.
+            if len(value) >= SHORTEST_SECRET and is_concealed(name, value):
+                connection.account.transport.conceal(value)
+        connection.recorder.capture.keep("endpoint", endpoint_id, original)
+        return original
+
+    def _refuse_unlike(self, endpoint: Json, key: str) -> None:
+        found = "load_balancer" if endpoint_settings.is_load_balancer(endpoint) else "queue"
+        if not endpoint.get("gpu"):
+            raise MisuseError(f"{key}: {endpoint['id']} runs on CPUs, and cannot be given a GPU")
+        if found != self._campaign.endpoint.type:
+            raise MisuseError(f'endpoint.type: endpoint {endpoint["id"]} needs "{found}"')
 
     def _check(self, endpoint_id: str) -> None:
         if not self._is_checked:

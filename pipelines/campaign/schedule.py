@@ -46,7 +46,7 @@ class Probe:
 
     @property
     def is_ladder(self) -> bool:
-        return self.steps[-1].cold_method == "idled"
+        return self.steps[-1].idle_gap_s > 0
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,18 @@ def slots_from(campaign: Campaign, start: datetime) -> list[Slot]:
     slots, numbers = [], itertools.count(1)
     for index in range(n_slots):
         hand = _shuffled(dealt[index::n_slots], campaign.seed, index)
+        if campaign.stop_when_clear:
+            hand = _in_pairs(campaign, dealt)
         probes = tuple(Probe(f"{campaign.name}/{next(numbers):04d}", cell, steps) for cell, steps in hand)
         slots.append(Slot(index + 1, start + index * length, start + (index + 1) * length, probes))
     return slots
+
+
+def _in_pairs(campaign: Campaign, dealt: list[Item]) -> list[Item]:
+    """One of each variant in turn, so that a drift meets both alike and any stop leaves them even."""
+    half = len(dealt) // 2
+    pairs = enumerate(zip(dealt[:half], dealt[half:], strict=True))
+    return [item for number, pair in pairs for item in _shuffled(pair, campaign.seed, campaign.name, number)]
 
 
 def _probes(campaign: Campaign) -> Iterable[tuple[Cell, tuple[Step, ...]]]:
@@ -96,7 +105,13 @@ def _probes(campaign: Campaign) -> Iterable[tuple[Cell, tuple[Step, ...]]]:
             for repeat in range(ladder.repeats):
                 # Shuffled, so that a long gap does not always meet an old worker.
                 gaps_s = _shuffled(ladder.gaps_s, campaign.seed, cell, repeat)
-                yield cell, (FORCED, *(Step("cold", "idled", gap_s) for gap_s in gaps_s))
+                timeout_s = campaign.idle_timeout_s(cell.variant)
+                yield cell, (FORCED, *(_after_gap(gap_s, timeout_s) for gap_s in gaps_s))
+
+
+def _after_gap(gap_s: float, idle_timeout_s: float) -> Step:
+    """A worker that a variant's timeout kept up is not cold, and must not count as a FlashBoot hit."""
+    return Step("cold", "idled", gap_s) if gap_s > idle_timeout_s else Step(None, None, gap_s)
 
 
 def _cells(campaign: Campaign, flashboots: Iterable[str]) -> list[Cell]:

@@ -47,4 +47,7 @@ def broken_cells(history: History, failures_per_cell: int) -> set[str]:
 
 def probes_left(campaign: Campaign, history: History, slot: Slot) -> list[Probe]:
     broken = broken_cells(history, campaign.limits.failures_per_cell)
+    # One side of a trial is no use without the other.
+    if history.is_concluded or (campaign.stop_when_clear and broken):
+        return []
     return [p for p in slot.probes if p.id not in history.finished and str(p.cell) not in broken]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from gold.trials.stopping import LOOKS
 from pipelines.campaign.costs import Costs
 from pipelines.campaign.journal import History
 from pipelines.campaign.money import TYPICAL_COLD_START_S
@@ -71,10 +72,18 @@ def describe_cost(probes: Sequence[Probe], costs: Costs, spent_usd: float) -> st
         "No probe starts whose worst case would pass it.",
         RECKONING,
     ]
-    if spent_usd + amounts["expected_usd"] + max(map(costs.worst_usd, probes)) > budget_usd:
+    if costs.campaign.stop_when_clear:
+        lines.append("Those are the most probes: the run ends once the verdict is clear, or at the budget.")
+        fewest = probes[: 2 * LOOKS[0] + 1]
+        least_usd = sum(map(costs.expected_usd, fewest)) + costs.worst_usd(probes[0])
+        if least_usd > budget_usd:
+            lines.append(f"The budget may well end it before any verdict: allow about ${least_usd:.2f}.")
+    elif spent_usd + amounts["expected_usd"] + max(map(costs.worst_usd, probes)) > budget_usd:
         lines.append("The budget may well run out before the end: raise budget_usd, or plan fewer probes.")
     if endpoint_id := costs.campaign.endpoint.id:
         lines.append(f"Endpoint {endpoint_id} is taken out of service during each slot, and then restored.")
+    if endpoint_id := costs.campaign.endpoint.copy_of:
+        lines.append(f"The probes go to a copy of endpoint {endpoint_id}, which is deleted at the end.")
     return "\n".join(lines)
 
 
@@ -85,6 +94,8 @@ def describe_spend(spent_usd: float) -> str:
 def describe_outcome(name: str, outcome: Outcome) -> str:
     counts = f"{outcome.n_finished} of {outcome.n_probes} probes finished, {outcome.n_failed} of them failed"
     skipped = f", {outcome.n_skipped} skipped in cells that kept failing" if outcome.n_skipped else ""
+    if outcome.is_concluded:
+        skipped = ". The verdict was clear, so the rest were not needed"
     text = f"Campaign {name}: {counts}{skipped}. {describe_spend(outcome.spent_usd)}"
     if outcome.next_at and not outcome.is_out_of_budget:
         text += f" The next slot opens at {outcome.next_at:%Y-%m-%d %H:%M} UTC."
@@ -94,6 +105,7 @@ def describe_outcome(name: str, outcome: Outcome) -> str:
 def describe_history(origin: str, history: History) -> str:
     plan, finished = history.plan, history.finished.values()
     n_probes = f"{len(finished)} of {plan['n_probes']}" if plan else len(finished)
+    n_probes = f"{n_probes}, ended by a clear verdict" if history.is_concluded else n_probes
     budget = f" of ${plan['budget_usd']:.2f}" if plan else ""
     lines = [
         origin.replace("/", " "),

@@ -4,6 +4,7 @@ A command's module imports heavy libraries inside its function, so that `--help`
 """
 
 import importlib
+import keyword
 import os
 import pkgutil
 import sys
@@ -25,8 +26,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        # `import` is a keyword, so its module is `import_`.
-        module = importlib.import_module(f"{COMMANDS}.{cmd_name}{'_' * (cmd_name == 'import')}")
+        # `import` and `try` are keywords, so their modules end in `_`.
+        module = importlib.import_module(f"{COMMANDS}.{cmd_name}{'_' * keyword.iskeyword(cmd_name)}")
         command: click.Command = module.command
         return command
 

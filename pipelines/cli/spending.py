@@ -1,8 +1,10 @@
 """What the commands that spend money share: asking first, showing progress, and stopping cleanly."""
 
+import itertools
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -14,10 +16,17 @@ if TYPE_CHECKING:
     from pipelines.campaign.connection import Account, Progress
     from pipelines.settings import Settings
 
+REHEARSALS = "rehearsals"
+
 yes_option = click.option("--yes", is_flag=True, help="Spend without asking first.")
 blind_option = click.option(
     "--blind", is_flag=True, help="Go on even if the key cannot read logs. A hung worker then costs more."
 )
+
+
+def new_rehearsal_folder(name: str) -> str:
+    numbered = (Path(REHEARSALS, f"{name}-{n}") for n in itertools.count(1))
+    return str(next(path for path in numbered if not path.exists()))
 
 
 def confirm(proposal: str) -> None:

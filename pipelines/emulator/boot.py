@@ -3,10 +3,12 @@
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pipelines.emulator.dice import Dice
 from pipelines.emulator.images import Image
 from pipelines.emulator.rules import Rules
+from silver.logs.engines.worker_vllm_env import flags_passed, weights_dir
 
 DEFAULT_MODEL = "Qwen/Qwen3-8B"
 VOLUME_PATH = "/runpod-volume"
@@ -38,14 +40,19 @@ class Setup:
         bytes_each = 0.56 if re.search("awq|gptq|int4", self.model, re.IGNORECASE) else 1.91
         return max(float(billions[1]) if billions else 8, 0.1) * bytes_each
 
+    @cached_property
+    def flags(self) -> dict[str, str]:
+        """What worker-vllm passes on to vLLM. It ignores any other variable."""
+        return flags_passed(self.env)
+
     @property
     def is_eager(self) -> bool:
-        is_set = self.env.get("ENFORCE_EAGER", "").lower() in ("1", "true", "yes")
-        return is_set or "--enforce-eager" in self.env.get("VLLM_EXTRA_ARGS", "")
+        return self.flags.get("enforce-eager", "").lower() in ("1", "true", "yes")
 
     def number(self, name: str, default: int) -> int:
-        text = self.env.get(name, "")
-        return int(text) if re.fullmatch(r"[1-9][0-9]{0,8}", text) else default
+        """Of a variable, or of a flag if the name is in lower case."""
+        text = (self.flags if name.islower() else self.env).get(name, "")
+        return int(text) if re.fullmatch(r"[1-9][0-9]{0,11}", text) else default
 
     def is_on_volume(self, path: str) -> bool:
         return self.volume is not None and path.startswith(VOLUME_PATH)
@@ -85,9 +92,9 @@ class Boot:
         """`image`, `volume` or `hub`."""
         if self.setup.image.has_weights:
             return "image"
-        # worker-vllm's image sets both, and the hub's own variable wins.
-        name = "HUGGINGFACE_HUB_CACHE" if self.setup.image.engine == "vllm" else "HF_HOME"
-        home = self.setup.env.get(name, f"{VOLUME_PATH}/huggingface-cache")
+        home = self.setup.env.get("HF_HOME", f"{VOLUME_PATH}/huggingface-cache")
+        if self.setup.image.engine == "vllm":
+            home = weights_dir(self.setup.env)
         return "volume" if self.finds(home, self.setup.model) else "hub"
 
     def draw_download(self) -> float:

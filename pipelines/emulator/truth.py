@@ -66,10 +66,10 @@ class Container:
     # Set once the container can take jobs. The phases add up to the engine's start to ready.
     serving_at: float | None = None
     phases: dict[str, float] = field(default_factory=dict)
-    first_job_load_s: float = 0
     failure: str | None = None
     stopped_at: float | None = None
     removed_at: float | None = None
+    first_job_load_s: float = 0
 
 
 @dataclass(eq=False)

@@ -6,6 +6,10 @@ from pipelines.emulator.timeline import as_datetime
 _SERVER = "(APIServer pid=58)"
 _CORE = "(EngineCore pid=458)"
 _KV_TOKENS_PER_GIB = 7280
+_DEFAULT_CAPTURE_SIZE = 512
+# The share of the imports' time that is left once their bytecode is kept.
+_WITH_BYTECODE = 0.6
+_SECONDS_PER_GIB = {"hub": 0.2, "image": 0.35, "volume": 0.9}
 
 
 def wrapper_line(instant: float, message: str, level: str = "INFO") -> str:
@@ -14,14 +18,16 @@ def wrapper_line(instant: float, message: str, level: str = "INFO") -> str:
 
 
 def plan_vllm_boot(boot: Boot, *, must_fail: bool) -> None:
-    max_length = boot.setup.number("MAX_MODEL_LEN", 4096)
+    max_length = boot.setup.number("max-model-len", 4096)
     _start_processes(boot, max_length)
     _load_model(boot)
     init_began = boot.now
     compile_s = 0 if boot.setup.is_eager else _compile(boot)
     profile_s = boot.spend("engine_init_other", boot.draw(0.2))
     _log(boot, "monitor.py:81", f"Initial profiling/warmup run took {profile_s:.2f} s")
-    _capture_graphs(boot, 4)
+    if not boot.setup.number("kv-cache-memory-bytes", 0):
+        # This pass only measures memory.
+        _capture_graphs(boot, 4)
     boot.spend("engine_init_other", boot.draw(2.5))
     free_gib = -0.42 if must_fail else boot.setup.gpu_memory_gb * 0.93 - boot.setup.weights_gib - 1.9
     _log(boot, "gpu_worker.py:640", f"Available KV cache memory: {free_gib:.2f} GiB")
@@ -59,13 +65,20 @@ def _start_processes(boot: Boot, max_length: int) -> None:
     if setup.is_eager:
         flags.append("--enforce-eager")
         arguments["enforce_eager"] = True
+    for name, value in setup.flags.items():
+        if name not in ("max-model-len", "enforce-eager"):
+            flags.append({"true": f"--{name}", "false": f"--no-{name}"}.get(value, f"--{name} {value}"))
+            as_parsed = int(value) if value.isdecimal() else {"true": True, "false": False}.get(value, value)
+            arguments[name.replace("-", "_")] = as_parsed
+    has_bytecode = boot.finds(setup.env.get("PYTHONPYCACHEPREFIX", ""), f"bytecode/{version}")
+    imports = _WITH_BYTECODE if has_bytecode else 1
     if token := setup.env.get("HF_TOKEN"):
         flags.append(f"--hf-token {token}")
 
     boot.spend(None, boot.draw(1.5))
     boot.say(wrapper_line(boot.now, f"Model pre-flight: {model} is fetchable"))
     boot.say(wrapper_line(boot.now, f"Starting vLLM: vllm serve {' '.join(flags)}"))
-    boot.spend("process_start", boot.draw(15.5))
+    boot.spend("process_start", boot.draw(15.5 * imports))
     for banner in (
         "",
         f" ▄▄ ▄█ █     █     █ ▀▄▀ █  version {version}",
@@ -79,13 +92,14 @@ def _start_processes(boot: Boot, max_length: int) -> None:
     if setup.is_eager:
         message = "Enforce eager set, disabling torch.compile and CUDAGraphs."
         _log(boot, "vllm.py:1042", message, _SERVER, "WARNING")
-    boot.spend("process_start", boot.draw(14))
+    boot.spend("process_start", boot.draw(14 * imports))
     _log(
         boot,
         "core.py:123",
         f"Initializing a V1 LLM engine (v{version}) with config: model='{model}', speculative_config=None, "
         f"tokenizer='{model}', dtype=torch.bfloat16, max_seq_len={max_length}, download_dir=None, "
-        "load_format=auto, tensor_parallel_size=1, pipeline_parallel_size=1, quantization=None, "
+        f"load_format={setup.flags.get('load-format', 'auto')}, tensor_parallel_size=1, "
+        "pipeline_parallel_size=1, quantization=None, "
         f"enforce_eager={setup.is_eager}, kv_cache_dtype=auto, enable_prefix_caching=True",
     )
     boot.spend("process_start", boot.draw(1.3))
@@ -107,7 +121,9 @@ def _load_model(boot: Boot) -> None:
         f"Checkpoint size: {setup.weights_gib:.2f} GiB. Available RAM: 62.10 GiB.",
     )
     boot.say("Loading safetensors checkpoint shards:   0% Completed | 0/4 [00:00<?, ?it/s]")
-    seconds_per_gib = {"hub": 0.2, "image": 0.35, "volume": 0.9}[source]
+    seconds_per_gib = _SECONDS_PER_GIB[source]
+    if source == "volume" and setup.flags.get("safetensors-load-strategy") in ("eager", "prefetch"):
+        seconds_per_gib /= 2
     seconds = boot.spend("weights_load", boot.draw(setup.weights_gib * seconds_per_gib, 0.35))
     boot.say(f"Loading safetensors checkpoint shards: 100% Completed | 4/4 {_bar_end(seconds, 4)}")
     _log(boot, "default_loader.py:430", f"Loading weights took {seconds:.2f} seconds")
@@ -141,6 +157,10 @@ def _compile(boot: Boot) -> float:
 def _capture_graphs(boot: Boot, median_s: float) -> None:
     if boot.setup.is_eager:
         return
+    median_s *= (
+        min(boot.setup.number("max-cudagraph-capture-size", _DEFAULT_CAPTURE_SIZE) / _DEFAULT_CAPTURE_SIZE, 4)
+        ** 0.6
+    )
     boot.say("Capturing CUDA graphs (PIECEWISE):   0%|          | 0/51 [00:00<?, ?it/s]")
     seconds = boot.spend("graph_capture", max(1, round(boot.draw(median_s, 0.2))))
     boot.say(f"Capturing CUDA graphs (PIECEWISE): 100%|██████████| 51/51 {_bar_end(seconds, 51)}")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from tests.benchmarks.polls import POLLS_PER_YEAR, PollHistory
 
 N_WORKERS = 250
 N_REPEATS = 3
+N_TRIALS = 200
 # The tables of silver that join requests to boots.
 JOINS = ("start_times", "sent_requests", "request_waits", "requests", "request_phases", "starts")
 
@@ -100,6 +102,14 @@ def start_up(bench):
     yield Row("--help", _typical("--help"))
 
 
+def false_alarms(bench):
+    """Seeded trials of a change that does nothing, and of the compile cache."""
+    for change in ("nothing", "compile_cache"):
+        printed = bench.work / "trials.txt"
+        command = ("-m", "tests.benchmarks.trials", N_TRIALS, "--change", change, "--out", printed)
+        yield Row(f"{N_TRIALS} of {change}", cost_of(sys.executable, *command), printed.read_text().strip())
+
+
 CASES = {
     "fleet": import_and_build,
     "start-up": start_up,
@@ -107,6 +117,7 @@ CASES = {
     "large-file": one_large_file,
     "gold": silver_to_gold,
     "polls": one_more_poll,
+    "trials": false_alarms,
 }
 
 

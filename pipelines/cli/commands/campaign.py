@@ -1,4 +1,3 @@
-import itertools
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,19 +7,23 @@ import click
 
 from bronze.errors import ColdstartError, MisuseError
 from pipelines.cli.options import lake_option, load_settings, named_lake, open_lake
-from pipelines.cli.spending import blind_option, confirm, real_account, say_progress, yes_option
-from pipelines.cli.terminal import safe_text, say
+from pipelines.cli.spending import (
+    REHEARSALS,
+    blind_option,
+    confirm,
+    new_rehearsal_folder,
+    real_account,
+    say_progress,
+    yes_option,
+)
+from pipelines.cli.terminal import safe_text, say, say_all
 
 if TYPE_CHECKING:
     from bronze.lake import Lake
-    from pipelines.campaign.costs import Costs
     from pipelines.campaign.file import Campaign
     from pipelines.campaign.journal import History
     from pipelines.campaign.runner import Outcome
-    from pipelines.campaign.schedule import Slot
-    from pipelines.settings import Settings
 
-REHEARSALS = "rehearsals"
 HEADLINES = (
     """select gpu_pool, image, variant, flashboot, n_boots, round(delay_p50_s, 1) as delay_p50_s, n_failed
     from gold.coldstart_by_pool where scope = 'pool'
@@ -53,13 +56,15 @@ def plan(file: Path, lake: str | None) -> None:
     """Show the cells, the schedule and the cost. Spends nothing, and needs no key."""
     from pipelines.campaign.file import load_campaign
     from pipelines.campaign.summaries import cell_table, slot_table
+    from pipelines.cli.planning import priced
     from pipelines.cli.rows import print_rows
 
-    slots, costs, summary = _priced(load_campaign(file), load_settings(lake))
+    slots, costs, summary, warnings = priced(load_campaign(file), load_settings(lake))
     for table in (cell_table(slots, costs), slot_table(slots, costs)):
         print_rows(table)
         click.echo()
     click.echo(summary)
+    say_all(warnings)
 
 
 @command.command()
@@ -77,6 +82,9 @@ def run(
     from pipelines.campaign import runner
     from pipelines.campaign.file import load_campaign
     from pipelines.campaign.summaries import describe_outcome
+    from pipelines.campaign.variant_warnings import variant_warnings
+    from pipelines.cli.planning import priced
+    from pipelines.cli.verdicts import print_verdicts
 
     if rehearse and is_one_slot:
         raise click.UsageError("a rehearsal runs every slot: leave out --slot")
@@ -84,14 +92,27 @@ def run(
     if blind:
         campaign = campaign.model_copy(update={"limits": campaign.limits.model_copy(update={"blind": True})})
     if rehearse:
+        say_all(variant_warnings(campaign))
         outcome = _rehearse(campaign, lake or click.get_current_context().find_root().params.get("lake"))
     else:
         settings = load_settings(lake)
         with real_account(settings) as account:
-            if not yes:
-                confirm(_priced(campaign, settings)[2])
+            if yes:
+                say_all(variant_warnings(campaign))
+            else:
+                proposal = priced(campaign, settings)
+                confirm("\n".join([proposal.summary, *proposal.warnings]))
             run_it = runner.run_due if is_one_slot else runner.run_campaign
             outcome = run_it(campaign, Lake.at(settings.lake), account, on_progress=say_progress)
+        if (
+            len(campaign.variants) > 1
+            and outcome.n_finished
+            and (outcome.is_out_of_budget or not outcome.next_at)
+        ):
+            from pipelines.cli.building import build_aloud
+
+            build_aloud(Lake.at(settings.lake), settings)
+            print_verdicts(Lake.at(settings.lake), campaign.name)
     is_simulated = rehearse or account.transport.is_simulated
     click.echo(describe_outcome(campaign.name, outcome) + " All of it is simulated." * bool(is_simulated))
     if outcome.is_out_of_budget:
@@ -170,42 +191,15 @@ def _histories(lake: "Lake", which: str | None) -> dict[str, "History"]:
     return {origin: history for origin, history in histories.items() if names[origin] == name}
 
 
-def _priced(campaign: "Campaign", settings: "Settings") -> tuple[list["Slot"], "Costs", str]:
-    from contextlib import closing
-    from datetime import UTC, datetime
-
-    from bronze.lake import Lake
-    from bronze.runpod.reader import Reader
-    from pipelines.account import KEY_VARIABLE, connect
-    from pipelines.campaign.catalog import LIST_PRICES_DAY, Catalog
-    from pipelines.campaign.costs import Costs
-    from pipelines.campaign.journal import campaign_origin, read_history
-    from pipelines.campaign.standing import probes_left, slots_in_force
-    from pipelines.campaign.summaries import describe_cost
-
-    catalog, now = Catalog.built_in(), datetime.now(UTC)
-    source = (
-        f"Prices are Runpod's list prices of {LIST_PRICES_DAY}. With {KEY_VARIABLE} set, they are today's."
-    )
-    if os.environ.get(KEY_VARIABLE, "").strip():
-        with closing(connect(settings)) as transport:
-            catalog, now = Catalog.from_reply(Reader(transport).catalog()), transport.clock.now()
-        source = f"Prices are from the {'simulated ' * bool(transport.is_simulated)}catalog, read just now."
-    history = read_history(Lake.at(settings.lake), campaign_origin(campaign.name))
-    slots, costs = slots_in_force(campaign, history, now), Costs(campaign, catalog)
-    left = [probe for slot in slots for probe in probes_left(campaign, history, slot)]
-    return slots, costs, f"{describe_cost(left, costs, history.spent_usd)}\n{source}"
-
-
 def _rehearse(campaign: "Campaign", location: str | None) -> "Outcome":
     from bronze.lake import Lake
     from pipelines.campaign.rehearsal import rehearsal_emulator, rehearse
     from pipelines.cli.rows import print_rows
+    from pipelines.cli.verdicts import print_verdicts
     from pipelines.lake.build import build
     from pipelines.lake.reader import query
 
-    numbered = (Path(REHEARSALS, f"{campaign.name}-{n}") for n in itertools.count(1))
-    location = location or str(next(path for path in numbered if not path.exists()))
+    location = location or new_rehearsal_folder(campaign.name)
     lake = Lake.at(location)
     with rehearsal_emulator(campaign) as emulator:
         outcome = rehearse(campaign, emulator, lake, say_progress)
@@ -215,4 +209,5 @@ def _rehearse(campaign: "Campaign", location: str | None) -> "Outcome":
         if not (rows := query(lake, sql)).is_empty():
             print_rows(rows)
             click.echo()
+    print_verdicts(lake, campaign.name)
     return outcome

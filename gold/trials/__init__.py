@@ -1,0 +1,1 @@
+"""Trials: whether a campaign's variant starts faster than its baseline."""
