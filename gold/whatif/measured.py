@@ -16,7 +16,7 @@ from gold.whatif.timings import FlashBoot, Seconds, fit_flashboot
 from gold.whatif.today import CLOCK_ERROR_S, Today, today_of
 from silver.contract import LazyFrames
 from silver.fleet.history import ENDPOINT_METRICS
-from silver.fleet.readings import ACCOUNT_LIMITS
+from silver.fleet.readings import ACCOUNT_LIMITS, GPU_CATALOG
 from silver.providers import DEFAULT, PROVIDERS
 
 INPUTS = (
@@ -27,12 +27,13 @@ INPUTS = (
     "silver.billable_time",
     "silver.endpoint_metrics",
     "silver.account_limits",
+    "silver.gpu_catalog",
     "gold.endpoint_hourly",
     "gold.endpoint_summary",
     "gold.request_causes",
 )
 # Released callers pass only the first five.
-_OPTIONAL = (ENDPOINT_METRICS, ACCOUNT_LIMITS, ENDPOINT_HOURLY, ENDPOINT_SUMMARY, REQUEST_CAUSES)
+_OPTIONAL = (ENDPOINT_METRICS, ACCOUNT_LIMITS, GPU_CATALOG, ENDPOINT_HOURLY, ENDPOINT_SUMMARY, REQUEST_CAUSES)
 # What a worker runs. Boots of one workload on one pool are alike, whichever endpoint they were on.
 WORKLOAD = ("image", "variant", "model")
 # A cleaner subset of the boots is preferred once it has this many.
@@ -114,6 +115,9 @@ class Measurements:
         self._summaries = tables[ENDPOINT_SUMMARY.name].collect()
         self._hours = watched.hours_of(tables[ENDPOINT_METRICS.name], tables[ENDPOINT_HOURLY.name])
         self._quota = _last(tables[ACCOUNT_LIMITS.name].sort("observed_at").collect()["worker_quota"])
+        listed = tables[GPU_CATALOG.name].drop_nulls(["gpu_pool", "usd_per_hour"]).group_by("gpu_pool")
+        latest = listed.agg(pl.col("usd_per_hour").sort_by("observed_at", "usd_per_hour").last())
+        self._listed_prices: dict[str | None, float] = dict(latest.collect().iter_rows())
         self._history = tables["silver.endpoint_configs"].sort("valid_from").collect()
         self._thresholds = tables["silver.thresholds"].collect().row(0, named=True)
         configs = self._history.filter(pl.col("valid_to").is_null())
@@ -217,8 +221,14 @@ class Measurements:
         has_requests = summaries.filter(~pl.col("is_partial"), evidence="requests").height
         hours = _where(self._hours, endpoint_id=endpoint_id)
         if provider == DEFAULT.provider and summaries.height and not has_requests and hours.height:
-            return _with_metrics(found, hours)
+            return _with_metrics(found, self._listed(found.pools[0], config), hours)
         return found
+
+    def _listed(self, pool: Pool, config: dict[str, Any]) -> Pool:
+        """Metrics reach back before the first poll, and those hours have no price of their own."""
+        allowed = config.get("gpu_pools") or []
+        name = pool.gpu_pool or (allowed[0] if len(allowed) == 1 else None)
+        return replace(pool, gpu_pool=name, usd_per_hour=pool.usd_per_hour or self._listed_prices.get(name))
 
     def _pool(self, provider: str, gpu_pool: str | None, boots: pl.DataFrame, requests: pl.DataFrame) -> Pool:
         price = _last(requests["usd_per_hour"]) or _last(boots["usd_per_hour"])
@@ -270,9 +280,8 @@ class Measurements:
         return fit_flashboot(starts["stopped_s"].to_numpy(), starts["is_resume"].to_numpy(), resume_s)
 
 
-def _with_metrics(endpoint: Endpoint, hours: pl.DataFrame) -> Endpoint:
+def _with_metrics(endpoint: Endpoint, pool: Pool, hours: pl.DataFrame) -> Endpoint:
     """The provider's hourly figures stand in for the arrivals, and for whatever else was not measured."""
-    pool, *others = endpoint.pools
     pool = replace(pool, usd_per_hour=_last(hours["usd_per_hour"]) or pool.usd_per_hour)
     if len(pool.execution_s) < ENOUGH_TO_PREFER and len(execution_s := watched.execution_s(hours)):
         pool = replace(pool, execution_s=execution_s, first_job_excess_s=0.0)
@@ -286,7 +295,7 @@ def _with_metrics(endpoint: Endpoint, hours: pl.DataFrame) -> Endpoint:
         first_arrival_at=first_at,
         is_probe_traffic=False,
         is_from_metrics=True,
-        pools=[pool, *others],
+        pools=[pool, *endpoint.pools[1:]],
     )
 
 

@@ -1,6 +1,6 @@
 """The figures in docs/whatif.md and docs/compare.md.
 
-python -m tests.benchmarks.whatif [speed] [table] [emulator] [ranges] [compare]
+python -m tests.benchmarks.whatif [speed] [table] [emulator] [watched] [ranges] [compare]
 """
 
 import json
@@ -17,6 +17,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from bronze.lake import Lake
+from bronze.runpod.reader import Reader
+from bronze.runpod.watcher import watch
 from gold.comparison.verdicts import compare
 from gold.regressions import REGRESSIONS
 from gold.whatif import match
@@ -24,7 +27,8 @@ from gold.whatif.evaluation import Scenario, evaluate, figures
 from gold.whatif.policies import Policy
 from gold.whatif.table import WHATIF_POLICIES
 from gold.whatif.timings import Timings
-from pipelines.emulator import DOWNLOADING_IMAGE, LEAN_IMAGE
+from pipelines.campaign.rehearsal import emulated_account
+from pipelines.emulator import DOWNLOADING_IMAGE, LEAN_IMAGE, Emulator
 from pipelines.lake.catalog import tables
 from tests.gold.comparison import simulated
 from tests.gold.whatif.emulated import Setup, bursts, office_hours, steady, whatif_options, write_client_log
@@ -133,6 +137,33 @@ def emulator(folder):
             print(f"  {name:40} bill {bill:+6.1%}  boots {boots:+6.1%} (of {truth.n_boots()})", flush=True)
 
 
+def watched(folder):
+    """Today's policy, replayed from one poll's hourly metrics, against the emulator's truth."""
+    cases = {
+        "steady 10/h": (steady(10, 3, 1), False),
+        "steady 10/h, FlashBoot": (steady(10, 3, 1), True),
+        "bursts of 20": (bursts(1, 20, 3, 2), False),
+    }
+    lake, truths = Lake.at(folder / "lake"), {}
+    with Emulator(seed=1) as emulated, emulated_account(emulated) as account:
+        for name, (arrivals_s, flashboot) in cases.items():
+            settings = {"flashboot": flashboot, "idle_timeout_s": 30, "max_workers": 2}
+            truths[name] = emulated.add_endpoint(name, image=LEAN_IMAGE, gpu="NVIDIA A40", **settings)
+            emulated.add_traffic(truths[name], at_s=arrivals_s.tolist())
+        emulated.clock.sleep(3.3 * 86_400)
+        watch(lake, Reader(account.transport), waits=account.log_waits, duration_s=60)
+    coldstart(folder, "build")
+    for name, endpoint_id in truths.items():
+        rows = json.loads(coldstart(folder, "whatif", "--endpoint", endpoint_id, "--json"))
+        [row] = (row for row in rows if row["is_current"])
+        jobs = [job for job in emulated.truth.jobs if job.endpoint_id == endpoint_id]
+        p95_s = np.quantile([job.picked_up_at - job.submitted_at for job in jobs], 0.95)
+        bill = row["cost_usd"] / emulated.truth.bill_usd(endpoint_id) - 1
+        print(
+            f"{name}: bill {bill:+.0%}, p95 {row['wait_p95_s']:.0f} s of {p95_s:.0f}. {row['replay_check']}"
+        )
+
+
 def ranges(folder):
     """How often the range from n boots holds the figure from all of them."""
     random, policy = np.random.default_rng(0), [Policy(5)]
@@ -188,7 +219,14 @@ def comparison(folder):
 
 
 def main():
-    parts = {"speed": speed, "table": table, "emulator": emulator, "ranges": ranges, "compare": comparison}
+    parts = {
+        "speed": speed,
+        "table": table,
+        "emulator": emulator,
+        "watched": watched,
+        "ranges": ranges,
+        "compare": comparison,
+    }
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

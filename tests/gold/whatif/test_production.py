@@ -70,7 +70,7 @@ def test_the_winner_is_advice_with_seconds_and_dollars_a_month(traffic):
 
 @pytest.fixture(scope="module")
 def watched():
-    """For two days, one job an hour: a cold start of 60 s, and 10 s of work."""
+    """For two days, one job an hour: a cold start of 60 s, and 10 s of work. Prices came later."""
     totals = {"n_completed": 1, "execution_total_s": 10.0, "n_cold_starts": 1, "cold_start_total_s": 60.0}
     read = {"endpoint_id": "e1", "observed_at": 48 * HOUR, "n_requests": 1, "delay_total_s": 60.0}
     config = {"valid_from": 0, "gpu_pools": ["ADA_24"], "idle_timeout_s": 5.0, "min_workers": 0}
@@ -80,7 +80,7 @@ def watched():
             dated(endpoint_id=name, max_workers=n, **config) for name, n in {"e1": 1, "e2": 6}.items()
         ],
         gpu_catalog=[
-            dated(observed_at=0, gpu="NVIDIA GeForce RTX 4090", gpu_pool="ADA_24", usd_per_hour=3.6)
+            dated(observed_at=72 * HOUR, gpu="NVIDIA GeForce RTX 4090", gpu_pool="ADA_24", usd_per_hour=3.6)
         ],
         account_limits=[dated(observed_at=0, worker_quota=5), dated(observed_at=HOUR, worker_quota=10)],
     )
