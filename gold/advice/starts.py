@@ -255,6 +255,7 @@ def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
     # Remedies that name volumes, FlashBoot or a console are in this provider's words, and for it alone.
     is_default_provider = pl.col("provider") == DEFAULT.provider
     n_ranks = pl.coalesce("tensor_parallel_size", "gpu_count", 1) * pl.coalesce("pipeline_parallel_size", 1)
+    in_gpus_gib = pl.when(pl.col("offloads_weights").is_null()).then(pl.col("weights_gib") * n_ranks)
     # A bare engine's log may be a laptop's, and gets no provider's settings.
     is_a_worker = pl.any_horizontal(pl.col("wrapper", "endpoint_id", "worker_id").is_not_null())
     name = pl.concat_str(
@@ -273,7 +274,7 @@ def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
             has_terms=has_terms,
             is_default_provider=is_default_provider,
             is_forced=pl.col("cold_method").eq_missing("forced"),
-            size_gib=pl.coalesce("checkpoint_gib", pl.col("weights_gib") * n_ranks),
+            size_gib=pl.coalesce("checkpoint_gib", in_gpus_gib),
             cached_model_setting=_term("cached_model_setting"),
             is_on_platform=is_default_provider & (~pl.col("is_provider_assumed") | is_a_worker),
             volume_path=_term("volume_path"),

@@ -21,6 +21,7 @@ GIVEN = (
     Column("kv_cache_bytes", INTEGER, "The KV cache's size, where it was given and not measured."),
     Column("skips_warmup", BOOLEAN, "True where the server was told to send itself no warm-up request."),
     Column("skips_mm_profiling", BOOLEAN, "True where the multimodal encoder was not to be profiled."),
+    Column("offloads_weights", BOOLEAN, "True where some weights stay in RAM, so that the GPUs hold fewer."),
     Column("executor_backend", TEXT, "mp, ray or uni, where the engine was told how to run its GPU workers."),
     Column("device", TEXT, "cuda, rocm, tpu, npu or cpu. A ROCm build may call itself cuda."),
     Column("uses_deep_gemm", BOOLEAN, "True where DeepGEMM's kernels were built or warmed up."),

@@ -127,6 +127,8 @@ def _compile_cache(names: set[str]) -> dict[str, Any]:
 
 def _bandwidths(facts: dict[str, Any]) -> dict[str, float]:
     size_gib = facts.get("checkpoint_gib")
+    if not size_gib and facts.get("offloads_weights"):
+        return {}
     if not size_gib and "tensor_parallel_size" in facts:
         size_gib = (
             facts.get("weights_gib", 0)

@@ -126,7 +126,7 @@ SLOW_STORAGE = Rule(
     ),
     caveats=(
         Sentence(
-            "The size is what the GPUs hold. With offloading or quantising at load, more was read.",
+            "The size is what the GPUs hold. If the weights are quantised as they load, more was read.",
             lambda c: not c["checkpoint_gib"],
         ),
     ),

@@ -41,6 +41,7 @@ _ARGUMENTS = (
     # SGLang prints no version, but its arguments show whether its graph flags are the reworked ones.
     r"(?P<splits_graph_flags>cuda_graph_max_bs_decode)'?[=:]",
     r"[ ']device'?[=:] ?'(?P<device>[a-z]+)'",
+    setting("cpu_offload_gb", "offloads_weights", r"(?:0\.0*)?[1-9]"),
     setting("download_dir", "download_dir", PATH),
     setting("skip_server_warmup", "skips_warmup", "True"),
 )

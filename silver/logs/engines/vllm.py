@@ -43,6 +43,7 @@ GIVEN = (
     setting("max_capture_size", "capture_size", r"\d{1,9}"),
     setting("safetensors_load_strategy", "load_strategy", "eager|prefetch"),
     setting("distributed_executor_backend", "executor_backend", "mp|ray|uni"),
+    setting("cpu_offload_gb", "offloads_weights", r"(?:0\.0*)?[1-9]"),
     setting("download_dir", "download_dir", PATH),
     setting("kv_cache_memory_bytes", "kv_cache_bytes", r"\d+"),
     r"(?P<skips_mm_profiling>skip[-_]mm[-_]profiling|language[-_]model[-_]only)(?:'?(?:: |=| )True|$| --)",

@@ -48,6 +48,19 @@ def test_explain_finds_models_copied_at_start(coldstart, end):
     assert (advice["remedy"], advice["saving_s"]) == ("model_copy", 40)
 
 
+@pytest.mark.parametrize(("offloaded_gb", "rate", "remedies"), [(0, 0.05, ["slow_storage"]), (48, None, [])])
+def test_offloaded_weights_give_no_rate_to_call_slow(coldstart, offloaded_gb, rate, remedies):
+    lines = (
+        "[2026-10-01 10:00:00] server_args=ServerArgs(model_path='a/b', tp_size=1, "
+        f"cpu_offload_gb={offloaded_gb})",
+        "[2026-10-01 10:00:05] Load weight begin. avail mem=18.73 GB",
+        "[2026-10-01 10:00:35] Load weight end. elapsed=30.00 s, avail mem=17.23 GB, mem usage=1.50 GB.",
+    )
+    Path("a.log").write_text("\n".join(lines), encoding="utf-8")
+    [boot] = json.loads(coldstart("explain", "--json", "a.log").stdout)
+    assert (boot["load_gib_per_s"], [one["remedy"] for one in boot["advice"]]) == (rate, remedies)
+
+
 def test_every_rule_is_in_the_manual():
     manual = (Path(__file__).parents[3] / "docs" / "advice.md").read_text(encoding="utf-8")
     assert [rule.remedy for rule in RULES if f"`{rule.remedy}`" not in manual] == []
