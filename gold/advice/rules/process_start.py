@@ -50,8 +50,8 @@ PYTHON_IMPORTS = Rule(
     caveats=(
         Sentence(NEEDS_VOLUME, lambda c: c["change"] == "bytecode_cache" and lacks_volume(c)),
         Sentence(
-            "No log shows whether the bytecode is there. If a fresh container's torch/__pycache__ is full, "
-            "it is, and only a faster disk or CPU helps."
+            "No log shows whether the bytecode is missing. Look for torch/__pycache__ in a fresh container: "
+            "if it is full, only a faster disk or CPU helps."
         ),
     ),
 )
