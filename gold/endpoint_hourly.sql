@@ -61,9 +61,20 @@ paid as (
     group by provider, endpoint_id, hour
 ),
 
+-- After a pause in polling, a reading holds the jobs of earlier hours, which their metrics may count already.
+recounted as (
+    select endpoint_id, counts.observed_at
+    from silver.job_counts as counts
+    join silver.endpoint_metrics as metrics using (endpoint_id)
+    where seconds_between(previous_at, counts.observed_at) > 900
+        and metrics.hour >= hour_of(previous_at) and metrics.hour < hour_of(counts.observed_at)
+        and metrics.n_completed is not null
+),
+
 counters as (
     select endpoint_id, hour_of(observed_at) as hour, sum(n_completed + coalesce(n_failed, 0)) as n_counted
     from silver.job_counts
+    anti join recounted using (endpoint_id, observed_at)
     group by endpoint_id, hour
     having n_counted > 0
 ),

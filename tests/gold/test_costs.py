@@ -160,6 +160,16 @@ def test_a_watched_endpoint_is_costed_from_its_logs_metrics_and_price():
     assert values(rows, "billing_gap_usd") == pytest.approx([0.4 - costs[0], 0.5 - costs[1], None], abs=1e-6)
 
 
+@pytest.mark.parametrize(("metered_hours", "n_jobs"), [((0, HOUR), [50, 50]), ((), [100])])
+def test_jobs_of_a_pause_in_polling_are_counted_once(metered_hours, n_jobs):
+    rows = gold(
+        "endpoint_hourly",
+        endpoint_metrics=[metrics(hour, n_completed=50) for hour in metered_hours],
+        job_counts=[dated(endpoint_id="e1", previous_at=5, observed_at=5 * HOUR, n_completed=100)],
+    )
+    assert values(rows, "n_jobs") == n_jobs
+
+
 def test_a_few_probes_do_not_stand_for_a_busy_endpoint():
     rows = gold(
         "endpoint_hourly",
