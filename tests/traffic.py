@@ -71,7 +71,7 @@ def traffic(tmp_path_factory):
         table = csv.DictWriter(file, list(rows[0])[:-3], extrasaction="ignore")
         table.writeheader()
         table.writerows(rows)
-    for arguments in (["import", str(folder / "requests.csv")], ["build"]):
+    for arguments in (["import", str(folder / "requests.csv"), "--keep=customer"], ["build"]):
         result = CliRunner().invoke(main, [*arguments, f"--lake={folder / 'lake'}"], catch_exceptions=False)
         assert result.exit_code == 0, result.output
     return Traffic(Lake.at(folder / "lake"), folder / "requests.csv", rows)

@@ -10,6 +10,7 @@ from gold.comparison.samples import FACTS
 from silver.context.gpus import identify
 from silver.context.models import spelling_among
 from silver.fleet.endpoint_names import Names, endpoint_id_of
+from silver.imports.kept_labels import label_value, labels_in
 
 _ALIASES = {
     "endpoint": "endpoint_id",
@@ -41,8 +42,13 @@ def _term(term: str, known: pl.DataFrame, names: Names) -> pl.Expr:
     key, is_keyed, value = (part.strip() for part in term.partition("="))
     if not is_keyed:
         return _bare(term, known, names)
+    if key in (labels := labels_in(known)):
+        values = _values(known.select(label_value(key).alias(key)), key)
+        if value not in values:
+            raise ColdstartError(f"no request in the lake has {key} '{value}'; it has {_listed(values)}")
+        return label_value(key) == value
     if key not in KEYS:
-        usual = ", ".join(sorted(KEYS.keys() - _ALIASES.values()))
+        usual = ", ".join(sorted({*KEYS, *labels}.difference(_ALIASES.values())))
         raise MisuseError(f"'{key}' in '{term}' is not something to select by: use {usual}")
     values = _values(known, KEYS[key])
     if KEYS[key] == "endpoint_id" and value not in values:

@@ -21,6 +21,7 @@ from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.notes import OnNote, ignore
 from pipelines.settings_file import read_markers
 from silver.fleet.endpoint_names import Names, latest_names
+from silver.imports.kept_labels import KEPT_LABELS
 from silver.imports.kinds import HEAD_BYTES, is_log
 from silver.imports.options import ReadOptions
 from silver.logs.parse import boots_in_files
@@ -28,6 +29,7 @@ from silver.logs.parse import boots_in_files
 # A side's starts, for each measure that its source has, and its real requests.
 Starts = dict[str, pl.DataFrame]
 _REQUESTS = "requests"
+_NO_LABELS = pl.lit(None, pl.String).alias(KEPT_LABELS)
 # Image names have slashes too, but none of these.
 _LIKE_A_PATH = re.compile(r"^[./~]|[*?]|/$|\.(log|txt|gz|zst|zip)$")
 
@@ -64,7 +66,9 @@ def read_sides(
         wants_requests = measure not in (BOOT, DELAY) and not any(files)
         in_lake, names, is_simulated = _read_lake(open_lake(), selectors[0], wants_requests, note)
     sides = [_read_logs(found, note) if found else in_lake for found in files]
-    known = pl.concat(rows.select(samples.FACTS).unique() for side in sides for rows in side.values())
+    known = pl.concat(
+        rows.select(*samples.FACTS, KEPT_LABELS).unique() for side in sides for rows in side.values()
+    )
     for place, text in enumerate(texts):
         for selector in [*where] if files[place] else [*where, text]:
             is_picked = selection.condition(selector, known, names)
@@ -145,7 +149,16 @@ def _read_logs(files: list[Found], note: OnNote) -> Starts:
             except NotTextError as error:
                 note(f"Skipped {error}")
 
-    return {BOOT: samples.from_boots(boots_in_files(texts(), markers=read_markers()))}
+    boots = boots_in_files(texts(), markers=read_markers())
+    return {BOOT: samples.from_boots(boots).with_columns(_NO_LABELS)}
+
+
+def _with_labels(rows: pl.DataFrame, requests: pl.LazyFrame) -> pl.DataFrame:
+    """Only requests have labels, so a label picks no boot."""
+    if KEPT_LABELS not in requests.collect_schema():
+        return rows.with_columns(_NO_LABELS)  # An earlier release built this lake.
+    labels = requests.select(KEPT_LABELS, sample_id="request_id").drop_nulls().collect()
+    return rows.join(labels, on="sample_id", how="left", maintain_order="left")
 
 
 def _read_lake(lake: Lake, side: str, wants_requests: bool, note: OnNote) -> tuple[Starts, Names, bool]:
@@ -155,6 +168,7 @@ def _read_lake(lake: Lake, side: str, wants_requests: bool, note: OnNote) -> tup
         # An earlier release's build lacks the columns, and `state_notes` asks for a new one.
         if wants_requests and "gold.endpoint_summary" in snapshot.manifest.tables:
             rows[_REQUESTS] = snapshot.query(traffic.REQUESTS.text)
+        rows = {name: _with_labels(found, tables["silver.requests"]) for name, found in rows.items()}
         return rows, latest_names(snapshot.scan("silver.endpoint_configs")), snapshot.manifest.is_simulated
 
     try:

@@ -65,3 +65,22 @@ def test_a_limit_in_seconds_is_held_against_the_named_measure(compare):
 def test_a_side_with_no_requests_is_named(compare):
     result = compare("chat", "--measure=wait", weeks=(WEEKS[0], "2027-01-01.."), exit_code=1)
     assert "'2027-01-01..' has no real request" in result.stderr
+
+
+def test_a_kept_label_narrows_both_sides_or_is_a_side(compare, traffic):
+    def waits(customer, weeks):
+        return [
+            row["delay_s"]
+            for row in traffic.rows
+            if (row["endpoint_id"], row["customer"]) == ("chat", customer)
+            and (row["submitted_at"] - START).days // 7 in weeks
+        ]
+
+    for sides, where, expected in [
+        (WEEKS, ["--where=customer=north"], (waits("north", [0]), waits("north", [1]))),
+        (("customer=north", "customer=south"), [], (waits("north", [0, 1]), waits("south", [0, 1]))),
+    ]:
+        found = json.loads(compare("chat", "--json", "--measure=wait", *where, weeks=sides).stdout)
+        assert [found["n_a"], found["n_b"]] == [len(side) for side in expected]
+        assert [found["a_value"], found["b_value"]] == pytest.approx([np.median(side) for side in expected])
+    assert "it has north, south" in compare("chat", "--where=customer=west", exit_code=1).stderr
