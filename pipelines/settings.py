@@ -3,7 +3,7 @@
 import os
 from datetime import UTC, date, datetime, time
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -14,6 +14,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     PrivateAttr,
+    StringConstraints,
     ValidationError,
     model_validator,
 )
@@ -113,11 +114,27 @@ class DaskSettings(Section):
     n_steps: PositiveInt = 8
 
 
+class DropFolder(Section):
+    """A folder that Dagster imports from, with the options of `coldstart import`."""
+
+    path: Annotated[str, StringConstraints(min_length=1)] | None = None
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    map: dict[str, str] = {}  # noqa: RUF012
+    unit: Literal["s", "ms"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    timezone: str | None = None
+    times: Literal["start", "end"] | None = None
+    encoding: str | None = None
+
+
 class Settings(Section):
     lake: str = DEFAULT_LAKE
     campaigns: tuple[str, ...] | None = None
     runpod: RunpodSettings = RunpodSettings()
     dask: DaskSettings = DaskSettings()
+    drop_folder: DropFolder = DropFolder()
     thresholds: Thresholds = Thresholds.model_construct()
     labels: tuple[LabelRule, ...] = ()
     prices: tuple[Price, ...] = ()
@@ -137,6 +154,10 @@ class Settings(Section):
         if self.campaigns is None:
             return [path for path in [folder / "campaign.toml"] if path.is_file()]
         return [folder / Path(name).expanduser() for name in self.campaigns]
+
+    def drop_folder_path(self) -> Path | None:
+        folder = self._file.parent if self._file else Path.cwd()
+        return folder / Path(self.drop_folder.path).expanduser() if self.drop_folder.path else None
 
     def affecting_results(self) -> dict[str, Any]:
         landed = {"thresholds", "labels", "prices", "objectives", "markers"}

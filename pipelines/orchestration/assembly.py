@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import dagster as dg
 
 from bronze.lake import Lake
-from pipelines.orchestration import alerts, automation, bronze_assets
+from pipelines.orchestration import alerts, automation, bronze_assets, drop_folder
 from pipelines.orchestration.campaign_assets import campaign_definitions
 from pipelines.orchestration.resources import LakeResource, Runpod
 from pipelines.orchestration.table_assets import table_assets
@@ -14,6 +14,7 @@ from pipelines.settings import Settings
 
 def definitions(settings: Settings, runpod: Runpod | None = None) -> dg.Definitions:
     campaigns = [campaign_definitions(file) for file in settings.campaign_files()]
+    dropping = [drop_folder.import_dropped_files] if settings.drop_folder.path else []
     return dg.Definitions(
         assets=[
             bronze_assets.files,
@@ -29,7 +30,7 @@ def definitions(settings: Settings, runpod: Runpod | None = None) -> dg.Definiti
             alerts.check_every_ten_minutes,
             *(c.schedule for c in campaigns if c.schedule),
         ],
-        sensors=[automation.keep_watching, automation.refresh_on_new_data],
+        sensors=[automation.keep_watching, automation.refresh_on_new_data, *dropping],
         resources={
             "lake": LakeResource(location=Lake.at(settings.lake).storage.location),
             "runpod": runpod or Runpod(),
