@@ -10,7 +10,7 @@ from typing import Any
 from bronze.redaction import redact_text
 from pipelines.importing.keeping import OWN_COLUMNS
 from silver.imports.cells.instants import EARLIEST
-from silver.imports.cells.words import is_nothing, status
+from silver.imports.cells.words import is_nothing, status, tidy
 from silver.imports.jobs import measurements, number
 
 LONGEST_TEXT = 200
@@ -28,9 +28,9 @@ class BadResultError(ValueError):
 def _text(value: Any) -> str:
     if not isinstance(value, str | int | float) or len(str(value)) > LONGEST_TEXT:
         raise ValueError(f"must be a number, or text of at most {LONGEST_TEXT} characters")
-    return (
-        redact_text(value.encode(errors="replace").decode()) if isinstance(value, str) else json.dumps(value)
-    )
+    if not isinstance(value, str):
+        return json.dumps(value)
+    return redact_text(tidy(value.encode(errors="replace").decode()))
 
 
 def _status(value: Any) -> str:
@@ -107,9 +107,9 @@ def kept_record(result: Any, keep: Mapping[str, str], received_at: datetime) -> 
     if _PLATFORM_ERROR.fullmatch(str(result.get("error"))):
         record["error"] = result["error"]
     labels = {
-        label: _parsed(field, result[field], _text)
+        label: text
         for label, field in keep.items()
-        if result.get(field) not in (None, "")
+        if result.get(field) is not None and (text := _parsed(field, result[field], _text))
     }
     record |= {name: labels.pop(name) for name in OWN_COLUMNS if name in labels}
     return _dated(record, received_at) | ({"kept_labels": labels} if labels else {})
@@ -125,7 +125,8 @@ def _parsed(name: str, value: Any, parse: Callable[[Any], Any]) -> Any:
 def _measured(result: Mapping[str, Any]) -> dict[str, Any]:
     """Usage and marks. An output is the handler's own affair, so a count that is none is no fault."""
     found = measurements([result]) | measurements(result.get("output"))
-    return {name: value for name, value in found.items() if not name.endswith("_tokens") or _is_count(value)}
+    counts = {name: found.pop(name) for name in list(found) if name.endswith("_tokens")}
+    return found | {name: int(value) for name, value in counts.items() if _is_count(value)}
 
 
 def _implied_status(result: Mapping[str, Any], record: Mapping[str, Any]) -> str:

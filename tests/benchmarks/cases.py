@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +11,14 @@ from typing import NamedTuple
 from bronze.lake import Lake
 from pipelines.lake.manifest import folder_of, read_manifest
 from tests.benchmarks import fleet
+from tests.benchmarks.collecting import collector_under_load
 from tests.benchmarks.measuring import Cost, coldstart, cost_of, median
 from tests.benchmarks.polls import POLLS_PER_YEAR, PollHistory
 
 N_WORKERS = 250
 N_REPEATS = 3
 N_TRIALS = 200
+N_RESULTS = 20_000
 # The tables of silver that join requests to boots.
 JOINS = ("start_times", "sent_requests", "request_waits", "requests", "request_phases", "starts")
 
@@ -110,6 +113,19 @@ def false_alarms(bench):
         yield Row(f"{N_TRIALS} of {change}", cost_of(sys.executable, *command), printed.read_text().strip())
 
 
+def collect_results(bench):
+    """`collect` taking webhooks of 4 kB as fast as 32 senders can post them."""
+    lake = bench.work / "collected"
+    shutil.rmtree(lake, ignore_errors=True)
+    cost, replies_s = collector_under_load(lake, N_RESULTS)
+    yield Row(
+        f"collect {N_RESULTS:,} results",
+        cost,
+        f"{N_RESULTS / cost.wall_s:,.0f} a second, {1000 * cost.cpu_s / N_RESULTS:.2f} ms of CPU each, "
+        f"p99 reply {1000 * statistics.quantiles(replies_s, n=100)[-1]:.0f} ms",
+    )
+
+
 CASES = {
     "fleet": import_and_build,
     "start-up": start_up,
@@ -118,6 +134,7 @@ CASES = {
     "gold": silver_to_gold,
     "polls": one_more_poll,
     "trials": false_alarms,
+    "collect": collect_results,
 }
 
 

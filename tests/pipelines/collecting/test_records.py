@@ -100,3 +100,16 @@ def test_whatever_is_accepted_can_be_read_by_a_build(changes):
     reading = read_text(Kind.REQUESTS, "\n".join(map(json.dumps, accepted)), ReadOptions())
     assert reading.rejections == []
     assert reading.rows["delay_s"].to_list() == [each["delay_s"] for each in accepted]
+
+
+def test_text_is_tidied_as_an_imported_cell_is():
+    result = {
+        "id": " a ",
+        "endpoint_id": "chat",
+        "status": " completed ",
+        "customer": "Cafe\u0301 ",
+        "plan": " ",
+    }
+    record = kept_record(result, {"customer": "customer", "plan": "plan"}, datetime.now(UTC))
+    assert (record["job_id"], record["status"]) == ("a", "COMPLETED")
+    assert record["kept_labels"] == {"customer": "Caf\u00e9"}
