@@ -19,6 +19,7 @@ OWN_NAMES = (
     "dagster",
     "locks",
     "open-runs",
+    "spool",
     STAGING,
     FORMAT_KEY,
 )

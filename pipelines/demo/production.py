@@ -21,7 +21,9 @@ def watch_production(lake: Lake, emulator: Emulator) -> list[Watched]:
     emulator.add_traffic(chat, per_hour=20, duration_s=2 * HALF_S)
     emulator.add_traffic(summaries, at_s=range(30, 2 * HALF_S - 400, 400))
     with emulated_account(emulator) as account:
-        watch_for = partial(watch, lake, Reader(account.transport), waits=account.log_waits)
+        watch_for = partial(
+            watch, lake, Reader(account.transport), endpoint_ids=[chat, summaries], waits=account.log_waits
+        )
         watched = [watch_for(duration_s=HALF_S)]
         emulator.update_endpoint(summaries, image=SLOW_RELEASE)
         watched.append(watch_for(duration_s=HALF_S - CRASH_LOOP_S))

@@ -59,8 +59,9 @@ def true_hits(truth, endpoint_id, idle_timeout_s):
 
 
 def true_causes(truth, endpoint_id):
-    """Each job's wait, cut where the container that ran it was created, and where it could take jobs."""
+    """Each job's wait, cut where its container was created, could take jobs, and had loaded its weights."""
     containers, seconds = {container.id: container for container in truth.containers}, Counter()
+    loading_from = {}
     for job in (job for job in truth.jobs if job.endpoint_id == endpoint_id):
         container = containers[job.container_id]
         until_created, until_serving = (
@@ -68,7 +69,15 @@ def true_causes(truth, endpoint_id):
         )
         seconds["before_container"] += until_created
         seconds["boot"] += until_serving - until_created
-        seconds["boot" if job.start_kind == "resume" else "queue"] += job.delay_s - until_serving
+        # Jobs are taken in order, so the first one listed is the one that loads.
+        picked_up_at = job.submitted_at + job.delay_s
+        is_first = container.id not in loading_from
+        began_at = loading_from.setdefault(container.id, picked_up_at)
+        loaded_at = began_at + container.first_job_load_s
+        behind_loading_s = max(0, min(picked_up_at, loaded_at) - max(job.submitted_at, began_at))
+        seconds["first_job"] += container.first_job_load_s if is_first else behind_loading_s
+        rest_s = job.delay_s - until_serving - behind_loading_s
+        seconds["boot" if job.start_kind == "resume" else "queue"] += rest_s
     return seconds
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import statistics
 import subprocess
@@ -23,6 +24,7 @@ from pipelines.demo import run
 from pipelines.lake.catalog import tables
 from pipelines.lake.reader import query, read_tables
 from pipelines.lake.verify import verify
+from tests.benchmarks.collected_truth import true_causes
 from tests.s3_server import free_ports
 
 
@@ -86,8 +88,38 @@ def test_whatif_takes_an_endpoint_by_its_name(demo, coldstart):
     assert {row["endpoint_id"] for row in json.loads(answer.stdout)} == {chat}
 
 
+def test_each_collected_endpoint_has_its_true_requests_and_causes(demo):
+    rows = demo.rows(
+        "select endpoint_name, main_cause, endpoint_id, n_requests, n_provider_jobs, wait_p50_s "
+        "from gold.endpoint_summary where period = '7d' and evidence = 'requests' order by endpoint_name"
+    )
+    assert [row[:2] for row in rows] == [("assistant", "boot"), ("images", "first_job"), ("speech", "queue")]
+    for name, cause, endpoint_id, n_requests, n_provider_jobs, wait_p50_s in rows:
+        delays = [job.delay_s for job in demo.truth.jobs if job.endpoint_id == endpoint_id]
+        assert n_requests == n_provider_jobs == len(delays)
+        assert wait_p50_s == pytest.approx(statistics.median(delays), abs=0.002)
+        where = f"period = '7d' and endpoint_id = '{endpoint_id}'"
+        sql = f"select cause, seconds from gold.wait_causes where {where}"
+        found, true = dict(demo.rows(sql)), true_causes(demo.truth, endpoint_id)
+        # With few logs, the time before the container counts as boot.
+        found["boot"] += found["placement"] + found["image_pull"]
+        true["boot"] += true.pop("before_container")
+        for each in ("queue", "boot", "first_job"):
+            assert found[each] == pytest.approx(true[each], abs=0.02 * true.total()), (name, each)
+        assert any(name in line and cause in line for line in demo.result.stdout.splitlines())
+
+
+def test_the_command_that_it_prints_proves_the_fix(demo, coldstart, monkeypatch):
+    [line] = [line for line in demo.result.stdout.splitlines() if line.startswith("$ coldstart compare")]
+    monkeypatch.chdir(demo.folder)
+    found = json.loads(coldstart(*shlex.split(line)[2:], "--json").stdout)
+    verdicts = {row["measure"]: row["verdict"] for row in found["measures"]}
+    assert (verdicts["wait"], verdicts["cost"]) == ("faster", "slower")
+    assert "The median wait fell" in demo.result.stdout
+
+
 def test_every_job_has_its_true_kind_of_start(demo):
-    found = dict(demo.rows("select job_id, start_kind from silver.requests"))
+    found = dict(demo.rows("select job_id, start_kind from silver.requests where is_probe"))
     assert found == {job.id: job.start_kind for job in demo.probed}
     assert min(Counter(found.values())[kind] for kind in ("boot", "resume", "warm")) >= 5
 
@@ -102,7 +134,7 @@ def test_each_cells_count_and_median_are_the_true_ones(demo):
             ].append(job.delay_s)
     cells = demo.rows(
         "select gpu_pool, image, flashboot, n_boots, delay_p50_s from gold.coldstart_by_pool "
-        "where scope = 'pool' and n_boots > 0"
+        "where scope = 'pool' and n_boots > 0 and image in (select image from silver.requests where is_probe)"
     )
     assert len(cells) == len(delays) == 4 * 3 * 2
     for *cell, n_boots, median in cells:
@@ -119,7 +151,7 @@ def test_each_boots_phases_are_the_true_ones(demo):
     containers = {job.id: demo.containers.get(job.container_id) for job in demo.probed}
     phases = demo.rows(
         "select job_id, phase, seconds from silver.requests join silver.boot_phases using (boot_id) "
-        "where phase in ('weights_download', 'weights_load', 'compile', 'graph_capture')"
+        "where is_probe and phase in ('weights_download', 'weights_load', 'compile', 'graph_capture')"
     )
     assert len({job_id for job_id, _, _ in phases}) > 80
     for job_id, phase, seconds in phases:
@@ -130,7 +162,8 @@ def test_each_boots_phases_are_the_true_ones(demo):
 def test_the_bill_is_the_true_one_and_the_model_comes_near_it(demo):
     [(billed,)] = demo.rows("select sum(billed_usd) from silver.billing")
     assert billed == pytest.approx(demo.truth.bill_usd(), rel=0.001)
-    [(modelled,)] = demo.rows("select sum(billable_cost_usd) from gold.request_costs")
+    where = f"endpoint_id = '{demo.probed[0].endpoint_id}'"
+    [(modelled,)] = demo.rows(f"select sum(billable_cost_usd) from gold.request_costs where {where}")
     assert modelled == pytest.approx(demo.truth.bill_usd(demo.probed[0].endpoint_id), rel=0.1)
 
 
