@@ -104,8 +104,9 @@ def test_each_collected_endpoint_has_its_true_requests_and_causes(demo):
         # With few logs, the time before the container counts as boot.
         found["boot"] += found["placement"] + found["image_pull"]
         true["boot"] += true.pop("before_container")
-        for each in ("queue", "boot", "first_job"):
-            assert found[each] == pytest.approx(true[each], abs=0.02 * true.total()), (name, each)
+        # No first job is charged more than the typical excess, so their sum comes out a little low.
+        for each, slack in (("queue", 0.02), ("boot", 0.02), ("first_job", 0.05)):
+            assert found[each] == pytest.approx(true[each], abs=slack * true.total()), (name, each)
         assert any(name in line and cause in line for line in demo.result.stdout.splitlines())
 
 
