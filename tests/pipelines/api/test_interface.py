@@ -77,7 +77,7 @@ def test_python_and_the_commands_give_the_same_answers(manual, built, coldstart)
 def test_each_option_of_a_command_is_a_keyword(command, function):
     options = main.get_command(click.Context(main), command).params
     flags = {max(option.opts, key=len) for option in options if isinstance(option, click.Option)}
-    about_output = {"--lake", "--json", "--html", "--annotate", "--chart", "--set"}
+    about_output = {"--lake", "--json", "--html", "--annotate", "--all", "--chart", "--set"}
     keywords = {flag[2:].replace("-", "_") for flag in flags - about_output}
     assert keywords - inspect.signature(function).parameters.keys() == set()
 
