@@ -12,7 +12,7 @@ BOOT_ANATOMY = Table(
     key=("boot_id", "position"),
     subject=Subject.BOOTS,
     worst_first="seconds desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.boots"),
     columns=(
         *taken_from(BOOT_PHASES, "boot_id", "phase", "position", "seconds"),
         Column("share", NUMBER, "The phase's part of `observed_s`, from 0 to 1."),

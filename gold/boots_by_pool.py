@@ -13,7 +13,7 @@ BOOTS_BY_POOL = Table(
     key=names(*GROUP),
     subject=Subject.BOOTS,
     worst_first="container_to_ready_p50_s desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.starts"),
     columns=(
         *GROUP,
         Column("n_boots", INTEGER, "Starts that logs show, those of spare workers included."),

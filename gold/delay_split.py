@@ -14,7 +14,7 @@ DELAY_SPLIT = Table(
     key=(*names(*GROUP), "position"),
     subject=Subject.COLD_STARTS,
     worst_first="phase_p50_s desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.request_phases"),
     columns=(
         *GROUP,
         *taken_from(REQUEST_PHASES, "position", "phase"),

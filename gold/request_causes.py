@@ -18,7 +18,7 @@ REQUEST_CAUSES = Table(
     key=("request_id",),
     subject=Subject.ENDPOINTS,
     worst_first="has_waited_for_boot desc, boot_s desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.requests"),
     columns=(
         Column("request_id", TEXT, "The request."),
         *(Column(f"{cause}_s", NUMBER, f"Its time lost to {meaning}.") for cause, meaning in CAUSES.items()),

@@ -14,7 +14,7 @@ REQUEST_COSTS = Table(
     key=("request_id",),
     subject=Subject.COSTS,
     worst_first="billable_cost_usd desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.requests"),
     columns=(
         Column("request_id", TEXT, "The request."),
         *placement("endpoint_id", "usd_per_hour"),

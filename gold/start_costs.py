@@ -9,7 +9,7 @@ START_COSTS = Table(
     key=("start_id",),
     subject=Subject.COSTS,
     worst_first="billable_cost_usd desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.starts"),
     columns=(
         *taken_from(STARTS, "start_id", "endpoint_id", "began_at"),
         *taken_from(STARTS, "has_failed", "usd_per_hour"),

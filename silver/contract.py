@@ -122,6 +122,8 @@ class Sql:
 
     path: Path
     by_day: Mapping[str, str] = field(default_factory=dict)
+    # An input without whose rows the query has none, so that it need not be planned.
+    needs: str | None = None
 
     @cached_property
     def text(self) -> str:
@@ -135,9 +137,9 @@ class Sql:
 Step = Extract | Derive | Sql
 
 
-def sql_beside(module_file: str) -> Sql:
+def sql_beside(module_file: str, *, needs: str | None = None) -> Sql:
     """The query with the declaring module's name: `sql_beside(__file__)`."""
-    return Sql(Path(module_file).with_suffix(".sql"))
+    return Sql(Path(module_file).with_suffix(".sql"), needs=needs)
 
 
 def tables_named_in(sql: str) -> tuple[str, ...]:
@@ -209,6 +211,8 @@ class Table:
     subject: Subject | None = None
     # An SQL `order by` list that puts the telling rows first in a preview. The default is the newest first.
     worst_first: str = field(default="", repr=False)
+    # True for one that has rows even in an empty lake. A step whose other inputs are all empty is not run.
+    has_defaults: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         names = [column.name for column in self.stored_columns]
@@ -236,7 +240,7 @@ class Table:
         """The build adds `is_simulated` to every table, so that no step can forget it."""
         return (*self.columns, IS_SIMULATED)
 
-    @property
+    @cached_property
     def schema(self) -> pl.Schema:
         return pl.Schema({column.name: POLARS_TYPES[column.type] for column in self.columns})
 
@@ -254,4 +258,8 @@ class Table:
         """Rows as a typed frame. A column that a row leaves out is null."""
         if unknown := set().union(*rows) - set(self.schema):
             raise ValueError(f"{self.name} has no column {sorted(unknown)}")
-        return pl.from_dicts(list(rows), schema=self.schema) if rows else pl.DataFrame(schema=self.schema)
+        return pl.from_dicts(list(rows), schema=self.schema) if rows else self._empty.clone()
+
+    @cached_property
+    def _empty(self) -> pl.DataFrame:
+        return self.schema.to_frame()

@@ -12,7 +12,7 @@ from silver.contract import Table
 _SESSION = "set timezone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false"
 
 
-def connect(macro_files: Sequence[Path] = ()) -> duckdb.DuckDBPyConnection:
+def connect(macro_files: Sequence[Path] = (), *, has_one_thread: bool = False) -> duckdb.DuckDBPyConnection:
     # DuckDB makes this folder only when memory runs short. Its default is the working directory.
     spill = str(Path(tempfile.gettempdir(), f"coldstart-{uuid.uuid4().hex}"))
     connection = duckdb.connect(
@@ -20,6 +20,7 @@ def connect(macro_files: Sequence[Path] = ()) -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": spill,
+            **({"threads": 1} if has_one_thread else {}),
         }
     )
     connection.execute(f"{_SESSION}; create schema silver; create schema gold")

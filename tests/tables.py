@@ -8,7 +8,7 @@ from pathlib import Path
 from bronze.storage import LocalStorage
 from pipelines.lake import catalog
 from pipelines.lake.derive import Deriver
-from pipelines.lake.parquet import conform, file_key, scan, write_frame
+from pipelines.lake.parquet import conform, file_key, scan, write_empty, write_frame
 from silver import sql
 from silver.contract import Extract
 
@@ -22,7 +22,7 @@ def at(seconds):
 @cache
 def _shared_connection():
     """Connecting takes longer than most queries. Each build replaces the views that it reads."""
-    return sql.connect(catalog.macro_files())
+    return sql.connect(catalog.macro_files(), has_one_thread=True)
 
 
 def frames_of(names, given):
@@ -38,8 +38,11 @@ def frames_of(names, given):
                 return
             if name in given or isinstance(table.step, Extract):
                 key = file_key(table, "given")
-                frame = conform(table, table.frame(given.get(name, ())), is_simulated=False)
-                built[name] = {key: write_frame(storage, key, frame)}
+                if rows := given.get(name):
+                    frame = conform(table, table.frame(rows), is_simulated=False)
+                    built[name] = {key: write_frame(storage, key, frame)}
+                else:
+                    built[name] = {key: write_empty(storage, key, table)}
                 return
             for source in table.inputs:
                 ensure(source)

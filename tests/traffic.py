@@ -25,10 +25,10 @@ ENDPOINTS = {
 Traffic = namedtuple("Traffic", "lake file rows")
 
 
-def requests_of(name, dice):
+def requests_of(name, dice, times_as_busy=1):
     """Each row also says whether it started a worker, and for how long that worker then ran or idled."""
     endpoint, arrivals, now = ENDPOINTS[name], [], 0
-    while (now := now + dice.expovariate(endpoint.per_hour / 3600)) < 2 * WEEK_S - 3600:
+    while (now := now + dice.expovariate(times_as_busy * endpoint.per_hour / 3600)) < 2 * WEEK_S - 3600:
         arrivals += [now + dice.uniform(0, 15) * (endpoint.burst > 1) for _ in range(endpoint.burst)]
     last_jobs = {}
     for number, sent in enumerate(sorted(arrivals)):

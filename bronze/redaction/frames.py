@@ -16,6 +16,8 @@ _ENVIRONMENTS = ("env", "previous_env")
 
 
 def redact_frame(frame: Frame) -> Frame:
+    if isinstance(frame, pl.DataFrame) and frame.is_empty():
+        return frame
     return frame.with_columns(
         _redacted(name, pl.nth(position), kind)
         for position, (name, kind) in enumerate(frame.collect_schema().items())

@@ -22,6 +22,8 @@ BUILD_LOCK = "build"
 LOCK_WAIT_S = 3600
 # Less is read sooner than another process could start.
 LARGE_BYTES = 128 << 20
+# Fewer fit in one row group, which DuckDB gives to one thread anyway.
+SMALL_ROWS = 100_000
 
 # Told the stage ("reading", counted in bytes, then "tables"), how much is done and of how much.
 Progress = Callable[[str, int, int], None]
@@ -65,7 +67,8 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
             settings = manifest.settings if manifest and first_segment else settings_at(lake, length)
             pieces = plan_pieces(lake, length, first_segment, settings)
             extracted = _extract_all(lake, pieces, first_segment, manifest, crew, progress)
-            deriver = Deriver(lake.storage, is_simulated, manifest, crew, checker)
+            is_small = sum(sum(files.values()) for files in extracted.tables.values()) < SMALL_ROWS
+            deriver = Deriver(lake.storage, is_simulated, manifest, crew, checker, is_small)
             tables = _derive_all(deriver, extracted.tables, progress)
         manifest = Manifest(
             tables=tables,

@@ -68,8 +68,8 @@ def step_files(step: Step) -> frozenset[Path]:
 @cache
 def step_version(step: Step) -> str:
     """Changes with any code that could change the step's rows, so nobody has to remember to bump it."""
-    schemas = [(table.name, table.key, table.schema) for table in steps()[step]]
-    options = {name: getattr(step, name, None) for name in ("kinds", "inputs", "by", "by_day")}
+    schemas = [(table.name, table.key, table.schema, table.has_defaults) for table in steps()[step]]
+    options = {name: getattr(step, name, None) for name in ("kinds", "inputs", "by", "by_day", "needs")}
     return digest([repr(schemas), repr(options), _library_versions(), _files_digest(step_files(step))])
 
 

@@ -23,7 +23,16 @@ from pipelines.lake.changes import Changes
 from pipelines.lake.checksums import Checker
 from pipelines.lake.crew import Crew
 from pipelines.lake.manifest import Files, Manifest, with_rows
-from pipelines.lake.parquet import conform, content_digest, count_rows, file_key, reuse, scan, write_frame
+from pipelines.lake.parquet import (
+    conform,
+    content_digest,
+    count_rows,
+    file_key,
+    reuse,
+    scan,
+    write_empty,
+    write_frame,
+)
 from silver import sql
 from silver.contract import Derive, Frames, LazyFrames, Sql, Table
 
@@ -43,6 +52,8 @@ class Deriver:
     previous: Manifest | None
     crew: Crew = field(default_factory=lambda: Crew(1))
     checker: Checker | None = None
+    # On a small lake, DuckDB's threads cost more than they save.
+    is_small: bool = False
     # Of the content of each table that has been run.
     digests: dict[str, str] = field(default_factory=dict, init=False)
     _attached: set[str] = field(default_factory=set, init=False)
@@ -50,7 +61,7 @@ class Deriver:
 
     @cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
-        return sql.connect(catalog.macro_files())
+        return sql.connect(catalog.macro_files(), has_one_thread=self.is_small)
 
     def run(self, step: Derive | Sql, built: Mapping[str, Files]) -> dict[str, Files]:
         """The files of the step's tables, written unless they exist."""
@@ -70,6 +81,8 @@ class Deriver:
             self.checker.require([*last, *(key for files in inputs.values() for key in files)])
         if reuse(self.storage, keys.values()):
             n_rows = {name: count_rows(self.storage, key) for name, key in keys.items()}
+        elif has_no_rows(step, inputs):
+            n_rows = {table.name: write_empty(self.storage, keys[table.name], table) for table in tables}
         elif isinstance(step, Sql):
             [(name, key)] = keys.items()
             n_rows = {
@@ -141,6 +154,14 @@ class Deriver:
             frame, order = pl.concat(parts.pop(table.name)), table.key or step.by
             frames[table.name] = frame.sort(order, nulls_last=True, maintain_order=True) if order else frame
         return frames
+
+
+def has_no_rows(step: Derive | Sql, inputs: Mapping[str, Files]) -> bool:
+    """Known without running the step. On little data, planning a query is nearly all of its cost."""
+    if any(table.has_defaults for table in catalog.steps()[step]):
+        return False
+    needed = [step.needs] if isinstance(step, Sql) and step.needs else step.inputs
+    return all(catalog.tables()[name].has_defaults or not any(inputs[name].values()) for name in needed)
 
 
 def _in_batches(step: Derive, inputs: LazyFrames, by: str, crew: Crew) -> Iterator[Frames]:

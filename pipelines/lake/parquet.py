@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterable
+from functools import cache
 
 import polars as pl
 
@@ -19,19 +20,37 @@ def file_key(table: Table, name: str) -> str:
 
 
 def conform(table: Table, frame: pl.DataFrame | None, *, is_simulated: bool) -> pl.DataFrame:
-    typed = (table.frame() if frame is None else frame).select(table.schema.names()).cast(table.schema)
+    typed = table.frame() if frame is None else frame.select(table.schema.names()).cast(table.schema)
     return typed.with_columns(is_simulated=pl.lit(is_simulated))
 
 
 def write_frame(storage: Storage, key: str, frame: pl.DataFrame) -> int:
     if not storage.exists(key):
-        # Through memory, because Polars reports a full disk as a fault in the file's format.
-        content = io.BytesIO()
-        frame.write_parquet(content)
-        with storage.staged() as path:
-            path.write_bytes(content.getbuffer())
-            storage.put(key, path)
+        _put(storage, key, _encoded(frame))
     return frame.height
+
+
+def write_empty(storage: Storage, key: str, table: Table) -> int:
+    _put(storage, key, _encoded_empty(table))
+    return 0
+
+
+def _encoded(frame: pl.DataFrame) -> memoryview:
+    # Through memory, because Polars reports a full disk as a fault in the file's format.
+    content = io.BytesIO()
+    frame.write_parquet(content)
+    return content.getbuffer()
+
+
+@cache
+def _encoded_empty(table: Table) -> bytes:
+    return bytes(_encoded(conform(table, None, is_simulated=False)))
+
+
+def _put(storage: Storage, key: str, content: bytes | memoryview) -> None:
+    with storage.staged() as path:
+        path.write_bytes(content)
+        storage.put(key, path)
 
 
 def scan(storage: Storage, keys: Iterable[str]) -> pl.LazyFrame:

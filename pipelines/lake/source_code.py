@@ -1,8 +1,8 @@
 """Finds the project's source files that a module imports, directly or not."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -27,15 +27,15 @@ def _direct_imports(path: Path) -> frozenset[Path]:
     modules = set()
     for package, names, module in _IMPORT.findall(path.read_text(encoding="utf-8")):
         modules |= {package or module, *(f"{package}.{name}" for name in re.findall(r"\w+", names))}
-    packages = {folder / "__init__.py" for folder in path.parents if ROOT in folder.parents}
-    candidates = (*packages, *(file for module in modules for file in _candidates(module)))
-    return frozenset(file for file in candidates if file in own_files())
+    folders = path.relative_to(ROOT).parts[:-1] if path.is_relative_to(ROOT) else ()
+    modules.update(accumulate(folders, "{}.{}".format))
+    return frozenset(_own_modules()[module] for module in modules & _own_modules().keys())
 
 
-def _candidates(module: str) -> Iterator[Path]:
-    stem = ROOT / module.replace(".", "/")
-    yield stem.with_suffix(".py")
-    yield stem / "__init__.py"
+@cache
+def _own_modules() -> dict[str, Path]:
+    names = {".".join(path.parts[len(ROOT.parts) :]): path for path in own_files() if path.suffix == ".py"}
+    return {name.removesuffix(".py").removesuffix(".__init__"): path for name, path in names.items()}
 
 
 @cache

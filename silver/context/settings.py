@@ -80,6 +80,7 @@ THRESHOLDS = Table(
     grain="lake",
     key=(),
     step=_IN_FORCE,
+    has_defaults=True,
     columns=(
         Column("cold_s", NUMBER, "A longer delay is a boot or a queue; a shorter one is fast."),
         Column("warm_s", NUMBER, "The longest delay of a warm worker."),

@@ -18,6 +18,7 @@ PROVIDER_TERMS = Table(
     grain="provider whose pools and billing rules are known",
     key=("provider",),
     step=Derive((), provider_terms),
+    has_defaults=True,
     columns=(
         Column("provider", TEXT, "The provider. Any other's rows get no pool and no billable time."),
         Column("is_default", BOOLEAN, "True for the one that is polled, and is taken where none is named."),

@@ -5,7 +5,7 @@ REQUEST_PHASES = Table(
     grain="request that waited for a boot, and part of its delay",
     key=("request_id", "position"),
     subject=Subject.COLD_STARTS,
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.requests"),
     columns=(
         Column("request_id", TEXT, "The request."),
         Column("position", INTEGER, "The part's place in a wait."),

@@ -24,7 +24,7 @@ REQUESTS = Table(
     key=("request_id",),
     subject=Subject.ENDPOINTS,
     worst_first="delay_s desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.sent_requests"),
     columns=(
         *_SENT,
         *WAIT,

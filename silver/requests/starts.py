@@ -100,7 +100,7 @@ STARTS = Table(
     grain="start that a log shows, with its cell, price and outcome",
     key=("start_id",),
     subject=Subject.BOOTS,
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs=PLACED_STARTS.name),
     columns=(
         *(
             column.described(_HAS_FAILED) if column.name == "has_failed" else column

@@ -14,7 +14,7 @@ REQUEST_WAITS = Table(
     name="silver.request_waits",
     grain="request that ran and has a delay",
     key=("request_id",),
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="silver.sent_requests"),
     columns=(
         Column("request_id", TEXT, "The request."),
         Column("served_by_start_id", TEXT, "The start whose container ran it, where logs show it."),

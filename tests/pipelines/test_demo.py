@@ -21,9 +21,11 @@ from bronze.lake import Lake
 from dashboards.section import sections
 from pipelines.cli import main
 from pipelines.demo import run
-from pipelines.lake.catalog import tables
+from pipelines.lake.catalog import macro_files, tables
+from pipelines.lake.manifest import read_manifest
 from pipelines.lake.reader import query, read_tables
 from pipelines.lake.verify import verify
+from silver import sql
 from tests.benchmarks.collected_truth import true_causes
 from tests.s3_server import free_ports
 
@@ -66,6 +68,18 @@ def test_it_prints_the_headline_and_the_page_and_marks_all_as_simulated(demo):
     assert "SIMULATED" in page.read_text()
     assert not (demo.folder / "real-lake").exists()
     assert all(frame["is_simulated"].all() for frame in read_tables(demo.lake, tables()).values())
+
+
+def test_a_query_gives_no_rows_without_the_input_that_it_needs(demo):
+    manifest, connection = read_manifest(demo.lake.storage), sql.connect(macro_files(), has_one_thread=True)
+    needy = [table for table in tables().values() if getattr(table.step, "needs", None)]
+    assert needy
+    for table in needy:
+        for name in table.inputs:
+            sql.attach(connection, name, demo.lake.storage.local_paths(manifest.tables[name]))
+        connection.execute(f"create or replace table no_rows as from {table.step.needs} limit 0")
+        connection.execute(f"create or replace view {table.step.needs} as from no_rows")
+        assert connection.sql(table.step.text).fetchall() == [], table.name
 
 
 def test_its_lake_is_whole_and_only_the_slow_release_is_flagged(demo):

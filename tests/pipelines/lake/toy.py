@@ -28,7 +28,7 @@ class Toy:
                 Derive(("silver.words",), self.count, by="word"),
                 (word, n),
             ),
-            Table("gold.total", "lake", (), Sql(folder / "total.sql"), (n,)),
+            Table("gold.total", "lake", (), Sql(folder / "total.sql"), (n,), has_defaults=True),
         ]
 
     def read(self, files):

@@ -1,0 +1,11 @@
+"""A step that the build skips for want of input would have given no rows."""
+
+from pipelines.lake import catalog, derive
+from pipelines.lake.build import build
+
+
+def test_only_tables_with_defaults_have_rows_when_every_step_is_run_on_an_empty_lake(lake, monkeypatch):
+    monkeypatch.setattr(derive, "has_no_rows", lambda step, inputs: False)
+    manifest = build(lake)
+    with_defaults = {name for name, table in catalog.tables().items() if table.has_defaults}
+    assert {name for name in catalog.tables() if manifest.n_rows(name)} == with_defaults
