@@ -14,6 +14,7 @@ from bronze.runpod.transport import Json
 from gold.trials.judging import NOT_APPLIED
 from pipelines.lake.reader import Snapshot, read_consistently
 from pipelines.toml_file import suggestion
+from silver.fleet.endpoint_names import endpoint_id_of
 
 # Enough to tell the card that it usually gets.
 LATEST_STARTS = 50
@@ -54,14 +55,10 @@ def endpoint_in_lake(lake: Lake, which: str) -> Json | None:
 
 def _named(endpoints: list[Json], which: str, place: str) -> Json | None:
     names = {endpoint["id"]: unmarked(endpoint.get("name") or endpoint["id"]) for endpoint in endpoints}
-    ids = [which] if which in names else [id_ for id_, name in names.items() if name == which]
-    if len(ids) > 1:
-        raise MisuseError(
-            f"{len(ids)} endpoints are called '{which}': give one of their ids, {', '.join(ids)}"
-        )
-    if endpoints and not ids:
+    endpoint_id = endpoint_id_of(which, names)
+    if endpoints and endpoint_id not in names:
         raise MisuseError(f"{place} has no endpoint '{which}'; {suggestion(which, names.values())}")
-    return next((endpoint for endpoint in endpoints if endpoint["id"] in ids), None)
+    return next((endpoint for endpoint in endpoints if endpoint["id"] == endpoint_id), None)
 
 
 def _as_in_api(config: Json) -> Json:

@@ -113,12 +113,18 @@ def command(
         say_all(notes)
         opened = Lake.at(location := new_rehearsal_folder(campaign.name))
         outcome = rehearse_trial(campaign, endpoint, opened, say_progress)
-        build(opened)
         say(f"SIMULATED: these are the emulator's timings and traffic, not yours. Its lake is {location}.")
     else:
         with real_account(settings) as account:
             (say if yes else confirm)("\n".join([notes[0], priced(campaign, settings).summary, *notes[1:]]))
             outcome = run_campaign(campaign, opened, account, on_progress=say_progress)
+    if not outcome.n_finished:
+        raise MisuseError(
+            "the budget cannot cover one probe's worst case: raise --budget-usd, or lower --wait-s"
+        )
+    if rehearse:
+        build(opened)
+    else:
         build_aloud(opened, settings)
     _report(opened, campaign, outcome, can_go_on=not rehearse)
 
@@ -161,10 +167,6 @@ def _report(lake: "Lake", campaign: "Campaign", outcome: "Outcome", *, can_go_on
     from pipelines.campaign.summaries import describe_spend
     from pipelines.cli.verdicts import print_verdicts
 
-    if not outcome.n_finished:
-        raise MisuseError(
-            "the budget cannot cover one probe's worst case: raise --budget-usd, or lower --wait-s"
-        )
     print_verdicts(lake, campaign.name)
     ending = f"Trial {campaign.name} took {outcome.n_finished} starts. {describe_spend(outcome.spent_usd)}"
     ending += "\nThe endpoint " + (

@@ -11,6 +11,7 @@ def test_the_template_is_planned_and_rehearsed_as_it_is_with_no_key(coldstart, t
     assert "20 probes to run" in plan and "list prices of 2 November 2026" in plan
     result = coldstart("campaign", "run", "campaign.toml", "--rehearse")
     assert "delay_p50_s" in result.stdout and "20 of 20 probes finished" in result.stdout
+    assert "eager against plain, on A40" in result.stdout.replace("NVIDIA ", "")
     assert "simulated" in result.stdout and not (tmp_path / "lake").exists()
     location = tmp_path / "rehearsals" / "first-campaign-1"
     boots = query(
