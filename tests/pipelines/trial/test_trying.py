@@ -120,8 +120,8 @@ def test_nothing_is_spent_on_a_plan_without_a_yes_or_past_the_budget(coldstart, 
         declined = coldstart(*command, 0.5, input="n\n", exit_code=1).stderr
         assert "nothing was spent" in declined and "before any verdict: allow about $" in declined
         assert "add --yes" in coldstart(*command, 3, input="", exit_code=2).stderr
-        assert "raise --budget-usd" in coldstart(*command, 0.05, "--yes", exit_code=2).stderr
         assert "did you mean 'chat'" in coldstart("try", "caht", "--budget-usd", 3, exit_code=2).stderr
+        assert "raise --budget-usd" in coldstart(*command, 0.05, "--yes", exit_code=2).stderr
     assert {call.method for call in rig.truth.calls} == {"GET"} and OWNERS_SECRET not in printed
     (tmp_path / "c.toml").write_text(printed)
     plan = load_campaign(tmp_path / "c.toml")
