@@ -13,6 +13,7 @@ from pipelines.campaign.verdict_text import describe_verdict
 from pipelines.emulator import DOWNLOADING_IMAGE
 from pipelines.lake.build import build
 from pipelines.lake.reader import query
+from pipelines.trial.plan import numbered
 from tests.gold.trials.given import TRUE_CACHE_SAVING_S
 from tests.pipelines.campaign.rig import OWNERS_SECRET, all_landed_text, campaign, rigged
 
@@ -47,7 +48,7 @@ def flowed(text):
     return " ".join(text.split())
 
 
-def test_the_first_advice_is_confirmed_on_a_copy_and_advice_follows_each_verdict(coldstart, rig):
+def test_advice_is_confirmed_on_a_copy_then_withdrawn_and_a_ladder_judges_a_timeout(coldstart, rig):
     with production(rig, network_volume="v1") as chat:
         rig.emulator.add_traffic(chat, at_s=range(0, 7200, 1800))
         with rig.account() as account:
@@ -83,9 +84,20 @@ def test_the_first_advice_is_confirmed_on_a_copy_and_advice_follows_each_verdict
     again = {"images": [DOWNLOADING_IMAGE], "env": {}, "cold_starts_per_cell": 20, "stop_when_clear": True}
     again |= {"endpoint": {"copy_of": chat}, "variants": {"plain": {}, "broken": broken}}
     assert rig.run(campaign(**again)).n_finished <= 4
+    # A build is the dear part, so an ordinary campaign with an idle timeout shares this one.
+    variants = {"plain": {}, "patient": {"idle_timeout_s": 60}}
+    ladder = {"gaps_s": [30], "repeats": 4}
+    rig.run(campaign(name="idle", variants=variants, idle_ladder=ladder, cold_starts_per_cell=0))
     build(rig.lake)
     assert rows(rig.lake, "gold.trials", "campaign = 'trial'")[0]["verdict"] == "failed"
     assert rows(rig.lake, "gold.advice", "list_contains(changes, 'compile_cache')") == []
+
+    [trial] = rows(rig.lake, "gold.trials", "campaign = 'idle'")
+    # Only the patient worker is still up. Even FlashBoot takes half a second.
+    assert (trial["verdict"], trial["measure"]) == ("faster", "wait_after_gap")
+    assert trial["variant_p50_s"] < 0.5 < trial["baseline_p50_s"]
+    assert "Set the idle timeout to 60 s" in describe_verdict(trial)
+    assert rows(rig.lake, "silver.requests", "variant = 'patient' and cold_method = 'idled'") == []
 
 
 def test_a_rehearsal_needs_no_key_and_reports_eager_modes_slower_tokens(coldstart, tmp_path):
@@ -128,16 +140,17 @@ def test_nothing_is_spent_on_a_plan_without_a_yes_or_past_the_budget(coldstart, 
     assert (plan.endpoint.copy_of, plan.variants["eager"].env) == (chat, {"ENFORCE_EAGER": "true"})
 
 
-def test_a_variant_with_a_longer_idle_timeout_is_judged_by_the_waits_after_a_ladders_gaps(rig):
-    variants = {"plain": {}, "patient": {"idle_timeout_s": 60}}
-    ladder = {"gaps_s": [30], "repeats": 4}
-    plan = campaign(variants=variants, idle_ladder=ladder, cold_starts_per_cell=0, budget_usd=5)
-    rig.run(plan)
+def test_a_trial_that_stopped_at_its_budget_goes_on_under_its_name(rig):
+    def trial(budget_usd, value="1"):
+        variants = {"plain": {}, "new": {"env": {"OTHER": value}}}
+        plan = campaign(
+            variants=variants, stop_when_clear=True, cold_starts_per_cell=2, budget_usd=budget_usd
+        )
+        return numbered(plan, rig.lake)
+
+    first = rig.run(trial(0.44))
+    assert first.is_out_of_budget and 0 < first.n_finished < 4
+    assert (trial(2).name, trial(2, "another").name) == ("trial-1", "trial-2")
+    assert rig.run(trial(2)).n_run == 4 - first.n_finished
+    assert trial(2).name == "trial-2"
     rig.assert_left_as_found()
-    build(rig.lake)
-    [trial] = rows(rig.lake, "gold.trials")
-    # Only the patient worker is still up. Even FlashBoot takes half a second.
-    assert (trial["verdict"], trial["measure"]) == ("faster", "wait_after_gap")
-    assert trial["variant_p50_s"] < 0.5 < trial["baseline_p50_s"]
-    assert "Set the idle timeout to 60 s" in describe_verdict(trial)
-    assert rows(rig.lake, "silver.requests", "variant = 'patient' and cold_method = 'idled'") == []
