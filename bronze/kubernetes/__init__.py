@@ -1,0 +1,1 @@
+"""A read-only client for Kubernetes: pods, events, nodes and container logs."""

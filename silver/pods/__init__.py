@@ -1,0 +1,1 @@
+"""Kubernetes pods: their objects and events, read into pods and their starts."""
