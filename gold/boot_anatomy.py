@@ -3,6 +3,7 @@ from gold.lineage import behind, same
 from gold.promises import rates_are_within_0_and_1
 from silver.contract import NUMBER, SOURCE_COLUMNS, TEXT, Check, Column, Subject, Table, sql_beside
 from silver.logs.tables import BOOT_PHASES, BOOTS
+from silver.pods.columns import SPLIT
 
 NAME = "gold.boot_anatomy"
 
@@ -21,6 +22,7 @@ BOOT_ANATOMY = Table(
         *placement("engine", "engine_version", "model", "weights", "flashboot", "provider"),
         Column("host_state", TEXT, "The host's state, as the request that waited for the boot met it."),
         *taken_from(BOOTS, "compile_cache_state", "is_eager", "weights_gib", "failure_kind"),
+        *SPLIT,
         *SOURCE_COLUMNS,
     ),
     checks=(

@@ -3,6 +3,7 @@ from gold.lineage import IN_CELL, behind, same
 from gold.promises import rates_are_within_0_and_1
 from silver.contract import INTEGER, NUMBER, Column, Subject, Table, sql_beside
 from silver.logs.steps import PHASES
+from silver.pods.columns import PARTS
 
 NAME = "gold.boots_by_pool"
 GROUP = (*CELL, *placement("data_center"))
@@ -29,6 +30,9 @@ BOOTS_BY_POOL = Table(
         Column("n_start_to_ready", INTEGER, "Boots timed from the engine's start until ready."),
         *median_with_interval("start_to_ready", "those times"),
         *(Column(f"{phase}_p50_s", NUMBER, f"Their median time in `{phase}`.") for phase in PHASES),
+        Column("n_created_to_ready", INTEGER, "Kubernetes pods timed from their creation until ready."),
+        *median_with_interval("created_to_ready", "those times"),
+        *(Column(f"{part[:-2]}_p50_s", NUMBER, f"Their median `{part}` in silver.pods.") for part in PARTS),
         Column("billable_cost_usd_p50", NUMBER, "The median modelled cost of a start, until it could serve."),
         Column("first_job_excess_s", NUMBER, "What loading in the first job adds, where that is clear."),
         Column(

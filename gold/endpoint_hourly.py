@@ -41,7 +41,8 @@ ENDPOINT_HOURLY = Table(
             "`requests`: every job is known. `jobs`: so too, but starts are by the provider's timer. "
             "`metrics`: starts and the provider's totals, with idle time estimated. `uneven`: no figure, as "
             "the metrics belie that estimate. `unlogged_failures`: no figure, as a worker was unhealthy and "
-            "no start was logged. `starts`: no job is known to have run.",
+            "no start was logged. `starts`: no job is known to have run. `pods`: the time that pods "
+            "held their GPUs.",
         ),
         Column("billable_per_job_usd", NUMBER, "The modelled cost, shared evenly among `n_jobs`."),
         Column("billing_gap_usd", NUMBER, "Billed less modelled: what the model does not explain."),

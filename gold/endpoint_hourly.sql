@@ -28,6 +28,8 @@ spans as (
     from silver.billable_time
     where start_id is not null
     union all
+    select 'held', provider, endpoint_id, usd_per_hour, billable_from, held_s from silver.billable_time
+    union all
     -- Where a start is of unknown length, its worker's jobs still show when it ran or stood by.
     select 'serving', provider, endpoint_id, usd_per_hour, serving_from, serving_s
     from silver.billable_time
@@ -53,6 +55,8 @@ paid as (
         how_many(part = 'request') > 0 as has_request_time,
         exact_sum(if(part = 'start', seconds, 0)) as starting_s,
         exact_sum(if(part = 'serving', seconds, 0)) as serving_s,
+        exact_sum(if(part = 'held', seconds, 0)) as held_s,
+        whole_sum(if(part = 'held', priced(seconds, usd_per_hour), 0)) as held_usd,
         round(rate_where_known(seconds * usd_per_hour, seconds), 6) as usd_per_hour
     from (
         select *, seconds_between(greatest(billable_from, hour), least(billable_to, plus_seconds(hour, 3600))) as seconds
@@ -106,6 +110,7 @@ hours as (
         logged.* exclude (provider, endpoint_id, hour),
         paid.* exclude (provider, endpoint_id, hour, usd_per_hour),
         seconds_between(hour, bill_read_at) >= terms.bill_settles_after_s as is_bill_settled,
+        terms.runs_pods,
         coalesce(paid.usd_per_hour, listed_usd_per_hour) as usd_per_hour,
         coalesce(set_idle_timeout_s, thresholds.idle_timeout_s) as idle_timeout_s,
         thresholds.warm_s,
@@ -131,6 +136,7 @@ counted as (
         end as jobs_basis,
         if(jobs_basis = 'requests', n_known_requests, n_provider_jobs) as n_jobs,
         case
+            when runs_pods then if(held_s > 0, 'pods', null)
             when are_jobs_known and coalesce(are_costs_known, true) and jobs_basis is distinct from 'counters'
                 then 'requests'
             when are_jobs_known and are_jobs_timed and cold_start_total_s is not null then 'jobs'
@@ -181,14 +187,16 @@ modelled as (
             else best_basis
         end as billable_basis,
         case
+            when billable_basis = 'pods' then held_s
             when billable_basis = 'requests' then coalesce(by_requests_s, 0)
             -- A start that no request waited for idles until its timeout.
             when billable_basis = 'jobs'
                 then round(starts_s + serving_s + idle_timeout_s * greatest(0, n_starts - n_known_boots), 6)
             when billable_basis in ('metrics', 'starts') then round(estimate_s, 6)
         end as billable_s,
-        round(if(billable_basis = 'requests', by_requests_usd, priced(billable_s, usd_per_hour)), 9)
-            as billable_cost_usd
+        round(case billable_basis
+            when 'requests' then by_requests_usd when 'pods' then held_usd else priced(billable_s, usd_per_hour)
+        end, 9) as billable_cost_usd
     from tested
 )
 

@@ -39,7 +39,8 @@ polls as (
 -- The time of an import is no observation of an endpoint.
 lake as (
     select greatest(
-        (select max(last_at) from requests), (select max(last_at) from polls), (select max(began_at) from silver.starts)
+        (select max(last_at) from requests), (select max(last_at) from polls),
+        (select max(greatest(began_at, held_until)) from silver.starts)
     ) as ended_at
 ),
 

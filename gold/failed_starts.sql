@@ -18,6 +18,7 @@ select
     starts.start_id, starts.provider, starts.endpoint_id, starts.worker_id, starts.image, starts.began_at,
     starts.is_crash_loop, starts.is_first_of_loop,
     coalesce(
+        containers.failure_cause,
         boots.failure_cause,
         boots.failure_kind,
         case when starts.is_crash_loop then 'crash_loop' when starts.has_hung then 'never_ready' else 'container_error' end

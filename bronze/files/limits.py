@@ -1,5 +1,7 @@
 """Limits on what a file may hold, each well above real use, and the error for a file that cannot be read."""
 
+from collections.abc import Iterable
+
 from bronze.errors import ColdstartError
 
 MIB = 1 << 20
@@ -29,3 +31,15 @@ class UnreadableFileError(ColdstartError):
 
 class NotTextError(UnreadableFileError):
     """The file is an image, a program or other binary data."""
+
+
+def whole_text(name: str, chunks: Iterable[bytes]) -> str:
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > MAX_TABLE_BYTES:
+            size = MAX_TABLE_BYTES // MIB
+            raise UnreadableFileError(
+                name, f"it is over {size} MiB: split it, or if it is a log give --kind log"
+            )
+    return content.decode()

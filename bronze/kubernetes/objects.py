@@ -25,7 +25,9 @@ def field(value: Any, *path: str) -> Any:
 
 
 def gpu_count(container: Json) -> int:
-    asked = (field(container, "resources", "requests") or {}) | (field(container, "resources", "limits") or {})
+    asked = (field(container, "resources", "requests") or {}) | (
+        field(container, "resources", "limits") or {}
+    )
     return sum(int(n) for name, n in asked.items() if GPU_RESOURCE.match(name) and str(n).isdecimal())
 
 

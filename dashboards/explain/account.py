@@ -363,7 +363,7 @@ def _warnings(boot: Boot) -> Iterator[tuple[str, str]]:
 def _notes(boot: Boot) -> Iterator[tuple[str, str]]:
     if boot["is_start_missing"]:
         yield "start", "The log begins after the boot did, so the time to ready is unknown."
-    if boot["observed_s"] is None:
+    if boot["observed_s"] is None and boot.events:
         yield (
             "clock",
             "The log has no times, so only printed durations are shown. `docker logs -t` adds times.",

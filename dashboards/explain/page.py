@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from dashboards.explain.account import FAILURE, Account
 from dashboards.explain.summary import Summary
 from dashboards.theme import PHASE_COLOURS, VERMILION
-from silver.logs.steps import PHASES
 
 
 def page_of(accounts: Sequence[Account], headings: Sequence[str] = (), summary: Summary | None = None) -> str:
@@ -20,7 +19,7 @@ def page_of(accounts: Sequence[Account], headings: Sequence[str] = (), summary: 
     )
     shown = {row.phase for account in accounts for row in account.phases}
     shown |= {note.phase for account in accounts for note in account.annotations}
-    phases = [phase for phase in (*PHASES, FAILURE) if phase in shown]
+    phases = [phase for phase in (*PHASE_COLOURS, FAILURE) if phase in shown]
     colours = PHASE_COLOURS | {FAILURE: VERMILION}
     headings = headings or [f"Boot {n} of {len(accounts)}" for n in range(1, len(accounts) + 1)]
     return environment.get_template("page.html").render(

@@ -10,7 +10,7 @@ from bronze.objects import DamagedObjectError
 from bronze.observation import Kind, Landed, Observation
 from silver.imports.reading import LAYOUTS
 
-IMPORTED_KINDS = (Kind.LOG, *LAYOUTS)
+IMPORTED_KINDS = (Kind.LOG, Kind.KUBERNETES_OBJECTS, *LAYOUTS)
 
 
 class History:

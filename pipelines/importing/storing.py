@@ -10,9 +10,8 @@ from enum import StrEnum
 from polars.exceptions import PanicException
 
 from bronze.errors import ColdstartError
-from bronze.files import limits
 from bronze.files.decoding import peek
-from bronze.files.limits import NotTextError, UnreadableFileError
+from bronze.files.limits import NotTextError, UnreadableFileError, whole_text
 from bronze.files.opening import Member, open_texts
 from bronze.lake import Lake
 from bronze.ledger import MixedDataError
@@ -30,6 +29,8 @@ from silver.imports.kinds import HEAD_BYTES, DamagedJsonError, UnknownKindError,
 from silver.imports.options import ReadOptions, UnclearTableError
 from silver.imports.privacy import without_private_text
 from silver.imports.reading import read_text, says_simulated
+from silver.pods.documents import UnreadableObjectsError, is_from_kubectl, read_objects
+from silver.pods.objects import checked, records_in
 
 _SIMULATED = Search((), once=[SIMULATED_MARK])
 
@@ -90,7 +91,7 @@ class Storer:
             return Outcome(name, Verdict.SKIPPED, str(error))
         except UnclearTableError as error:
             return Outcome(name, Verdict.REFUSED, f"line {error.line}: {error}")
-        except (DamagedJsonError, MixedDataError) as error:
+        except (DamagedJsonError, MixedDataError, UnreadableObjectsError) as error:
             return Outcome(name, Verdict.REFUSED, str(error))
         except (OSError, MemoryError, ColdstartError):
             raise  # The machine's trouble or the lake's, which the next file would meet too.
@@ -109,6 +110,9 @@ class Storer:
         start, chunks = peek(chunks, HEAD_BYTES)
         head, kind = start.decode(errors="ignore"), self.instructions.kind
         options = ReadOptions.from_landed(self.instructions.options)
+        if kind is None and is_from_kubectl(head):
+            with self._one_table:
+                return self._store_objects(name, whole_text(name, chunks))
         if start and (kind is Kind.LOG or (kind is None and is_log(head, name, options))):
             stored = self._put(Kind.LOG, name, self._watched(chunks))
             landed = self.lake.read(stored)
@@ -118,10 +122,29 @@ class Storer:
             notes = [NOT_FOR_LOGS] if self.instructions.drop else []
             return Outcome(name, Verdict.TAKEN, "", succeeding(stored, earlier), earlier, notes=notes)
         with self._one_table:
-            text = _whole(name, chunks)
+            text = whole_text(name, chunks)
             return self._store_table(
                 name, kind if kind and text else table_kind(text, options), text, options
             )
+
+    def _store_objects(self, name: str, text: str) -> Outcome:
+        objects = read_objects(text)
+        if not objects.items:
+            raise UnknownKindError("; ".join(["it lists no pod, event or node", *objects.notes]))
+        content = objects.to_lines()
+        checked(records_in(content.splitlines(), name))
+        self._admit(SIMULATED_MARK in text)
+        stored = self._put(Kind.KUBERNETES_OBJECTS, name, content)
+        earlier = self.history.earlier(self.lake.read(stored))
+        return Outcome(
+            name,
+            Verdict.TAKEN,
+            "",
+            succeeding(stored, earlier),
+            earlier,
+            len(objects.items),
+            notes=objects.notes,
+        )
 
     def _store_table(self, name: str, kind: Kind, text: str, options: ReadOptions) -> Outcome:
         """It is read as a build will read it, and stored only if that works."""
@@ -186,18 +209,6 @@ class Storer:
             raise MixedDataError(
                 f"it is {offered}, and this lake holds {held} data: name another with --lake"
             )
-
-
-def _whole(name: str, chunks: Iterable[bytes]) -> str:
-    content = bytearray()
-    for chunk in chunks:
-        content += chunk
-        if len(content) > limits.MAX_TABLE_BYTES:
-            size = limits.MAX_TABLE_BYTES // limits.MIB
-            raise UnreadableFileError(
-                name, f"it is over {size} MiB: split it, or if it is a log give --kind log"
-            )
-    return content.decode()
 
 
 def _printable(name: str) -> str:

@@ -34,5 +34,6 @@ BILLABLE_TIME = Table(
         ),
         Column("busy_s", NUMBER, "The part of a request's in which its job ran."),
         Column("spare_idle_s", NUMBER, "For a start that no request waited for, the idle time after it."),
+        Column("held_s", NUMBER, "For a pod's start, all the time that it held its GPU, in service too."),
     ),
 )

@@ -41,7 +41,7 @@ among_neighbours as (
 requests as (
     select
         request_id, provider, endpoint_id, usd_per_hour, unbilled_wait_s,
-        worker_id is not null and finished_at is not null and terms.provider is not null as is_timed,
+        worker_id is not null and finished_at is not null and coalesce(not terms.runs_pods, false) as is_timed,
         greatest(finished_at, busy_until) as idle_from,
         at_least_zero(least(effective_idle_timeout_s, seconds_between(idle_from, next_began_at))) as known_idle_s,
         case when is_timed then greatest(if(start_kind = 'boot', picked_up_at, began_at), busy_until) end
@@ -59,17 +59,19 @@ requests as (
 starts as (
     select
         start_id, provider, endpoint_id, usd_per_hour,
-        case when terms.provider is not null then running_from end as billable_from,
+        case when terms.provider is not null then coalesce(held_from, running_from) end as billable_from,
         case
             when terms.provider is null then null
+            when held_from is not null then at_least_zero(seconds_between(held_from, ended_at))
             when has_never_run then 0
             else at_least_zero(seconds_between(running_from, ended_at))
         end as billable_s,
         -- A start that a request waited for idles after that request's job.
         case
-            when billable_s is not null and owner_request_id is null
+            when billable_s is not null and owner_request_id is null and not terms.runs_pods
                 then if(has_failed, 0, coalesce(starts.idle_timeout_s, thresholds.idle_timeout_s))
-        end as spare_idle_s
+        end as spare_idle_s,
+        at_least_zero(seconds_between(held_from, held_until)) as held_s
     from silver.starts as starts
     cross join silver.thresholds as thresholds
     left join silver.provider_terms as terms using (provider)

@@ -31,6 +31,9 @@ _TELLS = {
     "NVIDIA RTX PRO 6000 Blackwell Workstation Edition": r"PRO ?6000 .*(?:WORKSTATION|WK)",
     "NVIDIA RTX PRO 6000 Blackwell Server Edition": r"PRO ?6000 .*SERVER",
     "NVIDIA RTX PRO 6000": r"PRO ?6000",
+    "Tesla T4": r"T4",
+    "NVIDIA A10": r"A10",
+    "NVIDIA A10G": r"A10G",
     "NVIDIA L4": r"L4",
     "NVIDIA L40": r"L40(?! S\b)",
     "NVIDIA L40S": r"L40 ?S",
@@ -65,4 +68,6 @@ def identify(spelling: str) -> Gpu:
     ]
     if len({start for start, _, _ in found}) != 1:
         return Gpu(spelling.strip(), None)
-    return Gpu(*found[0][1:])
+    # A slice of a card has neither its speed nor its price.
+    is_slice = re.search(r"\bMIG \dG\b|\bSHARED\b", words) and "MIG" not in found[0][1]
+    return Gpu(spelling.strip(), None) if is_slice else Gpu(*found[0][1:])

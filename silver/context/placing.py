@@ -4,9 +4,15 @@ import polars as pl
 
 from silver.context.gpus import identify
 from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, LazyFrames
-from silver.providers import DEFAULT, is_default
+from silver.providers import DEFAULT, is_default, kubernetes
 
-INPUTS = ("silver.workers", "silver.endpoint_configs", "silver.catalog_sightings", "silver.price_rules")
+INPUTS = (
+    "silver.workers",
+    "silver.endpoint_configs",
+    "silver.catalog_sightings",
+    "silver.price_rules",
+    "silver.pods",
+)
 
 PLACEMENT = (
     Column("endpoint_id", TEXT, "The endpoint."),
@@ -33,6 +39,7 @@ MIN_WORKERS = Column("min_workers", INTEGER, "The workers that the endpoint kept
 IS_PROVIDER_ASSUMED = Column("is_provider_assumed", BOOLEAN, "True where nothing names the provider.")
 
 _FROM_CONFIG = ("endpoint_type", "gpu_count", "image", "model", "flashboot", "idle_timeout_s")
+_FROM_POD = ("endpoint_id", "gpu", "gpu_count", "data_center", "image")
 
 
 def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
@@ -41,6 +48,7 @@ def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
         rows = rows.with_columns(provider=pl.lit(None, pl.String))
     columns = [*rows.columns, RELEASE.name, MIN_WORKERS.name, IS_PROVIDER_ASSUMED.name]
     catalog = tables["silver.catalog_sightings"].collect()
+    rows = _on_pods(rows, tables["silver.pods"].filter("is_counted").collect(), at)
     rows = _on_real_workers(with_gpu_names(rows, catalog), tables["silver.workers"], catalog)
     rows = _as_configured(rows, tables["silver.endpoint_configs"], at)
     rows = rows.with_columns(
@@ -48,6 +56,25 @@ def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
         pl.col("provider").fill_null(DEFAULT.provider),
     )
     return priced(rows, tables["silver.price_rules"].collect(), catalog, at).select(columns)
+
+
+def _on_pods(rows: pl.DataFrame, pods: pl.DataFrame, at: str) -> pl.DataFrame:
+    """A row that names a pod takes its facts, and one that names a pod's endpoint its provider."""
+    if pods.is_empty():
+        return rows
+    is_open = pl.col("provider").fill_null(kubernetes.PROVIDER) == kubernetes.PROVIDER
+    # A StatefulSet's pods share a name, so the latest to be created counts.
+    pods = pods.with_columns(since=pl.coalesce("created_at", "scheduled_at", "last_seen_at")).sort("since")
+    keys = rows.select(pl.when(is_open).then("worker_id").alias("worker_id"), _at=at).with_row_index("_row")
+    found = keys.drop_nulls("worker_id").join(pods.select("worker_id", "since", *_FROM_POD), on="worker_id")
+    is_later = (pl.col("since") > pl.col("_at")).fill_null(False)
+    found = found.sort(is_later, (pl.col("since") - pl.col("_at")).abs()).unique("_row", keep="first")
+    pod = keys.select("_row").join(found, on="_row", how="left", maintain_order="left")
+    is_theirs = pod["worker_id"].is_not_null() | pl.col("endpoint_id").is_in(pods["endpoint_id"].implode())
+    return rows.with_columns(
+        *(pl.coalesce(name, pod[name]).alias(name) for name in _FROM_POD),
+        provider=pl.coalesce("provider", pl.when(is_theirs).then(pl.lit(kubernetes.PROVIDER))),
+    )
 
 
 def with_gpu_names(rows: pl.DataFrame, catalog: pl.DataFrame | None = None) -> pl.DataFrame:

@@ -171,6 +171,9 @@ def _unwrap_json(line: Line) -> bool:
         line.source = _text(record, "source")
         line.worker_id = line.sender = _text(record, "worker_id", "workerId")
         line.endpoint_id = _text(record, "endpoint_id", "endpointId")
+        if line.worker_id and (run := _text(record, "container_run")):
+            # A pod's log has no line between two runs of its container.
+            line.sender = f"{line.worker_id}/{run}"
         if line.source == "system" and record.get("n"):
             # System stamps are whole seconds, so only the poller's count tells a repeat from a copy.
             line.process = f"repeat {record['n']}"

@@ -217,7 +217,8 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
             worker_id, sender = line.worker_id, line.sender
         worker = worker_id or unnamed
         # The API's lines are exact, so all that a worker sent make one stream, whatever files hold them.
-        stream_id = f"worker/{worker}" if worker and line.envelope == "api" else f"{file_id}/{sender or ''}"
+        is_exact = worker and line.envelope == "api"
+        stream_id = f"worker/{sender or worker}" if is_exact else f"{file_id}/{sender or ''}"
         rows.append(
             EventRow(
                 stream_id,

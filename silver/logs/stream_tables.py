@@ -137,7 +137,7 @@ LOG_EVENTS = Table(
     "silver.log_events",
     "log message that tells about a boot, a container or the span of a log",
     key=(),
-    step=Extract((Kind.LOG, Kind.RUNPOD_LOGS), _read, setting="markers"),
+    step=Extract((Kind.LOG, Kind.RUNPOD_LOGS, Kind.KUBERNETES_LOGS), _read, setting="markers"),
     columns=(
         STREAM_ID,
         *columns.WORKER,

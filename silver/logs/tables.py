@@ -1,4 +1,4 @@
-"""The log tables: boots, containers and pulls, each once, however many exports and polls show it."""
+"""The log tables: boots, containers, pulls and pods, each once, however many exports and polls show it."""
 
 import polars as pl
 
@@ -7,6 +7,10 @@ from silver.logs import columns, stream_tables
 from silver.logs.boot import digest
 from silver.logs.sightings import MERGED_FIELDS, Sighting, merge, united_labels
 from silver.logs.steps import PHASES
+from silver.pods import rows as pod_rows
+from silver.pods.columns import OF_A_START, POD, frame_of
+from silver.pods.objects import POD_OBJECTS
+from silver.pods.starts import Joined
 
 _SIGHTING = ["stream_id", "boot_index"]
 
@@ -14,6 +18,7 @@ _SIGHTING = ["stream_id", "boot_index"]
 def _merge(inputs: LazyFrames) -> Frames:
     seen = _matched(inputs[stream_tables.BOOTS.name].sort(_SIGHTING).collect())
     best = seen.filter("is_best")
+    pods = pod_rows.joined_to(inputs[POD_OBJECTS.name], best)
 
     def of_the_best(table: Table) -> pl.DataFrame:
         return inputs[table.name].join(best.lazy().select(*_SIGHTING, "boot_id"), on=_SIGHTING).collect()
@@ -38,7 +43,36 @@ def _merge(inputs: LazyFrames) -> Frames:
         IMAGE_PULLS: _pulls(inputs[stream_tables.PULLS.name]),
         WORKER_LOGS: _worker_logs(inputs[stream_tables.SPANS.name]),
     }
+    frames[CONTAINERS] = pl.concat([CONTAINERS.frame(), frames[CONTAINERS]], how="diagonal")
+    if pods.pods:
+        frames |= _with_pods(frames, pods)
     return {table.name: frame.select(table.schema.names()) for table, frame in frames.items()}
+
+
+def _with_pods(frames: dict[Table, pl.DataFrame], joined: Joined) -> dict[Table, pl.DataFrame]:
+    """A pod's status tells of its containers better than their logs do."""
+    boots = frames[BOOTS].select(BOOTS.schema.names())
+    is_a_pods = pl.col("boot_id").is_in(list(joined.boots))
+    corrected = [boot | joined.boots[boot["boot_id"]] for boot in boots.filter(is_a_pods).to_dicts()]
+    counted = [pod for pod in joined.pods if pod["is_counted"]]
+    is_theirs = pl.col("worker_id").is_in([pod[name] for pod in counted for name in ("pod", "worker_id")])
+
+    def replaced(table: Table, is_dropped: pl.Expr, rows: list[pod_rows.Row]) -> pl.DataFrame:
+        kept = frames[table].select(table.schema.names()).filter(~is_dropped.fill_null(False))
+        return pl.concat([kept, frame_of(rows, table.columns)])
+
+    spans = replaced(WORKER_LOGS, is_theirs, [pod_rows.span_row(pod) for pod in counted])
+    return {
+        PODS: frame_of([pod.fields for pod in joined.pods], PODS.columns),
+        BOOTS: replaced(BOOTS, is_a_pods, corrected),
+        CONTAINERS: replaced(
+            CONTAINERS, is_a_pods | is_theirs, [*map(pod_rows.container_row, joined.starts)]
+        ),
+        IMAGE_PULLS: replaced(
+            IMAGE_PULLS, pl.lit(False), [r for p in counted for r in pod_rows.pull_rows(p)]
+        ),
+        WORKER_LOGS: _worker_logs(spans.lazy()),
+    }
 
 
 def _matched(seen: pl.DataFrame) -> pl.DataFrame:
@@ -145,7 +179,7 @@ def _worker_logs(seen: pl.LazyFrame) -> pl.DataFrame:
     return spans.collect()
 
 
-_MERGE = Derive(tuple(table.name for table in stream_tables.ASSEMBLED), _merge)
+_MERGE = Derive(tuple(table.name for table in (*stream_tables.ASSEMBLED, POD_OBJECTS)), _merge)
 
 
 def _time_checks(table: str) -> tuple[Check, ...]:
@@ -236,7 +270,18 @@ CONTAINERS = Table(
         Column("container_id", TEXT, "Names the start. It is derived from the worker and the time."),
         columns.BOOT_ID.described("The container's boot. Null if its lines were not caught."),
         *columns.CONTAINER,
+        Column("failure_cause", TEXT, "Why a pod's start failed, by its status, its events and its log."),
+        *OF_A_START,
     ),
+)
+PODS = Table(
+    "silver.pods",
+    "Kubernetes pod",
+    ("uid",),
+    _MERGE,
+    POD,
+    subject=Subject.BOOTS,
+    worst_first="created_to_ready_s desc",
 )
 IMAGE_PULLS = Table("silver.image_pulls", "image fetched or loaded", (), _MERGE, columns.IMAGE_PULL)
 WORKER_LOGS = Table("silver.worker_logs", "worker with a log", ("worker_id",), _MERGE, columns.WORKER_LOG)

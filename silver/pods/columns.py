@@ -9,7 +9,9 @@ from silver.contract import BOOLEAN, INSTANT, INTEGER, NUMBER, POLARS_TYPES, SOU
 
 BEFORE_CONTAINER = (
     Column("node_wait_s", NUMBER, "From the pod's creation until it had a node."),
-    Column("pull_wait_s", NUMBER, "Pulling the pod's images, with queueing and retries. Null without events."),
+    Column(
+        "pull_wait_s", NUMBER, "Pulling the pod's images, with queueing and retries. Null without events."
+    ),
     Column("init_containers_s", NUMBER, "Running its init containers."),
     Column("pod_setup_s", NUMBER, "The rest until its container first started: volumes, network, creation."),
 )
@@ -20,10 +22,13 @@ SPLIT = (
     Column("readiness_lag_s", NUMBER, "From the engine's ready line until a probe called the pod ready."),
     Column("created_to_ready_s", NUMBER, "From the pod's creation until both engine and probe were ready."),
 )
+PARTS = tuple(column.name for column in SPLIT[:-1])
 PROBES = (
     Column("probe_period_s", NUMBER, "The longer period of the pod's start-up and readiness probes."),
     Column("probe_delay_s", NUMBER, "The longer of their initial delays."),
-    Column("boot_limit_s", NUMBER, "How long the start-up probe, or else the liveness probe, lets a boot take."),
+    Column(
+        "boot_limit_s", NUMBER, "How long the start-up probe, or else the liveness probe, lets a boot take."
+    ),
 )
 # Null for a start that is no pod's.
 OF_A_START = (
@@ -49,10 +54,14 @@ POD = (
     Column("has_gpu", BOOLEAN, "True where it asks for a GPU."),
     Column("gpu", TEXT, "The card, from the node's labels or else from those that the pod demands."),
     Column("gpu_count", INTEGER, "The GPUs that it asks for."),
-    Column("is_counted", BOOLEAN, "False for a pod with no GPU or log beside others that have: it is no start."),
+    Column(
+        "is_counted", BOOLEAN, "False for a pod with no GPU or log beside others that have: it is no start."
+    ),
     Column("outcome", TEXT, "ready, failed, stopped (before it was seen to be ready) or unknown."),
     Column("created_at", INSTANT, "When it was created. These times are whole seconds."),
     Column("scheduled_at", INSTANT, "When it was given a node."),
+    Column("init_started_at", INSTANT, "When its first init container started."),
+    Column("init_ended_at", INSTANT, "When its last one finished."),
     Column("container_started_at", INSTANT, "The main container's first start."),
     Column("ready_at", INSTANT, "The earliest time seen on a true `Ready` condition."),
     Column("stopped_at", INSTANT, "When it was told to stop, or finished."),

@@ -16,10 +16,11 @@ _JSON = re.compile(
     r'\s*(?:\[\s*)?\{\s*(?:"type"\s*:\s*"[A-Z]+",\s*"object"\s*:\s*\{\s*)?'
     r'"(?:apiVersion|kind|items|metadata|action|count|eventTime|firstTimestamp|involvedObject)"\s*:'
 )
-_YAML = re.compile(r"(?:\s*(?:#.*|---.*)\n)*\s*(?:- )?(?:apiVersion|kind|items|action|metadata):(?:\s|$)")
+_YAML = re.compile(r"(?:\s*+(?:#|---).*\n)*+\s*(?:- )?(?:apiVersion|kind|items|action|metadata):(?:\s|$)")
 _VERSION = re.compile(r"""apiVersion["']?\s*:\s*["']?(?:events\.k8s\.io/)?v1\b""")
 _TABLE = re.compile(
-    r"(?m)^(?:NAMESPACE\s+)?(?:(?:LAST[ _]SEEN|TIME)\s+TYPE\s+REASON\s.*MESSAGE|NAME\s+READY\s+STATUS\s+RESTARTS)"
+    r"(?m)^(?:NAMESPACE\s+)?(?:(?:LAST[ _]SEEN|TIME)\s+TYPE\s+REASON\s.*MESSAGE"
+    r"|NAME\s+READY\s+STATUS\s+RESTARTS)"
 )
 _DESCRIBED = re.compile(r"(?m)^Name: +\S+\s*\nNamespace: |^Events:\s*\n\s+Type\s+Reason\s+Age\s")
 # events.k8s.io's names for the core group's fields.

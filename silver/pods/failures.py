@@ -75,7 +75,9 @@ def of_run(pod: Pod, run: Run, next_start: datetime | None) -> Failure | None:
     for event in pod.history.said_of_main("Killing"):
         if probe := terms.PROBE_KILL.search(event.message):
             is_dated = any(run.started_at < at and (not until or at <= until + _SLACK) for at in event.times)
-            is_between = event.n_repeats > len(event.times) and event.times[0] < run.started_at < event.times[-1]
+            is_between = (
+                event.n_repeats > len(event.times) and event.times[0] < run.started_at < event.times[-1]
+            )
             if is_dated or is_between:
                 return Failure(f"{probe[1]}_probe_killed", event.message)
     if not next_start and field(pod.history.pod, "status", "reason") == "Evicted":

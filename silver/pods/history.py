@@ -112,7 +112,9 @@ class History:
 
     def became(self, condition: str) -> list[datetime]:
         """A condition keeps only its last change, so each version may add a time."""
-        return sorted({at for c in self.conditions(condition) if (at := instant(c.get("lastTransitionTime")))})
+        return sorted(
+            {at for c in self.conditions(condition) if (at := instant(c.get("lastTransitionTime")))}
+        )
 
 
 class Node(NamedTuple):
@@ -167,7 +169,10 @@ def _add_events(pods: dict[str, History], events: Iterable[list[tuple[Json, Reco
         if not name or not event.times:
             continue
         namespace = field(item, "involvedObject", "namespace") or field(item, "metadata", "namespace")
-        uid, namesakes = None if event.owner else field(item, "involvedObject", "uid"), by_name[namespace, name]
+        uid, namesakes = (
+            None if event.owner else field(item, "involvedObject", "uid"),
+            by_name[namespace, name],
+        )
         found = pods.get(uid) if uid else _nearest(namesakes, event.times[0])
         if not found:
             uid = uid or f"{namespace}/{name}"

@@ -38,13 +38,15 @@ def boots_by_pod(pods: Sequence[Pod], boots: Sequence[BootRow]) -> dict[Pod, lis
             )
             if len(fitting) == 1:
                 found[fitting[0]].append(boot)
-        elif boot["started_at"] and not (boot["worker_id"] or boot["wrapper"] or "/pod/" in boot["stream_id"]):
+        elif boot["started_at"] and not (
+            boot["worker_id"] or boot["wrapper"] or "/pod/" in boot["stream_id"]
+        ):
             unnamed.append(boot)
     taken = {id(run_at(pod, boot["started_at"])) for pod, own in found.items() for boot in own}
     claims: dict[int, list[tuple[Pod, BootRow]]] = defaultdict(list)
     for boot in unnamed:
-        if pod := _only_candidate(boot, pods, taken):
-            claims[id(run_at(pod, boot["started_at"]))].append((pod, boot))
+        if only := _only_candidate(boot, pods, taken):
+            claims[id(run_at(only, boot["started_at"]))].append((only, boot))
     for same_run in claims.values():
         if len({boot["stream_id"] for _, boot in same_run}) == 1:
             for pod, boot in same_run:
@@ -87,5 +89,7 @@ def _only_candidate(boot: BootRow, pods: Sequence[Pod], taken: set[int]) -> Pod 
     ]
     candidates = [pod for pod in candidates if pod["has_gpu"]] or candidates
     engine = (boot["engine"] or "").replace("_", "")
-    candidates = [pod for pod in candidates if engine in re.sub("[-_.]", "", pod["image"] or "")] or candidates
+    candidates = [
+        pod for pod in candidates if engine in re.sub("[-_.]", "", pod["image"] or "")
+    ] or candidates
     return candidates[0] if len(candidates) == 1 else None

@@ -51,7 +51,9 @@ def _read(files: Sequence[Landed]) -> Frames:
         record._asdict()
         for landed in files
         for seen in [landed.observation]
-        for record in records_in(b"".join(landed.chunks()).splitlines(), seen.origin, seen.sha256, seen.labels)
+        for record in records_in(
+            b"".join(landed.chunks()).splitlines(), seen.origin, seen.sha256, seen.labels
+        )
     ]
     return {POD_OBJECTS.name: POD_OBJECTS.frame(rows)}
 

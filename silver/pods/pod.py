@@ -148,8 +148,10 @@ def _placement(history: History, nodes: Mapping[str, Sequence[Node]], at: dateti
 
 def _demanded_labels(pod: Json) -> dict[str, str]:
     """Those that any node for the pod must have."""
-    required = field(pod, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-    choices = field(required, "nodeSelectorTerms") or ()
+    required = field(
+        pod, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"
+    )
+    choices = field(required, "nodeSelectorTerms") or []
     rules = choices[0].get("matchExpressions") or () if len(choices) == 1 else ()
     only = {r["key"]: r["values"][0] for r in rules if r.get("operator") == "In" and len(r["values"]) == 1}
     return only | dict(field(pod, "spec", "nodeSelector") or {})
@@ -178,7 +180,10 @@ def _ending(history: History, runs: Sequence[Run]) -> Json:
         ]
     )
     # A finished pod stays listed, and holds nothing.
-    return {"stopped_at": stopped_at, "last_seen_at": finished_at or (stopped_at if is_over else None) or seen_at}
+    return {
+        "stopped_at": stopped_at,
+        "last_seen_at": finished_at or (stopped_at if is_over else None) or seen_at,
+    }
 
 
 def _go_seconds(duration: str | None) -> float | None:
@@ -211,15 +216,13 @@ def _pulls(history: History, started_at: datetime | None) -> Iterator[tuple[date
             yield began_at or ended_at - timedelta(seconds=seconds), seconds
 
 
-def _init_seconds(history: History) -> float | None:
+def _init_spans(history: History) -> Iterator[tuple[datetime | None, datetime | None]]:
     """One that restarts always is a side-car, which runs beside the main container."""
-    if not history.versions:
-        starts = [event for event in history.said("Started") if event.is_init]
-        return sum(_until_next_container(history, event.container, event.times[0]) for event in starts)
-    total_s = 0.0
+    for event in history.said("Started") if not history.versions else ():
+        if event.is_init:
+            others = (e.times[0] for e in history.events if e.container not in (None, event.container))
+            yield event.times[0], earliest(at for at in others if at > event.times[0])
     for spec in field(history.pod, "spec", "initContainers") or ():
-        if spec.get("restartPolicy") == "Always":
-            continue
         states = [
             field(status, which, state) or {}
             for version in history.versions
@@ -227,37 +230,37 @@ def _init_seconds(history: History) -> float | None:
             if status.get("name") == spec.get("name")
             for which, state in (("lastState", "terminated"), ("state", "running"), ("state", "terminated"))
         ]
-        seconds = seconds_between(
-            earliest(instant(state.get("startedAt")) for state in states),
-            earliest(instant(state.get("finishedAt")) for state in states if state.get("exitCode") == 0),
-        )
-        if seconds is None:
-            return None
-        total_s += seconds
-    return total_s
-
-
-def _until_next_container(history: History, container: str | None, at: datetime) -> float:
-    later = (e.times[0] for e in history.events if e.container not in (None, container) and e.times[0] > at)
-    return seconds_between(at, earliest(later)) or 0
+        if spec.get("restartPolicy") != "Always":
+            yield (
+                earliest(instant(state.get("startedAt")) for state in states),
+                earliest(instant(state.get("finishedAt")) for state in states if state.get("exitCode") == 0),
+            )
 
 
 def _before_container(history: History, pulls: list[tuple[datetime, float]], total_s: float | None) -> Json:
     """Printed times are finer than the whole seconds around them, so they are cut to fit."""
-    init_s = _init_seconds(history)
+    spans = list(_init_spans(history))
+    lengths = [seconds_between(*span) for span in spans]
+    init_s = None if None in lengths else float(sum(filter(None, lengths)))
+    times = {
+        "init_started_at": earliest(start for start, _ in spans),
+        "init_ended_at": None if init_s is None else latest(end for _, end in spans),
+    }
     pull_s = sum(seconds for _, seconds in pulls) if history.said_of_main("Pulled") else None
     if total_s is None:
-        return dict.fromkeys(("pull_wait_s", "init_containers_s", "pod_setup_s"))
+        return times | dict.fromkeys(("pull_wait_s", "init_containers_s", "pod_setup_s"))
     init_s = None if init_s is None else min(init_s, total_s)
     pull_s = None if pull_s is None else round(min(pull_s, total_s - (init_s or 0)), 3)
     rest_s = None if init_s is None or pull_s is None else round(total_s - init_s - pull_s, 3)
-    return {"pull_wait_s": pull_s, "init_containers_s": init_s, "pod_setup_s": rest_s}
+    return times | {"pull_wait_s": pull_s, "init_containers_s": init_s, "pod_setup_s": rest_s}
 
 
 def _probes(pod: Json) -> Json:
     """With Kubernetes' defaults for what a probe leaves out."""
     main = main_container(pod)
-    proxies = (c for c in field(pod, "spec", "containers") or () if c.get("name") == terms.PROBING_SIDECAR)
+    proxies: Iterator[Json] = (
+        c for c in field(pod, "spec", "containers") or () if c.get("name") == terms.PROBING_SIDECAR
+    )
     readiness = main.get("readinessProbe") or next(proxies, {}).get("readinessProbe")
     startup, killer = main.get("startupProbe"), main.get("startupProbe") or main.get("livenessProbe")
     gates = [probe for probe in (startup, readiness) if probe]

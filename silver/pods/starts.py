@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from silver.logs.containers import N_ATTEMPTS_IN_A_LOOP
+from silver.logs.engines.handler import HANDLER
 from silver.logs.sightings import united_labels
 from silver.pods import failures
 from silver.pods.columns import BEFORE_CONTAINER, SPLIT
@@ -59,6 +60,7 @@ def join(records: Iterable[Record], boots: Sequence[BootRow]) -> Joined:
     histories, nodes = histories_in(records)
     pods = [pod_of(history, nodes) for history in histories]
     _name(pods)
+    _date_listings(pods)
     logged = boots_by_pod(pods, boots)
     starts = {pod: _starts_of(pod, logged.get(pod, [])) for pod in pods}
     of_boot = {start.boot["boot_id"]: start for own in starts.values() for start in own if start.boot}
@@ -93,6 +95,20 @@ def _name(pods: Sequence[Pod]) -> None:
         for pod in pods:
             if len(namespaces[pod[column]]) > 1:
                 pod.fields[column] = f"{pod['namespace']}/{pod[column]}"
+
+
+def _date_listings(pods: Sequence[Pod]) -> None:
+    """A saved listing has no time of its own. Its pods still existed when its newest was created."""
+    listed = defaultdict(list)
+    for pod in pods:
+        for record in pod.history.records:
+            if record.kind == "Pod" and not record.observed_at:
+                listed[record.source_file, record.source_sha256].append(pod)
+    for together in listed.values():
+        at = latest(pod["created_at"] for pod in together)
+        for pod in together:
+            if not (pod["stopped_at"] or pod.history.is_gone):
+                pod.fields["last_seen_at"] = latest([pod["last_seen_at"], at])
 
 
 def _counted(pods: Sequence[Pod], logged: set[Pod]) -> set[Pod]:
@@ -139,7 +155,10 @@ def _judge(start: Start) -> None:
     if is_probed and start.has_served and _is_first_readiness(start, probed[0]):
         start.probed_at = probed[0]
     ending = failures.of_run(pod, run, start.next_start)
-    is_booting = boot is not None or (seconds_between(run.started_at, until) or 0) <= _LONGEST_FAILED_START_S
+    # A plain handler may have no ready line that we know.
+    is_booting = (boot and boot["engine"] != HANDLER.name) or (
+        seconds_between(run.started_at, until) or 0
+    ) <= _LONGEST_FAILED_START_S
     # A start-up probe's verdict stands even if the engine thought itself ready.
     if ending and (ending.cause == "startup_probe_killed" or (is_booting and not start.has_served)):
         start.failure, start.has_served = ending, False
@@ -165,7 +184,9 @@ def _mark_loops(starts: Sequence[Start]) -> None:
         pod, last = failed[-1].pod, failed[-1].run
         assert last
         # A status forgets all runs but the last two.
-        is_named = failures.is_backing_off(pod, last.started_at) and pod["restarts"] + 1 >= N_ATTEMPTS_IN_A_LOOP
+        is_named = (
+            failures.is_backing_off(pod, last.started_at) and pod["restarts"] + 1 >= N_ATTEMPTS_IN_A_LOOP
+        )
         if has_failed and (len(failed) >= N_ATTEMPTS_IN_A_LOOP or is_named):
             for start in failed:
                 start.is_crash_loop = True

@@ -53,7 +53,7 @@ FAILURES = {
     "no_capacity": "No node had room for the pod, and none was added.",
     "unschedulable": "The pod could not be placed, because of its volumes.",
     "image_pull_failed": "The image could not be pulled. Check its name and the pod's imagePullSecrets.",
-    "container_create_failed": "The container could not be created, as when a Secret that it names is absent.",
+    "container_create_failed": "The container could not be created, as when its Secret is absent.",
     "init_container_failed": "An init container failed, so the main container never started.",
     "host_out_of_memory": "The container ran out of RAM and was killed. Raise resources.limits.memory.",
     "startup_probe_killed": "The start-up probe gave up, and killed the server while it booted.",

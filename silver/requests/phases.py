@@ -12,9 +12,9 @@ REQUEST_PHASES = Table(
         Column(
             "phase",
             TEXT,
-            "waiting_for_host, image_pull, failed_starts, container_start, a phase of silver.boot_phases, "
-            "sdk_checks, pickup or unattributed. Without logs, placement stands for all that comes before "
-            "the container and engine_boot for the engine's phases.",
+            "waiting_for_host, image_pull, init_containers, failed_starts, container_start, a phase of "
+            "silver.boot_phases, sdk_checks, readiness_lag, pickup or unattributed. Without logs, placement "
+            "stands for all that comes before the container and engine_boot for the engine's phases.",
         ),
         Column("seconds", NUMBER, "The time in this part. A request's parts add up to its delay."),
     ),

@@ -23,7 +23,8 @@ logged as (
         seconds_between(origin, starts.container_started_at) as container_s,
         seconds_between(origin, starts.engine_started_at) as engine_s,
         seconds_between(origin, starts.ready_at) as ready_s,
-        seconds_between(origin, starts.checks_passed_at) as checked_s
+        seconds_between(origin, starts.checks_passed_at) as checked_s,
+        seconds_between(origin, starts.probed_ready_at) as probed_s
     from requests
     join silver.start_times as starts using (start_id)
     left join clock_offsets using (start_id)
@@ -52,6 +53,16 @@ pulls as (
         and seconds_between(origin, pulls.started_at) < logged.began_s
 ),
 
+inits as (
+    select
+        logged.request_id,
+        seconds_between(origin, pods.init_started_at) as from_s,
+        seconds_between(origin, pods.init_ended_at) as to_s
+    from logged
+    join silver.pods as pods on logged.worker_id = pods.worker_id
+    where to_s <= logged.began_s
+),
+
 -- The handler's marks serve wherever no engine's lines do.
 marked as (
     select
@@ -74,6 +85,8 @@ spans as (
     union all select request_id, 'waiting_for_host', 1, 0, created_s from logged
     union all select request_id, 'failed_starts', 2, failed_s, began_s from first_failures join logged using (request_id)
     union all select request_id, 'container_start', 1, created_s, coalesce(engine_s, container_s) from logged
+    union all select request_id, 'init_containers', 2.5, from_s, to_s from inits
+    union all select request_id, 'readiness_lag', 2, ready_s, probed_s from logged
     union all select request_id, 'image_pull', 3, from_s, to_s from pulls
     union all
     select
@@ -84,8 +97,10 @@ spans as (
         engine_s + steps.offset_s + steps.seconds
     from logged
     join silver.boot_steps as steps using (boot_id)
+    -- With no log, a pod boots until its probe passes.
+    union all select request_id, 'engine_boot', 2, container_s, probed_s from logged where boot_id is null
     union all select request_id, 'sdk_checks', 2, ready_s, checked_s from logged
-    union all select request_id, 'pickup', 1, coalesce(checked_s, ready_s), delay_s from logged
+    union all select request_id, 'pickup', 1, coalesce(checked_s, ready_s, probed_s), delay_s from logged
     union all select request_id, 'placement', 1, 0, before_container_s from marked where start_id is null
     union all select request_id, 'container_start', 2, container_s, engine_s from marked
     union all
@@ -126,9 +141,9 @@ owned as (
 select
     request_id,
     list_position([
-        'placement', 'waiting_for_host', 'image_pull', 'failed_starts', 'container_start', 'engine_boot',
-        'setup_script', 'process_start', 'weights_download', 'weights_load', 'model_setup', 'compile',
-        'graph_capture', 'engine_init_other', 'api_server', 'sdk_checks', 'pickup', 'unattributed'
+        'placement', 'waiting_for_host', 'image_pull', 'init_containers', 'failed_starts', 'container_start',
+        'engine_boot', 'setup_script', 'process_start', 'weights_download', 'weights_load', 'model_setup', 'compile',
+        'graph_capture', 'engine_init_other', 'api_server', 'sdk_checks', 'readiness_lag', 'pickup', 'unattributed'
     ], phase) - 1 as position,
     phase,
     round(sum(seconds), 3) as seconds

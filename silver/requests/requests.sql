@@ -158,6 +158,7 @@ select
     coalesce(described.idle_timeout_s, kept_s, thresholds.idle_timeout_s) as effective_idle_timeout_s,
     -- An assumed timeout is no match for a worker that shows itself to be up.
     case
+        when described.provider in (select provider from silver.provider_terms where runs_pods) then null
         when intent = 'cold'
             or (coalesce(min_workers, 0) = 0 and not coalesce(described.idle_timeout_s is null and delay_s <= warm_s, false))
             then cold_reason_of(intent, cold_method, idle_gap_s, effective_idle_timeout_s)

@@ -1,4 +1,5 @@
 from silver.contract import BOOLEAN, INSTANT, SOURCE_COLUMNS, TEXT, Column, Table, sql_beside
+from silver.pods.columns import OF_A_START
 
 START_TIMES = Table(
     name="silver.start_times",
@@ -24,7 +25,7 @@ START_TIMES = Table(
         Column(
             "worker_ready_at",
             INSTANT,
-            "When it was ready: the SDK's checks, else the SDK's start, else `ready_at`.",
+            "When it was ready: the SDK's checks, else its start, else the later of engine and probe.",
         ),
         Column("first_job_at", INSTANT, "When it took its first job."),
         Column(
@@ -36,6 +37,7 @@ START_TIMES = Table(
         Column("next_began_at", INSTANT, "When the same worker's next start began."),
         Column("has_failed", BOOLEAN, "True where the container or its engine failed before it could serve."),
         Column("is_crash_loop", BOOLEAN, "True for each of three or more failed attempts in a row."),
+        *OF_A_START,
         Column("labels", TEXT, "The labels of the landed file, as a JSON object."),
         *SOURCE_COLUMNS,
     ),

@@ -17,12 +17,16 @@ with starts as (
         boots.ready_at,
         containers.checks_passed_at,
         coalesce(containers.first_job_at, boots.first_job_at) as first_job_at,
-        coalesce(containers.checks_passed_at, containers.sdk_started_at, boots.ready_at) as worker_ready_at,
+        coalesce(
+            containers.checks_passed_at, containers.sdk_started_at, greatest(boots.ready_at, containers.probed_ready_at)
+        ) as worker_ready_at,
         coalesce(containers.stopped_at, containers.removed_at) as stopped_at,
         coalesce(boots.outcome = 'failed', false)
             or containers.error is not null
             or coalesce(containers.is_crash_loop, false) as has_failed,
         coalesce(containers.is_crash_loop, false) as is_crash_loop,
+        node_wait_s, pull_wait_s, init_containers_s, pod_setup_s, restarts_s, container_start_s, readiness_lag_s,
+        created_to_ready_s, probe_period_s, probe_delay_s, boot_limit_s, probed_ready_at, held_from, held_until,
         coalesce(boots.labels, containers.labels) as labels,
         coalesce(containers.source_file, boots.source_file) as source_file,
         coalesce(containers.source_sha256, boots.source_sha256) as source_sha256,

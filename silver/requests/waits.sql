@@ -14,6 +14,7 @@ with ran as (
         ) as turn_at,
         requests.delay_s > thresholds.cold_s as is_over_threshold,
         requests.delay_s > thresholds.warm_s as is_over_warm_limit,
+        requests.provider not in (select provider from silver.provider_terms where runs_pods) as can_resume,
         thresholds.cold_s,
         thresholds.longest_start_s,
         coalesce(requests.idle_timeout_s, thresholds.idle_timeout_s) as idle_timeout_s,
@@ -181,6 +182,7 @@ select
         when request_id = owner_request_id then 'boot'
         when owner_request_id is not null then 'joined_boot'
         when is_over_threshold then 'queued'
+        when not can_resume then 'warm'
         when is_over_warm_limit
             and evidence != 'delay'
             -- A job on an earlier container does not show that this one was ever ready.

@@ -51,6 +51,8 @@ def command(
 
     Reads any container's log, however it was exported, and needs no lake. It knows the lines of vLLM, SGLang,
     ComfyUI and other servers. A FILE may be compressed or an archive; - is standard input.
+
+    With `kubectl get pods,events -o json` among the files, it shows each pod's whole start.
     """
     from pipelines.cli.terminal import say, say_all
     from pipelines.explaining import check_page_path, explain

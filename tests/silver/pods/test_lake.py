@@ -1,0 +1,57 @@
+"""A lake with both providers, from saved files to gold."""
+
+import pytest
+
+import coldstart
+from tests.silver.pods.saved import SETTINGS, save_cluster, save_runpod_log
+
+
+@pytest.fixture(scope="module")
+def both(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("both")
+    (folder / "cluster").mkdir()
+    (folder / "coldstart.toml").write_text(SETTINGS)
+    save_cluster(folder / "cluster")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        lake = coldstart.Lake()
+        lake.import_files(folder / "cluster")
+        lake.import_files(save_runpod_log(folder), facts={"gpu": "L4"})
+        lake.build()
+        yield lake
+
+
+def test_the_same_card_and_model_stand_side_by_side(both):
+    rows = both.query(
+        "select provider, gpu_pool, gpu, n_ready, container_to_ready_p50_s, created_to_ready_p50_s, node_wait_p50_s"
+        " from gold.boots_by_pool where model = 'acme/tiny-8b' order by provider"
+    )
+    assert rows.rows() == [
+        ("kubernetes", None, "NVIDIA L4", 6, 122, 507, 300),
+        ("runpod", "AMPERE_24", None, 1, 117, None, None),
+    ]
+
+
+def test_a_request_is_split_by_its_pod(both):
+    split = dict(both.query("select phase, avg(seconds) from silver.request_phases group by phase").rows())
+    before = {"waiting_for_host": 300, "image_pull": 60, "init_containers": 20, "container_start": 20}
+    assert split.items() >= (before | {"readiness_lag": 7, "pickup": 1}).items()
+
+
+def test_no_request_to_a_pod_is_a_resume_or_is_billed_by_runpods_rules(both):
+    rows = both.query(
+        "select distinct requests.provider, requests.endpoint_id, start_kind, cold_reason, billable_s"
+        " from silver.requests as requests join silver.billable_time using (request_id) order by start_kind"
+    )
+    assert rows.rows() == [("kubernetes", "chat", kind, None, None) for kind in ("boot", "warm")]
+
+
+def test_an_endpoint_costs_the_time_that_its_pods_held_their_gpus(both):
+    chat = both.status().endpoints.filter(endpoint_id="chat").row(0, named=True)
+    # Six pods, each on its node from 300 s to 1,200 s, at a tenth of a cent a second.
+    assert (chat["cost_usd"], chat["main_cause"]) == (pytest.approx(6 * 900 * 0.001), "placement")
+
+
+def test_failures_are_counted_by_cause(both):
+    rows = both.query("select endpoint_id, cause, n_in_crash_loops from gold.boot_failures order by cause")
+    assert rows.rows() == [("draw", "host_out_of_memory", 1), ("draw", "image_pull_failed", 0)]
