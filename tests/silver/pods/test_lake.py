@@ -16,15 +16,15 @@ def both(tmp_path_factory):
         patch.chdir(folder)
         lake = coldstart.Lake()
         lake.import_files(folder / "cluster")
-        lake.import_files(save_runpod_log(folder), facts={"gpu": "L4"})
+        lake.import_files(save_runpod_log(folder), gpu="L4")
         lake.build()
         yield lake
 
 
 def test_the_same_card_and_model_stand_side_by_side(both):
     rows = both.query(
-        "select provider, gpu_pool, gpu, n_ready, container_to_ready_p50_s, created_to_ready_p50_s, node_wait_p50_s"
-        " from gold.boots_by_pool where model = 'acme/tiny-8b' order by provider"
+        "select provider, gpu_pool, gpu, n_ready, container_to_ready_p50_s, created_to_ready_p50_s,"
+        " node_wait_p50_s from gold.boots_by_pool where model = 'acme/tiny-8b' order by provider"
     )
     assert rows.rows() == [
         ("kubernetes", None, "NVIDIA L4", 6, 122, 507, 300),
