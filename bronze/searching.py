@@ -1,7 +1,7 @@
 """Many patterns in one pass over bytes, at gigabytes a second and outside Python's lock."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import hyperscan
 
@@ -28,7 +28,22 @@ class Search:
         def note(number: int, start: int, end: int, flags: int, context: object) -> None:
             (ends if number < self._n_patterns else others).append(end)
 
+        self._scan(text, note)
+        return sorted(ends), bool(others)
+
+    def matches(self, text: bytes | memoryview) -> tuple[list[int], list[int]]:
+        """For each match, in no order, the offset at which it ends and its pattern's number."""
+        ends: list[int] = []
+        numbers: list[int] = []
+
+        def note(number: int, start: int, end: int, flags: int, context: object) -> None:
+            ends.append(end)
+            numbers.append(number)
+
+        self._scan(text, note)
+        return ends, numbers
+
+    def _scan(self, text: bytes | memoryview, note: Callable[[int, int, int, int, object], None]) -> None:
         if not hasattr(self._own, "scratch"):
             self._own.scratch = hyperscan.Scratch(self._database)
-        self._database.scan(text, note, scratch=self._own.scratch)
-        return sorted(ends), bool(others)
+        self._database.scan(text, note, scratch=self._own.scratch)  # type: ignore[type-var]

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, repeat
 
+import numpy as np
 import polars as pl
+
+from silver.logs.lines import Lines, Places
 
 SHORTEST_SILENCE_S = 2
 N_SILENCES = 5
@@ -22,16 +24,11 @@ _FROM_THE_SYSTEM = r'"source": ?"system"'
 WAITING = r"(?i)waiting (?:for|on)|still waiting|not (?:yet )?(?:ready|reachable|up)|retrying"
 
 
-def gaps_in(
-    lines: pl.Series, stretches: Sequence[Sequence[int]]
-) -> list[list[tuple[int | None, int | None]]]:
+def gaps_in(lines: Lines, stretches: Sequence[Places]) -> list[list[tuple[int | None, int | None]]]:
     """For each stretch of places, those around its longest gaps. None stands beyond its first and last."""
     text = pl.col("text")
-    places = pl.Series(list(chain.from_iterable(stretches)), dtype=pl.UInt32)
-    owners = chain.from_iterable(repeat(number, len(stretch)) for number, stretch in enumerate(stretches))
-    frame = pl.DataFrame(
-        {"place": places, "stretch": pl.Series(list(owners), dtype=pl.UInt32), "text": lines.gather(places)}
-    )
+    owners = np.repeat(np.arange(len(stretches)), [len(stretch) for stretch in stretches])
+    frame = lines.frame(np.concatenate(stretches)).with_columns(stretch=owners)
     is_record = text.str.starts_with("{") | text.str.starts_with("data:")
     time = pl.coalesce(
         pl.when(is_record).then(text).str.extract(_STAMP_OF_RECORD),

@@ -1,0 +1,57 @@
+import pytest
+
+from silver.logs.lines import Lines
+from silver.logs.sift import N_CONTEXT_LINES, sift
+
+START = "--- Starting Serverless Worker |  Version 1.7.0 ---"
+JOB = ["INFO   | Jobs in progress: 1", "INFO   | job-1 | Started.", "INFO   | job-1 | Finished."]
+DATED = "INFO 01-02 03:04:05 [app.py:1] drew a tile"
+
+
+def kept(lines):
+    [(n_lines, sifted)] = sift(["\n".join(lines).encode()])
+    assert n_lines == len(lines)
+    assert all(line.text == lines[line.place] for line in sifted)
+    return [line.place for line in sifted]
+
+
+@pytest.mark.parametrize(
+    "traffic",
+    [["drew a tile ✓"], [DATED], ["main.py:12 sent a tile"], JOB],
+    ids=["unknown", "dated", "with cues", "jobs"],
+)
+def test_no_more_lines_are_cut_out_of_a_longer_log(traffic, monkeypatch):
+    n_cut, frame = [], Lines.frame
+    monkeypatch.setattr(
+        Lines, "frame", lambda lines, places: n_cut.append(len(places)) or frame(lines, places)
+    )
+
+    def cost(n_repeats):
+        n_cut.clear()
+        kept([START, *JOB, *traffic * n_repeats])
+        return sum(n_cut)
+
+    assert cost(30 * 1024) <= cost(3 * 1024) + 10
+
+
+def test_an_error_is_found_after_any_amount_of_traffic_that_holds_its_cue():
+    lines = [
+        START,
+        *['"GET /tile HTTP/1.1" 404 not found'] * 5000,
+        "start.sh: line 3: python: command not found",
+    ]
+    assert 5001 in kept([*lines, "bye"])
+
+
+@pytest.mark.parametrize("traffic", ["drew a tile", "INFO 01-02 03:04:05 [log.py:1] Added request 7"])
+def test_the_last_dated_lines_are_found_however_far_back(traffic):
+    places = kept(["hello", *[DATED] * 100, *[traffic] * 5000, *["bye"] * 20])
+    assert set(range(101 - N_CONTEXT_LINES, 101)) <= set(places)
+    assert 100 - N_CONTEXT_LINES not in places
+
+
+def test_the_first_jobs_and_the_last_end_are_kept_of_a_long_run():
+    lines = [START, *JOB * 2000, *["idle"] * 3000]
+    places = kept(lines)
+    assert [p for p in places if lines[p] == JOB[1]] == [2, 5, 8, 11, 14, 17]
+    assert [p for p in places if lines[p] == JOB[2]] == [*range(3, 31, 3), 6000]
