@@ -75,6 +75,13 @@ def to_png(svg: str) -> bytes:
     return vl_convert.svg_to_png(svg, scale=PNG_SCALE)
 
 
+def to_png_within(svg: str, width: int) -> bytes:
+    """For a page that shows a picture at its own size, and cuts off the rest."""
+    return vl_convert.svg_to_png(
+        svg, scale=min(1, width / float(ElementTree.fromstring(svg).attrib["width"]))
+    )
+
+
 def _hold_back_placed_text(spec: dict[str, Any]) -> None:
     """Measuring text is half of Vega's time. Placed text travels as a description, and `_tidy` writes it."""
     for part in (*spec.get("layer", ()), *spec.get("vconcat", ())):

@@ -37,6 +37,7 @@ class WrittenChart:
     # The gold tables that it draws.
     tables: tuple[str, ...]
     png: bytes = field(repr=False)
+    svg: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,13 @@ def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:
         _replace(folder, files)
         location = str(folder.root)
     charts = tuple(
-        WrittenChart(answer.name, answer.section.question, answer.section.drawn_tables, pngs[answer.name])
+        WrittenChart(
+            answer.name,
+            answer.section.question,
+            answer.section.drawn_tables,
+            pngs[answer.name],
+            answer.picture.svg,
+        )
         for answer in content.answers
         if answer.picture
     )

@@ -6,6 +6,7 @@ import re
 from bronze.redaction.named import redact_named
 from bronze.redaction.names import REDACTED, looks_random
 from bronze.redaction.values import WORD, delimiters
+from bronze.simulated import SIMULATED_KEY
 
 KEY_VARIABLES = ("RUNPOD_API_KEY", "HF_TOKEN", "COLDSTART_COLLECT_TOKEN")
 SHORTEST_KEY = 8
@@ -124,6 +125,7 @@ _SIGNED_URL = re.compile(
 def own_keys() -> list[str]:
     """The user's own keys are removed whatever they look like."""
     values = (os.environ.get(name, "").strip() for name in KEY_VARIABLES)
+    values = (value for value in values if value != SIMULATED_KEY)
     return [value for value in values if len(value) >= SHORTEST_KEY and value.isprintable()]
 
 

@@ -59,8 +59,9 @@ def watch(
     duration_s: float | None = None,
     waits: LogWaits | None = None,
     on_progress: Callable[[Watched], None] = lambda _: None,
+    should_stop: Callable[[], bool] = lambda: False,
 ) -> Watched:
-    """Watch until the duration is over or a `KeyboardInterrupt` comes, and land what is left."""
+    """Watch until the duration is over, `should_stop` or a `KeyboardInterrupt`, and land what is left."""
     with Recorder(lake, reader, origin="watch", waits=waits) as recorder, ExitStack() as stack:
         poller, capture = Poller(recorder, endpoint_ids), recorder.capture
         # Wrong settings must fail at once. Only an outage that begins later is waited out.
@@ -75,7 +76,7 @@ def watch(
         watcher = _Watcher(recorder, poller, on_progress)
         try:
             with suppress(KeyboardInterrupt):
-                watcher.run(duration_s)
+                watcher.run(duration_s, should_stop)
         finally:
             recorder.logs.close()
             watcher.land()
@@ -96,12 +97,12 @@ class _Watcher:
         self._wanted: dict[str, datetime] = {}
         self._saved = (now, self._quota.n_calls, SAVED_S)
 
-    def run(self, duration_s: float | None) -> None:
+    def run(self, duration_s: float | None, should_stop: Callable[[], bool]) -> None:
         end = None if duration_s is None else self._began_at + timedelta(seconds=duration_s)
         while True:
             tick_end = self._clock.now() + TICK
             self._tick(tick_end)
-            if end and self._clock.now() >= end:
+            if (end and self._clock.now() >= end) or should_stop():
                 break
             if self._is_due("land", LAND_EVERY):
                 self.land()

@@ -31,7 +31,7 @@ class GivenUpError(Exception):
 
     def __init__(self, cause: str, detail: str) -> None:
         super().__init__(f"{cause}: {redact_text(detail)[:LONGEST_CAUSE]}")
-        self.cause = cause
+        self.cause, self.detail = cause, detail
 
 
 def logs_refused() -> ForbiddenError:

@@ -55,6 +55,8 @@ class History:
     last_image: str | None = None
     n_records: int = 0
     is_concluded: bool = False
+    # With the attempts that were cut short.
+    spent_by_probe: dict[str, float] = field(default_factory=dict)
 
     def add(self, record: Json) -> None:
         self.last_at = datetime.fromisoformat(record["at"])
@@ -87,6 +89,8 @@ class History:
             case "probe_finished":
                 self.open_probe = None
                 self.spent_usd += record["usd"]
+                earlier_usd = self.spent_by_probe.get(record["probe_id"], 0)
+                self.spent_by_probe[record["probe_id"]] = earlier_usd + record["usd"]
                 if record["is_done"]:
                     self.finished[record["probe_id"]] = record
             case "concluded":

@@ -110,6 +110,10 @@ class Prober:
                 self._send(index, step)
         except GivenUpError as reason:
             failure = reason
+            if self.requests and self.requests[-1]["intent"] == "warm":
+                failure = GivenUpError(
+                    reason.cause, f"the cold start succeeded, but not the warm job after it: {reason.detail}"
+                )
         self._watch.presence.confirm()
         self._learn_placement()
         return failure

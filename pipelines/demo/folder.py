@@ -7,7 +7,9 @@ from bronze.errors import MisuseError
 from bronze.lake import DERIVED_FOLDERS, FORMAT_KEY, Lake
 from bronze.ledger import MANIFEST
 from bronze.storage import STAGING
+from pipelines.ui_lock import sole_use_of_dagster
 
+CAMPAIGN = Path(__file__).with_name("campaign.toml")
 MARKER = "SIMULATED.txt"
 NOTICE = "All of this lake is simulated. `coldstart demo` made it, and deletes it when run again.\n"
 # Anything else in the folder was put there by someone, and stays.
@@ -17,12 +19,15 @@ OWN_NAMES = (
     "alerts",
     "bronze",
     "dagster",
-    "locks",
     "open-runs",
     "spool",
     STAGING,
     FORMAT_KEY,
 )
+
+
+def is_demo_lake(lake: Lake) -> bool:
+    return "://" not in lake.storage.location and lake.storage.exists(MARKER)
 
 
 def fresh_demo_lake(location: str) -> Lake:
@@ -31,11 +36,12 @@ def fresh_demo_lake(location: str) -> Lake:
     folder = Path(location).expanduser()
     if (folder / MARKER).is_file() and Lake.at(folder).ledger.is_simulated() is not False:
         # The marker stays until the end, so that a run killed here is still recognised.
-        for path in (folder / name for name in OWN_NAMES):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+        with sole_use_of_dagster(Lake.at(folder)):
+            for path in (folder / name for name in OWN_NAMES):
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
     elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise MisuseError(f"{folder} holds something that the demo did not make: name another with --lake")
     folder.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 
 from bronze.lake import Lake
 from pipelines.campaign.connection import Progress
@@ -12,14 +11,14 @@ from pipelines.campaign.file import load_campaign
 from pipelines.campaign.rehearsal import emulated_account, rehearse
 from pipelines.demo import collected
 from pipelines.demo.batches import run_batches
+from pipelines.demo.folder import CAMPAIGN
 from pipelines.demo.production import IMAGES, watch_production
 from pipelines.emulator import Emulator, Rules
 from pipelines.emulator.truth import Truth
-from pipelines.orchestration.once import run_jobs
+from pipelines.orchestration.once import record_history, run_jobs
 from pipelines.orchestration.resources import Runpod
 from pipelines.sweep.demo import sweep_emulator
 
-CAMPAIGN = Path(__file__).with_name("campaign.toml")
 BILLS_SETTLE_S = 3 * 3600
 PROBES_PER_MESSAGE = 25
 RULES = Rules(worker_quota=15, balance_usd=1000)
@@ -55,6 +54,7 @@ def run_demo(lake: Lake, say: Callable[[str], object], seed: int = 0) -> Demo:
         emulator.clock.sleep(BILLS_SETTLE_S)
         runpod = Runpod(partial(emulated_account, emulator))
         say("[5/6] Dagster: polling the account")
+        record_history(lake, CAMPAIGN, watched)
         run_jobs(lake, ["poll"], runpod)
     say("[6/6] Dagster: building the tables, checking them and drawing the report")
     return Demo(emulator.truth, run_jobs(lake, ["refresh"], runpod), fixed_at)

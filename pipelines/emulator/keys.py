@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from bronze.simulated import SIMULATED_KEY
 from pipelines.emulator.problem import Problem
 from pipelines.emulator.truth import Call
 
-API_KEY = "emulated"
+API_KEY = SIMULATED_KEY
 
 # `graphql` and `jobs` are our names: Runpod names only its REST scopes.
 GRANTS = frozenset(

@@ -44,6 +44,7 @@ def alerts(lake: LakeResource) -> Iterator[dg.MaterializeResult[None]]:
                 check_name=name,
                 passed=not messages,
                 severity=dg.AssetCheckSeverity.ERROR if own else dg.AssetCheckSeverity.WARN,
+                description=messages[0] if messages else None,
                 metadata={"findings": "\n".join(messages)} if messages else {},
             )
         )
@@ -57,7 +58,12 @@ def alerts(lake: LakeResource) -> Iterator[dg.MaterializeResult[None]]:
 check_job = asset_job("check", dg.AssetSelection.assets(ALERTS), "Judge the objectives, workers and watcher.")
 
 
-@dg.schedule(job=check_job, cron_schedule="*/10 * * * *", execution_timezone="UTC")
+@dg.schedule(
+    job=check_job,
+    cron_schedule="*/10 * * * *",
+    execution_timezone="UTC",
+    description="Spends nothing. Runs `coldstart check`, and tells the webhook when a breach begins or ends.",
+)
 def check_every_ten_minutes(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """A watcher that has stopped lands nothing, so no refresh would notice it."""
     if is_running(context.instance, check_job.name, LONGEST_RUN_S):

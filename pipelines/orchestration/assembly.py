@@ -1,43 +1,81 @@
 """All assets, jobs, schedules and sensors for one lake."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
+from typing import Any
 
 import dagster as dg
 
 from bronze.lake import Lake
+from pipelines.demo.folder import CAMPAIGN, is_demo_lake
 from pipelines.orchestration import alerts, automation, bronze_assets, drop_folder
-from pipelines.orchestration.campaign_assets import campaign_definitions
+from pipelines.orchestration.campaign_assets import definitions_of, shown_campaign
+from pipelines.orchestration.campaign_files import Outline, read_outlines
 from pipelines.orchestration.resources import LakeResource, Runpod
+from pipelines.orchestration.slots import campaign_key
 from pipelines.orchestration.table_assets import table_assets
 from pipelines.settings import Settings
 
 
-def definitions(settings: Settings, runpod: Runpod | None = None) -> dg.Definitions:
-    campaigns = [campaign_definitions(file) for file in settings.campaign_files()]
+def definitions(
+    settings: Settings, runpod: Runpod | None = None, outlines: Sequence[Outline] | None = None
+) -> dg.Definitions:
+    runpod, lake = runpod or Runpod(), Lake.at(settings.lake)
+    outlines = read_outlines(settings.campaign_files()) if outlines is None else outlines
+    campaigns = [definitions_of(outline, runpod) for outline in outlines]
+    shown = {campaign.asset.key: campaign.shown for campaign in campaigns}
+    if is_demo := is_demo_lake(lake):
+        [demo] = read_outlines([CAMPAIGN])
+        shown.setdefault(campaign_key(demo), shown_campaign(demo, "The demo ran it on the emulator."))
+    poll, tables = bronze_assets.poll, table_assets(list(shown))
+    if is_demo:
+        # Nothing feeds the demo's lake, so it cannot be late.
+        poll, tables = poll.map_asset_specs(_without_freshness), tables.map_asset_specs(_without_freshness)
+    for_every_job: dict[str, Any] = {
+        "resources": {"lake": LakeResource(location=lake.storage.location), "runpod": runpod},
+        # A process for each step would import Dagster and Polars again each time.
+        "executor": dg.in_process_executor,
+    }
+
+    # Resolved apart, so that the assets that spend stay out of the graph that the UI materialises.
+    scheduled = [campaign for campaign in campaigns if campaign.schedule]
+    paying = dg.Definitions(
+        assets=[tables, *(campaign.asset for campaign in scheduled)],
+        jobs=[campaign.job for campaign in scheduled if campaign.job],
+        **for_every_job,
+    )
+    slot_jobs = [paying.resolve_job_def(campaign.asset.key.path[-1]) for campaign in scheduled]
+
     dropping = [drop_folder.import_dropped_files] if settings.drop_folder.path else []
     return dg.Definitions(
         assets=[
             bronze_assets.files,
-            bronze_assets.poll,
+            poll,
             bronze_assets.watch,
             alerts.alerts,
-            *(campaign.asset for campaign in campaigns),
-            table_assets([campaign.asset.key for campaign in campaigns]),
+            *(each for members in shown.values() for each in members),
+            tables,
         ],
-        jobs=[automation.poll_job, automation.watch_job, automation.refresh_job, alerts.check_job],
+        jobs=[
+            automation.poll_job,
+            automation.watch_job,
+            automation.refresh_job,
+            alerts.check_job,
+            *slot_jobs,
+            *(campaign.spending_job for campaign in campaigns if campaign.spending_job),
+        ],
         schedules=[
-            automation.poll_every_five_minutes,
+            automation.polling_schedule(runpod),
             alerts.check_every_ten_minutes,
-            *(c.schedule for c in campaigns if c.schedule),
+            *(campaign.schedule for campaign in campaigns if campaign.schedule),
         ],
-        sensors=[automation.keep_watching, automation.refresh_on_new_data, *dropping],
-        resources={
-            "lake": LakeResource(location=Lake.at(settings.lake).storage.location),
-            "runpod": runpod or Runpod(),
-        },
-        # A process for each step would import Dagster and Polars again each time.
-        executor=dg.in_process_executor,
+        sensors=[automation.watching_sensor(runpod), automation.refresh_on_new_data, *dropping],
+        **for_every_job,
     )
+
+
+def _without_freshness(spec: dg.AssetSpec) -> dg.AssetSpec:
+    return spec.replace_attributes(freshness_policy=None)
 
 
 def with_cluster_jobs(defs: dg.Definitions, settings: Settings) -> dg.Definitions:

@@ -1,23 +1,27 @@
-"""A campaign as an asset with a partition per slot, and the schedule that runs each slot in its hours."""
+"""A campaign as an asset with a partition per slot, and the jobs and the schedule that spend money on it.
 
-import re
+In the asset graph it is external, so that no "Materialize" button can send a paid job or ask for a slot.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
-from bronze.errors import ColdstartError
 from bronze.lake import Lake
-from bronze.redaction import redact_text
-from pipelines.campaign import recovery, runner
-from pipelines.campaign.connection import AlreadyRunningError, Progress, exclusively
-from pipelines.campaign.file import Campaign, load_campaign
+from pipelines.campaign.connection import AlreadyRunningError, exclusively
+from pipelines.campaign.file import Campaign
 from pipelines.campaign.journal import campaign_origin, read_history
 from pipelines.campaign.standing import probes_left, slots_in_force
-from pipelines.campaign.summaries import describe_outcome
-from pipelines.orchestration.automation import DERIVED, LONGEST_START_S, asset_job, is_running
+from pipelines.orchestration import slots
+from pipelines.orchestration.automation import DERIVED, LONGEST_START_S, QUIET_TERMINAL, asset_job, is_running
+from pipelines.orchestration.campaign_files import Outline, read_outlines
 from pipelines.orchestration.resources import LakeResource, Runpod, plain_failures
+from pipelines.orchestration.runs import CAMPAIGN_TAG, not_materialised
+from pipelines.orchestration.slots import CHECK, Figures, campaign_key, run_slot
 
 
 class SlotConfig(dg.Config):
@@ -27,90 +31,145 @@ class SlotConfig(dg.Config):
 
 @dataclass(frozen=True)
 class CampaignDefinitions:
+    # The one that spends. Only the schedule's job has it: the asset graph gets `shown`.
     asset: dg.AssetsDefinition
     schedule: dg.ScheduleDefinition | None = None
+    shown: tuple[dg.AssetSpec | dg.AssetsDefinition, ...] = ()
+    # What the schedule runs, unresolved, and what a person launches.
+    job: Any = None
+    spending_job: dg.JobDefinition | None = None
 
 
 def partition_of(slot_number: int) -> str:
-    return f"slot-{slot_number:04d}"
+    return slots.partition_of(slot_number)
 
 
 def campaign_definitions(file: Path) -> CampaignDefinitions:
-    try:
-        campaign = load_campaign(file)
-    except (ColdstartError, OSError) as error:
-        # A mistake in one file must not take polling and the tables down with it.
-        return CampaignDefinitions(_unreadable(file, redact_text(str(error))))
-    asset = _asset(file, campaign)
-    return CampaignDefinitions(asset, _schedule(file, campaign, asset))
+    return definitions_of(read_outlines([file])[0], Runpod())
 
 
-def _name(text: str) -> str:
-    return "campaign_" + re.sub(r"[^A-Za-z0-9]", "_", text)
+def definitions_of(outline: Outline, runpod: Runpod) -> CampaignDefinitions:
+    if outline.fault:
+        spec = dg.AssetSpec(
+            campaign_key(outline),
+            group_name="bronze",
+            description="A campaign file with a mistake in it. Mend it, and reload the definitions.",
+            metadata={"fault": dg.MetadataValue.text(outline.fault)},
+        )
+        return CampaignDefinitions(dg.AssetsDefinition(specs=[spec]), shown=(spec,))
+    how = (
+        f"A slot SPENDS MONEY, so it is run only by the job `spend_on_{outline.word}` or the schedule "
+        f"`campaign_{outline.word}_slots`."
+    )
+    asset = _asset(outline)
+    job = asset_job(
+        asset.key.path[-1],
+        dg.AssetSelection.assets(asset) | DERIVED,
+        f"What the schedule runs: one slot, then the tables and the report. {_spending(outline)} "
+        f"To run a slot by hand, launch `spend_on_{outline.word}`.",
+        tags={CAMPAIGN_TAG: outline.word},
+    )
+    schedule = _schedule(outline, asset, runpod)
+    return CampaignDefinitions(asset, schedule, shown_campaign(outline, how), job, _spending_job(outline))
 
 
-def _asset(file: Path, campaign: Campaign) -> dg.AssetsDefinition:
-    n_slots = campaign.schedule.days * campaign.schedule.slots_per_day
-    partitions = [partition_of(number) for number in range(1, n_slots + 1)]
-
-    @dg.asset(
-        key=["bronze", _name(campaign.name)],
+def shown_campaign(outline: Outline, how_it_runs: str) -> tuple[dg.AssetSpec, dg.AssetsDefinition]:
+    spec = dg.AssetSpec(
+        campaign_key(outline),
         group_name="bronze",
         kinds={"python"},
-        partitions_def=dg.StaticPartitionsDefinition(partitions),
-        description=f"Campaign {campaign.name}. Materialising a slot SPENDS MONEY, within its budget.",
-        metadata={"file": str(file), "budget_usd": campaign.budget_usd},
+        partitions_def=_partitions(outline),
+        description=f"Campaign {outline.name}. {how_it_runs}",
+        metadata={"file": str(outline.file)},
     )
+
+    @dg.asset_check(asset=spec.key, name=CHECK, description="Every finished probe got its answers.")
+    def check(lake: LakeResource) -> dg.AssetCheckResult:
+        with plain_failures():
+            return dg.AssetCheckResult(**Figures(outline.load(), lake.open()).check())
+
+    return spec, check
+
+
+def _partitions(outline: Outline) -> dg.StaticPartitionsDefinition:
+    return dg.StaticPartitionsDefinition([partition_of(number + 1) for number in range(outline.n_slots)])
+
+
+def _spending(outline: Outline) -> str:
+    return (
+        f"SPENDS MONEY: up to ${outline.budget_usd:.2f} over the whole campaign, "
+        f"or what budget_usd in {outline.file.name} says by then."
+    )
+
+
+def _asset(outline: Outline) -> dg.AssetsDefinition:
+    @dg.asset(key=campaign_key(outline), group_name="bronze", partitions_def=_partitions(outline))
     def slot(
         context: dg.AssetExecutionContext,
         config: SlotConfig,
         lake: LakeResource,
         runpod: dg.ResourceParam[Runpod],
-    ) -> dg.MaterializeResult[None]:
-        def tell(progress: Progress) -> None:
-            context.log.info(redact_text(progress.message))
-
-        with plain_failures(), runpod.account() as account:
-            # Read again, so that a changed budget counts with no reload.
-            current = load_campaign(file)
-            if config.clean_up_only:
-                recovery.stop(lake.open(), account, campaign_origin(current.name), tell)
-                return dg.MaterializeResult(metadata={"dagster/row_count": 0})
-            number = partitions.index(context.partition_key) + 1
-            outcome = runner.run_slot(current, lake.open(), account, number, on_progress=tell)
-            if outcome.is_out_of_budget:
-                raise ColdstartError(
-                    f"the budget cannot cover the next probe: raise budget_usd in {file} to go on"
-                )
-        metadata = {"dagster/row_count": outcome.n_run, "spent_usd": outcome.spent_usd}
-        return dg.MaterializeResult(
-            metadata=metadata
-            | {
-                "outcome": describe_outcome(current.name, outcome),
-                "is_simulated": bool(account.transport.is_simulated),
-            }
+    ) -> Iterator[Any]:
+        metadata = yield from run_slot(
+            context.op_execution_context, outline, lake.open(), runpod, clean_up_only=config.clean_up_only
         )
+        yield dg.Output(None, metadata=metadata) if metadata else not_materialised()
 
     return slot
 
 
-def _schedule(file: Path, campaign: Campaign, asset: dg.AssetsDefinition) -> dg.ScheduleDefinition:
-    name = _name(campaign.name)
-    job = asset_job(
-        name, dg.AssetSelection.assets(asset) | DERIVED, "One slot, then the tables and the report."
+def _spending_job(outline: Outline) -> dg.JobDefinition:
+    """A job of ops, since the UI cannot launch an asset job's external asset."""
+
+    @dg.op(name=f"send_paid_jobs_of_{outline.word}", out=dg.Out(dg.Nothing))
+    def send(
+        context: dg.OpExecutionContext,
+        config: SlotConfig,
+        lake: LakeResource,
+        runpod: dg.ResourceParam[Runpod],
+    ) -> Iterator[Any]:
+        metadata = yield from run_slot(
+            context, outline, lake.open(), runpod, clean_up_only=config.clean_up_only
+        )
+        if metadata:
+            partition = context.partition_key
+            yield dg.AssetMaterialization(campaign_key(outline), partition=partition, metadata=metadata)
+        yield dg.Output(None)
+
+    @dg.job(
+        name=f"spend_on_{outline.word}",
+        description=f"{_spending(outline)} Runs a slot of {outline.name} now, whatever the hour.",
+        partitions_def=_partitions(outline),
+        config=QUIET_TERMINAL,
+        tags={CAMPAIGN_TAG: outline.word},
     )
+    def spend() -> None:
+        send()
+
+    return spend
+
+
+def _schedule(outline: Outline, asset: dg.AssetsDefinition, runpod: Runpod) -> dg.ScheduleDefinition:
+    name = asset.key.path[-1]
 
     # Hourly, so that a run that was killed or missed is taken up again within its slot.
-    @dg.schedule(job=job, name=f"{name}_slots", cron_schedule="0 * * * *", execution_timezone="UTC")
-    def slots(context: dg.ScheduleEvaluationContext, lake: LakeResource) -> dg.RunRequest | dg.SkipReason:
-        """Runs each slot in its own hours. Starting this spends money."""
+    @dg.schedule(
+        job_name=name,
+        name=f"{name}_slots",
+        cron_schedule="0 * * * *",
+        execution_timezone="UTC",
+        description=f"{_spending(outline)} Runs each slot of {outline.name} in its own hours.",
+    )
+    def due(context: dg.ScheduleEvaluationContext, lake: LakeResource) -> dg.RunRequest | dg.SkipReason:
+        if reason := runpod.why_unavailable():
+            return dg.SkipReason(reason)
         if is_running(context.instance, name, LONGEST_START_S):
             return dg.SkipReason("A slot is starting.")
-        return due_run(
-            load_campaign(file), lake.open(), context.scheduled_execution_time.astimezone(UTC), asset
-        )
+        now = context.scheduled_execution_time.astimezone(UTC)
+        with plain_failures():
+            return due_run(outline.load(), lake.open(), now, asset)
 
-    return slots
+    return due
 
 
 def due_run(
@@ -122,25 +181,12 @@ def due_run(
             history = read_history(lake, origin)
     except AlreadyRunningError:
         return dg.SkipReason("The campaign is running.")
-    slots = slots_in_force(campaign, history, now)
-    unfinished = [slot for slot in slots if probes_left(campaign, history, slot)]
+    in_force = slots_in_force(campaign, history, now)
+    unfinished = [slot for slot in in_force if probes_left(campaign, history, slot)]
     if due := [slot for slot in unfinished if slot.next_window(now)[0] <= now]:
         return dg.RunRequest(partition_key=partition_of(due[0].number))
     if history.open_probe or history.is_borrowing or (history.is_open and not unfinished):
-        last_begun = max((slot.number for slot in slots if slot.starts_at <= now), default=1)
+        last_begun = max((slot.number for slot in in_force if slot.starts_at <= now), default=1)
         config = dg.RunConfig(ops={asset.op.name: SlotConfig(clean_up_only=True)})
         return dg.RunRequest(partition_key=partition_of(last_begun), run_config=config)
     return dg.SkipReason("No probe is due in these hours." if unfinished else "The campaign is finished.")
-
-
-def _unreadable(file: Path, fault: str) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=["bronze", _name(file.stem + "_unreadable")],
-        group_name="bronze",
-        description="A campaign file with a mistake in it. Mend it, and reload the definitions.",
-        metadata={"fault": dg.MetadataValue.text(fault)},
-    )
-    def unreadable() -> None:
-        raise dg.Failure(fault, allow_retries=False)
-
-    return unreadable

@@ -49,7 +49,12 @@ def import_job() -> None:
     import_files_dropped()
 
 
-@dg.sensor(job=import_job, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(
+    job=import_job,
+    minimum_interval_seconds=30,
+    default_status=dg.DefaultSensorStatus.RUNNING,
+    description="Spends nothing. Imports each new or changed file of the drop folder.",
+)
 def import_dropped_files(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.SensorResult:
     """Imports each new or changed file, once it has stayed the same from one look to the next."""
     settings = lake.settings()

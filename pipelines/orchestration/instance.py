@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bronze.lake import Lake
 
-INSTANCE_SETTINGS = """\
+_FIRST_SETTINGS = """\
 # Written once by coldstart. Edit it freely.
 telemetry:
   enabled: false
@@ -16,12 +16,24 @@ retention:
   sensor:
     purge_after_days: 7
 """
+INSTANCE_SETTINGS = f"""{_FIRST_SETTINGS}\
+concurrency:
+  runs:
+    # A campaign's slots wait in the queue, where they keep no other run from starting.
+    tag_concurrency_limits:
+      - key: coldstart/campaign
+        value:
+          applyLimitPerUniqueValue: true
+        limit: 1
+"""
 
 
 def instance_home(lake: Lake) -> Path:
     lake.create()
     home = lake.storage.local_folder("dagster")
     home.mkdir(parents=True, exist_ok=True)
-    if not (home / "dagster.yaml").exists():
-        (home / "dagster.yaml").write_text(INSTANCE_SETTINGS)
+    settings = home / "dagster.yaml"
+    # An earlier release's file is replaced only if nobody has edited it.
+    if not settings.exists() or settings.read_bytes().split() == _FIRST_SETTINGS.encode().split():
+        settings.write_text(INSTANCE_SETTINGS)
     return home

@@ -1,24 +1,33 @@
 """The report as an asset, and its charts as metadata of the tables that they draw."""
 
 import base64
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import dagster as dg
 
-from pipelines.report import WrittenReport
+from dashboards.export import to_png_within
+from pipelines.report import WrittenChart, WrittenReport
+from pipelines.report_server import URL_VARIABLE
 
 REPORT = dg.AssetKey(["dashboards", "report"])
+# What Dagster's dialog shows in a window of 1280 px.
+CHART_PX = 900
 
 
 def report_spec(tables: Sequence[dg.AssetKey], freshness: dg.FreshnessPolicy) -> dg.AssetSpec:
+    # Not on the materialisation, which outlives the address.
+    url = os.environ.get(URL_VARIABLE)
+    link = f"[Open the report]({url}). " if url else ""
     return dg.AssetSpec(
         REPORT,
         deps=tables,
         group_name="dashboards",
         kinds={"python"},
         freshness_policy=freshness,
-        description="One offline HTML page, with each chart as SVG and PNG, each table as CSV, and Markdown.",
+        description=f"{link}One offline HTML page, with charts as SVG and PNG, tables as CSV, and Markdown.",
+        metadata={"link": dg.MetadataValue.url(url)} if url else {},
     )
 
 
@@ -34,8 +43,12 @@ def report_result(written: WrittenReport) -> dg.MaterializeResult[None]:
 
 def chart_metadata(written: WrittenReport | None, table_name: str) -> dict[str, dg.MarkdownMetadataValue]:
     images = [
-        f"![{chart.title}](data:image/png;base64,{base64.b64encode(chart.png).decode()})"
+        f"![{chart.title}](data:image/png;base64,{base64.b64encode(_fitted(chart)).decode()})"
         for chart in (written.charts if written else ())
         if chart.tables[0] == table_name
     ]
     return {"chart": dg.MetadataValue.md("\n\n".join(images))} if images else {}
+
+
+def _fitted(chart: WrittenChart) -> bytes:
+    return to_png_within(chart.svg, CHART_PX) if chart.svg else chart.png

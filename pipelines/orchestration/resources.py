@@ -39,6 +39,14 @@ class Runpod:
 
     account: Callable[[], AbstractContextManager[Account]] = _configured_account
 
+    def why_unavailable(self) -> str | None:
+        """What keeps any call from being made, such as a missing key. It makes none itself."""
+        try:
+            with self.account():
+                return None
+        except ColdstartError as error:
+            return redact_text(str(error))
+
 
 @contextmanager
 def plain_failures() -> Iterator[None]:

@@ -5,6 +5,7 @@ The report is drawn first, since an asset's page shows only what its materialisa
 """
 
 import json
+import shlex
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
@@ -15,13 +16,16 @@ import polars as pl
 from bronze.observation import Kind
 from pipelines.bulk_work import bulk_work
 from pipelines.lake import catalog
-from pipelines.lake.checks import CheckResult, run_checks
+from pipelines.lake.browsing import telling_rows
+from pipelines.lake.checks import CheckResult, describe_failure, run_checks
 from pipelines.lake.manifest import folder_of
 from pipelines.lake.reader import Snapshot, read_consistently
 from pipelines.lake.refresh import refresh, warnings
+from pipelines.orchestration.automation import inputs_digest
 from pipelines.orchestration.bronze_assets import FILES, POLL, POLLED_KINDS, WATCH
 from pipelines.orchestration.report_asset import REPORT, chart_metadata, report_result, report_spec
 from pipelines.orchestration.resources import LakeResource, plain_failures
+from pipelines.orchestration.runs import REFRESHED_TAG
 from pipelines.report import GOLD_TABLES, WrittenReport, write_report
 from silver.contract import Extract, Sql, Table
 from silver.export import to_json
@@ -58,13 +62,18 @@ def table_assets(campaigns: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
         """Brings every table up to date, and reports on those selected."""
         with plain_failures():
             with bulk_work():
-                refresh(lake.open(), lake.settings())
-            written = write_report(lake.open()) if REPORT in context.selected_asset_keys else None
+                manifest = refresh(lake.open(), lake.settings())
+            # A table's chart comes from the report, and a materialisation without it would hide it.
+            is_drawn = context.selected_asset_keys & {REPORT, *map(key_of, GOLD_TABLES)}
+            written = write_report(lake.open()) if is_drawn else None
             yield from read_consistently(
                 lake.open(), lambda snapshot: list(_results(context, snapshot, written))
             )
-            if written:
+            if written and REPORT in context.selected_asset_keys:
                 yield report_result(written)
+            if len(context.selected_asset_keys) > len(tables):
+                digest = inputs_digest(manifest.ledger_length, lake.settings())
+                context.instance.add_run_tags(context.run.run_id, {REFRESHED_TAG: digest})
 
     return build
 
@@ -86,7 +95,8 @@ def _spec(table: Table, campaigns: Sequence[dg.AssetKey]) -> dg.AssetSpec:
     return dg.AssetSpec(
         key_of(table.name),
         deps=deps,
-        group_name=table.layer,
+        group_name=table.listed_under.word,
+        tags={"layer": table.layer},
         description=f"One row per {table.grain}.{query}",
         kinds={"duckdb" if query else "polars", "parquet"},
         code_version=catalog.step_version(table.step),
@@ -114,7 +124,7 @@ def _results(
             yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
         for result in run_checks(snapshot, table) if key in checked else ():
             if dg.AssetCheckKey(key, result.check.name) in context.selected_asset_check_keys:
-                yield _check_result(result)
+                yield _check_result(snapshot, result)
 
 
 def _metadata(snapshot: Snapshot, table: Table) -> dict[str, Any]:
@@ -122,18 +132,24 @@ def _metadata(snapshot: Snapshot, table: Table) -> dict[str, Any]:
         "dagster/row_count": snapshot.manifest.n_rows(table.name),
         "dagster/uri": f"{snapshot.lake.storage.location}/{folder_of(table.name)}",
         "is_simulated": snapshot.manifest.is_simulated,
-        "preview": _preview(snapshot.scan(table.name).head(PREVIEW_ROWS).collect()),
+        "preview": _preview(telling_rows(snapshot, table, PREVIEW_ROWS)),
+        "all_rows": f"The preview is rounded, and has {PREVIEW_ROWS} rows at most. For all of them: "
+        f"coldstart show {table.name} --format csv --lake {shlex.quote(snapshot.lake.storage.location)}",
     }
 
 
-def _check_result(result: CheckResult) -> dg.AssetCheckResult:
-    examples = {"examples": _preview(result.examples)} if result.n_offenders else {}
+def _check_result(snapshot: Snapshot, result: CheckResult) -> dg.AssetCheckResult:
+    finding = describe_failure(snapshot, result) if result.n_offenders else None
+    metadata: dict[str, Any] = {"n_offenders": result.n_offenders}
+    if finding:
+        metadata = {"finding": finding, **metadata, "examples": _preview(result.examples)}
     return dg.AssetCheckResult(
         asset_key=key_of(result.table.name),
         check_name=result.check.name,
         passed=result.n_offenders == 0,
         severity=dg.AssetCheckSeverity.WARN if result.check.is_warning else dg.AssetCheckSeverity.ERROR,
-        metadata={"n_offenders": result.n_offenders, **examples},
+        description=finding,
+        metadata=metadata,
     )
 
 
@@ -147,4 +163,6 @@ def _preview(frame: pl.DataFrame) -> dg.TableMetadataValue:
 
 
 def _cell(value: Any) -> str | float | bool | None:
-    return value if value is None or isinstance(value, int | float) else str(value)[:PREVIEW_CHARACTERS]
+    if isinstance(value, float):
+        return round(value, 2) if abs(value) >= 1 else float(f"{value:.3g}")
+    return value if value is None or isinstance(value, int) else str(value)[:PREVIEW_CHARACTERS]

@@ -1,17 +1,15 @@
 """The demo, run once as a user runs it, and held against what the emulator knows to have happened."""
 
 import json
-import os
+import re
 import shlex
-import signal
+import shutil
 import statistics
-import subprocess
-import sys
-import time
 from collections import Counter, defaultdict
-from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
+import dagster as dg
 import pytest
 import requests
 from click.testing import CliRunner
@@ -21,12 +19,15 @@ from bronze.lake import Lake
 from dashboards.section import sections
 from pipelines.cli import main
 from pipelines.demo import run
+from pipelines.emulator import LEAN_IMAGE, Emulator
 from pipelines.lake.catalog import macro_files, tables
 from pipelines.lake.manifest import read_manifest
 from pipelines.lake.reader import query, read_tables
 from pipelines.lake.verify import verify
 from silver import sql
 from tests.benchmarks.collected_truth import true_causes
+from tests.pipelines.campaign.rig import write_campaign
+from tests.pipelines.orchestration.ui import running_ui, wait_for
 from tests.s3_server import free_ports
 
 
@@ -189,56 +190,116 @@ def test_the_report_draws_every_section_in_a_browser(demo, tab):
     assert (tab.errors, tab.requests) == ([], [page.as_uri()])
 
 
-def test_dagsters_ui_lists_the_assets_and_shows_a_tables_chart(demo, tab):
-    [port] = free_ports(1)
-    address = f"http://127.0.0.1:{port}"
-    with running_ui(demo.folder, port):
-        tab.page.set_default_timeout(120_000)
-        tab.page.goto(f"{address}/assets?view=flat")
-        tab.page.get_by_text("poll", exact=False).first.wait_for()
-        tab.page.goto(f"{address}/assets/gold/coldstart_by_pool")
-        tab.page.get_by_text("One row per cell").first.wait_for()
-        tab.page.get_by_text("delay_p50_s", exact=True).first.wait_for()
-        tab.page.get_by_text("Show Markdown").first.click()
-        picture = tab.page.locator("img[src^='data:image/png']").first
-        picture.wait_for()
-        assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
-        nodes = requests.post(f"{address}/graphql", json={"query": "{assetNodes{assetKey{path}}}"}).json()
-        assert tab.errors == []
-        tab.page.close()
-    listed = {".".join(node["assetKey"]["path"]) for node in nodes["data"]["assetNodes"]}
-    assert listed >= {*tables(), "bronze.poll", "dashboards.report"}
-    assert "enabled: false" in (demo.folder / "demo-lake/dagster/dagster.yaml").read_text()
+@pytest.fixture(scope="module")
+def ui(demo, tmp_path_factory):
+    """On a copy of the demo's lake, with a campaign file, and at first with no key."""
+    folder = tmp_path_factory.mktemp("ui")
+    shutil.copytree(demo.folder / "demo-lake", folder / "demo-lake")
+    write_campaign(folder, image=LEAN_IMAGE, more='flashboot = ["off", "on"]\nschedule.slots_per_day = 2')
+    with Emulator(start=datetime.now(UTC)) as emulator, running_ui(folder, "demo-lake", emulator) as running:
+        yield running
 
 
-@contextmanager
-def running_ui(folder, port):
-    # The lake is up to date, and the refresh that the sensor would start only slows the test.
-    with (folder / "demo-lake/dagster/dagster.yaml").open("a") as settings:
-        settings.write("concurrency:\n  runs:\n    max_concurrent_runs: 0\n")
-    # Dagster must load our package of this name, not the one where it was started.
-    (folder / "gold.py").write_text("raise SystemExit('the wrong gold')")
-    command = [sys.executable, "-Pm", "pipelines", "ui", "--lake", "demo-lake", "--port", str(port)]
-    with subprocess.Popen(command, cwd=folder, start_new_session=True) as ui:
-        try:
-            deadline = time.monotonic() + 180
-            while not _is_listening(port):
-                assert ui.poll() is None and time.monotonic() < deadline, "the UI did not start"
-                time.sleep(0.2)
-            yield
-            ui.terminate()
-            ui.wait(120)
-            assert not _is_listening(port)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(ui.pid, signal.SIGKILL)
+@pytest.fixture(scope="module")
+def instance(ui):
+    with dg.DagsterInstance.from_config(str(ui.folder / "demo-lake/dagster")) as opened:
+        yield opened
 
 
-def _is_listening(port):
-    try:
-        return requests.get(f"http://127.0.0.1:{port}/server_info", timeout=5).ok
-    except requests.RequestException:
-        return False
+def test_the_demos_lineage_has_its_campaign_and_its_watching_and_is_never_late(ui, instance):
+    nodes = ui.ask("{assetNodes{assetKey{path} dependedByKeys{path} internalFreshnessPolicy{__typename}}}")
+    fed = {".".join(node["assetKey"]["path"]): node["dependedByKeys"] for node in nodes}
+    assert fed.keys() >= {*tables(), "bronze.poll", "dashboards.report"}
+    assert not any(node["internalFreshnessPolicy"] for node in nodes)
+    for name in ("campaign_demo", "watch"):
+        assert {"path": ["silver", "log_events"]} in fed[f"bronze.{name}"]
+        event = instance.get_latest_materialization_event(dg.AssetKey(["bronze", name]))
+        assert event.asset_materialization.metadata["dagster/row_count"].value > 0
+    assert "enabled: false" in (ui.folder / "demo-lake/dagster/dagster.yaml").read_text()
+
+
+def test_materialize_all_on_the_demo_with_no_key_ends_green_and_sends_nothing(ui, instance, tab):
+    page, n_runs = tab.page, instance.get_runs_count()
+    page.set_default_timeout(300_000)
+    page.goto(f"{ui.address}/asset-groups")
+    page.get_by_role("button", name="Materialize all").click()
+    [run] = wait_for(lambda: instance.get_runs(dg.RunsFilter(job_name="__ASSET_JOB")), "the run")
+    # An open page asks the server for news all the time.
+    page.goto("about:blank")
+    wait_for(lambda: instance.get_run_by_id(run.run_id).is_finished, "the run's end")
+    events = instance.all_logs(run.run_id)
+    made = {
+        event.asset_materialization.asset_key.to_user_string()
+        for event in events
+        if event.asset_materialization
+    }
+    assert instance.get_run_by_id(run.run_id).is_success
+    assert made >= {"dashboards/report", *(name.replace(".", "/") for name in tables())}
+    assert [name for name in made if name.startswith("bronze/")] == []
+    assert any(e.user_message.startswith("Nothing was polled: RUNPOD_API_KEY is not set") for e in events)
+    assert (ui.emulator.truth.calls, instance.get_runs_count()) == ([], n_runs + 1)
+    key = dg.AssetCheckKey(dg.AssetKey(["gold", "regressions"]), "no_current_slowdown")
+    said = instance.get_latest_asset_check_evaluation_record(key).evaluation.description
+    assert re.search(r"summaries boots \d+ % slower since", said), said
+
+
+def test_a_tables_chart_fits_its_dialog_and_the_report_is_a_link_that_opens(ui, tab):
+    page = tab.page
+    page.set_default_timeout(300_000)
+    page.goto(f"{ui.address}/assets/gold/coldstart_by_pool")
+    page.get_by_text("One row per cell").first.wait_for()
+    page.get_by_text("Show Markdown").first.click()
+    picture = page.locator("img[src^='data:image/png']").first
+    width = picture.evaluate("image => image.decode().then(() => image.naturalWidth)")
+    assert 500 < width <= picture.evaluate("image => image.closest('[role=dialog]').offsetWidth") - 40
+    page.goto(f"{ui.address}/assets/dashboards/report")
+    address = page.get_by_role("link", name="Open the report").first.get_attribute("href")
+    assert tab.errors == []
+    page.goto(address)
+    assert page.locator("#coldstart_by_pool svg:visible path").count()
+    assert requests.get(address.replace("report/index.html", "SIMULATED.txt")).status_code == 404
+
+
+@pytest.mark.parametrize("command", ["demo", "ui"])
+def test_a_lake_whose_ui_is_open_is_refused(ui, coldstart, command):
+    port = ["--port", *free_ports(1)] if command == "ui" else []
+    assert "stop it first" in coldstart(command, "--lake", ui.folder / "demo-lake", *port, exit_code=1).stderr
+    assert (ui.folder / "demo-lake/report/index.html").exists()
+
+
+def test_slots_queue_and_sigterm_cleans_up_as_ctrl_c_does(ui, instance):
+    """It stops the UI, so it is the last to use it."""
+
+    def statuses():
+        return sorted(run.status.value for run in instance.get_runs(dg.RunsFilter(job_name="spend_on_trial")))
+
+    [repository] = ui.ask(
+        "{repositoriesOrError{...on RepositoryConnection{nodes{name location{name} sensors{name id}}}}}"
+    )["nodes"]
+    # The refresh that it would start only slows the test.
+    [sensor] = [sensor["id"] for sensor in repository["sensors"] if sensor["name"] == "refresh_on_new_data"]
+    ui.ask("mutation($id: String){stopSensor(id: $id){__typename}}", id=sensor)
+    ui.give_key()
+    ui.emulator.faults.throttle(1e9)
+    ui.emulator.clock.set_speed(20)
+    where = {"repositoryName": repository["name"], "repositoryLocationName": repository["location"]["name"]}
+    ui.ask(
+        "mutation($all: LaunchBackfillParams!){launchPartitionBackfill(backfillParams: $all){__typename}}",
+        all={
+            "selector": {"partitionSetName": "spend_on_trial_partition_set", "repositorySelector": where},
+            "partitionNames": ["slot-0001", "slot-0002"],
+            "forceSynchronousSubmission": True,
+        },
+    )
+    wait_for(lambda: ui.emulator.truth.jobs or "FAILURE" in statuses(), "a paid job")
+    assert statuses() == ["QUEUED", "STARTED"]
+    ui.process.terminate()
+    assert ui.process.wait(600) == 0
+    assert (len(ui.emulator.truth.jobs), ui.emulator.endpoints()) == (1, {})
+    assert statuses() == ["CANCELED", "CANCELED"]
+    last = instance.get_latest_materialization_event(dg.AssetKey(["bronze", "campaign_trial"]))
+    assert last.asset_materialization.metadata["state"].value.startswith("cut short")
+    assert not ui.is_listening()
 
 
 def test_another_folder_is_never_replaced(coldstart):

@@ -31,10 +31,12 @@ def command(lake: str | None, seed: int) -> None:
     from pipelines.demo.folder import fresh_demo_lake
     from pipelines.demo.run import run_demo
     from pipelines.lake.reader import query
+    from pipelines.ui_lock import sole_use_of_dagster
 
     location = lake or click.get_current_context().find_root().params.get("lake") or "demo-lake"
     opened = fresh_demo_lake(location)
-    demo = run_demo(opened, say, seed)
+    with sole_use_of_dagster(opened):
+        demo = run_demo(opened, say, seed)
     for check in demo.failed_checks:
         say(f"      check flagged: {check}")
     click.echo("\nSIMULATED cold-start delay, with each median's 95 % interval (gold.coldstart_by_pool)\n")

@@ -91,6 +91,11 @@ def test_a_private_key_on_one_line_goes():
     assert json.loads(redacted) == {"note": KEY_LINES[0] + REDACTED + KEY_LINES[-1]}
 
 
+def test_the_emulators_key_is_a_plain_word_and_stays(monkeypatch):
+    monkeypatch.setenv("RUNPOD_API_KEY", "emulated")
+    assert streamed("the lake at emulated-lake") == "the lake at emulated-lake"
+
+
 def test_the_users_own_key_goes_whatever_it_looks_like(monkeypatch):
     monkeypatch.setenv("RUNPOD_API_KEY", "plain+words (1)")
     assert streamed("x\n" * 20_000 + "sent plain+words (1).").endswith(f"x\nsent {REDACTED}.")

@@ -8,6 +8,8 @@ import pytest
 from bronze.errors import ColdstartError, MisuseError
 from bronze.ledger import MixedDataError
 from bronze.observation import Kind
+from pipelines.campaign import queue_job
+from pipelines.campaign.attempt import waited_too_long
 from pipelines.campaign.connection import AlreadyRunningError
 from pipelines.campaign.runner import run_campaign, run_due, run_slot
 from pipelines.campaign.single_probe import probe_endpoint
@@ -220,3 +222,18 @@ def test_a_single_probe_changes_settings_only_to_force_cold(rig, force_cold, met
     rig.emulator.clock.sleep(31)
     assert rig.truth.bill_usd() <= probed.spent_usd
     rig.assert_left_as_found()
+
+
+def test_an_abandoned_warm_job_is_not_told_as_a_failed_cold_start(rig, monkeypatch):
+    run_job = queue_job.run_job
+
+    def losing_the_worker(connection, attempt):
+        if attempt.row["intent"] == "warm":
+            raise waited_too_long(attempt.wait_s)
+        run_job(connection, attempt)
+
+    monkeypatch.setattr(queue_job, "run_job", losing_the_worker)
+    said = []
+    rig.run(rig.campaign(), on_progress=lambda progress: said.append(progress.message))
+    expected = "the cold start succeeded, but not the warm job after it: no worker took the job within 60 s"
+    assert any(expected in message for message in said)
