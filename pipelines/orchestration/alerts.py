@@ -6,8 +6,11 @@ import dagster as dg
 
 from gold.breaches import BREACHES, CRASH_LOOP, IDLE_WORKER, OBJECTIVE
 from pipelines.bulk_work import bulk_work
+from pipelines.demo.folder import is_demo_lake
+from pipelines.lake.reader import read_consistently
 from pipelines.monitoring.check import check
 from pipelines.monitoring.findings import DATA, MET, WATCHER
+from pipelines.monitoring.freshness import last_observed
 from pipelines.orchestration.automation import LONGEST_RUN_S, asset_job, is_running
 from pipelines.orchestration.resources import LakeResource, plain_failures
 
@@ -31,7 +34,10 @@ CHECKS = {
 )
 def alerts(lake: LakeResource) -> Iterator[dg.MaterializeResult[None]]:
     with plain_failures(), bulk_work():
-        found = check(lake.open(), lake.settings())
+        opened = lake.open()
+        # The demo's time stands still where its watching ended.
+        now = read_consistently(opened, last_observed).watched_at if is_demo_lake(opened) else None
+        found = check(opened, lake.settings(), now=now)
     failing = [finding for finding in found.findings if finding.state != MET]
     results = []
     for kind, (name, _) in CHECKS.items():

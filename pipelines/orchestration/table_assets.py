@@ -128,13 +128,13 @@ def _results(
 
 
 def _metadata(snapshot: Snapshot, table: Table) -> dict[str, Any]:
+    location = snapshot.lake.storage.location
     return {
         "dagster/row_count": snapshot.manifest.n_rows(table.name),
-        "dagster/uri": f"{snapshot.lake.storage.location}/{folder_of(table.name)}",
+        "dagster/uri": f"{location}/{folder_of(table.name)}",
         "is_simulated": snapshot.manifest.is_simulated,
         "preview": _preview(telling_rows(snapshot, table, PREVIEW_ROWS)),
-        "all_rows": f"The preview is rounded, and has {PREVIEW_ROWS} rows at most. For all of them: "
-        f"coldstart show {table.name} --format csv --lake {shlex.quote(snapshot.lake.storage.location)}",
+        "all_rows": f"coldstart show {table.name} --format csv --lake {shlex.quote(location)}",
     }
 
 
@@ -154,7 +154,9 @@ def _check_result(snapshot: Snapshot, result: CheckResult) -> dg.AssetCheckResul
 
 
 def _preview(frame: pl.DataFrame) -> dg.TableMetadataValue:
-    """A table, not Markdown, so that text from logs stays text."""
+    """A table, not Markdown, so that text from logs stays text. The page has room for few columns."""
+    if frame.height:
+        frame = frame.drop(column.name for column in frame if column.null_count() == frame.height)
     records = [
         dg.TableRecord({name: _cell(value) for name, value in row.items()})
         for row in json.loads(to_json(frame))

@@ -30,6 +30,8 @@ from tests.pipelines.campaign.rig import write_campaign
 from tests.pipelines.orchestration.ui import running_ui, wait_for
 from tests.s3_server import free_ports
 
+EVALUATION = dg.DagsterEventType.ASSET_CHECK_EVALUATION
+
 
 class Finished:
     def __init__(self, folder):
@@ -223,7 +225,9 @@ def test_materialize_all_on_the_demo_with_no_key_ends_green_and_sends_nothing(ui
     page.set_default_timeout(300_000)
     page.goto(f"{ui.address}/asset-groups")
     page.get_by_role("button", name="Materialize all").click()
-    [run] = wait_for(lambda: instance.get_runs(dg.RunsFilter(job_name="__ASSET_JOB")), "the run")
+    launched = dg.RunsFilter(job_name="__ASSET_JOB")
+    # The page's requests go out only while Playwright is being waited on.
+    [run] = wait_for(lambda: page.wait_for_timeout(500) or instance.get_runs(launched), "the run")
     # An open page asks the server for news all the time.
     page.goto("about:blank")
     wait_for(lambda: instance.get_run_by_id(run.run_id).is_finished, "the run's end")
@@ -238,6 +242,8 @@ def test_materialize_all_on_the_demo_with_no_key_ends_green_and_sends_nothing(ui
     assert [name for name in made if name.startswith("bronze/")] == []
     assert any(e.user_message.startswith("Nothing was polled: RUNPOD_API_KEY is not set") for e in events)
     assert (ui.emulator.truth.calls, instance.get_runs_count()) == ([], n_runs + 1)
+    checks = [e.dagster_event.event_specific_data for e in events if e.dagster_event_type == EVALUATION]
+    assert {check.check_name for check in checks if not check.passed} == {"no_current_slowdown"}
     key = dg.AssetCheckKey(dg.AssetKey(["gold", "regressions"]), "no_current_slowdown")
     said = instance.get_latest_asset_check_evaluation_record(key).evaluation.description
     assert re.search(r"summaries boots \d+ % slower since", said), said
