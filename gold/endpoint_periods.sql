@@ -40,7 +40,7 @@ polls as (
 lake as (
     select greatest(
         (select max(last_at) from requests), (select max(last_at) from polls),
-        (select max(greatest(began_at, held_until)) from silver.starts)
+        (select max(greatest(began_at, held_until)) from silver.starts), (select max(observed_at) from silver.pod_objects)
     ) as ended_at
 ),
 

@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from bronze.errors import MisuseError
+from pipelines.cluster import KubernetesSettings
 from pipelines.marker_settings import MarkerRules
 from pipelines.objective_settings import CheckSettings, Objective
 from pipelines.settings_file import SETTINGS_FILE as SETTINGS_FILE  # Released under this name.
@@ -133,6 +134,7 @@ class Settings(Section):
     lake: str = DEFAULT_LAKE
     campaigns: tuple[str, ...] | None = None
     runpod: RunpodSettings = RunpodSettings()
+    kubernetes: KubernetesSettings | None = None
     dask: DaskSettings = DaskSettings()
     drop_folder: DropFolder = DropFolder()
     thresholds: Thresholds = Thresholds.model_construct()

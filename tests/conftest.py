@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated_environment():
-    """No test sees the developer's key or lake, and none can connect beyond loopback."""
+    """No test sees the developer's key, lake or cluster, and none can connect beyond loopback."""
     resolve = socket.getaddrinfo
 
     def loopback_only(host, *args, **kwargs):
@@ -38,9 +38,10 @@ def isolated_environment():
 
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("COLDSTART_", "RUNPOD_", "DAGSTER_", "AWS_")):
+            if name.startswith(("COLDSTART_", "RUNPOD_", "DAGSTER_", "AWS_", "KUBERNETES_")):
                 patch.delenv(name)
         patch.setenv("PYTHONPATH", str(ROOT))
+        patch.setenv("KUBECONFIG", os.devnull)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import click
@@ -44,3 +45,29 @@ def open_lake(lake: str | None) -> "Lake":
     from bronze.lake import Lake
 
     return Lake.at(load_settings(lake).lake)
+
+
+def cluster_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--kubernetes", is_flag=True, help="Read a Kubernetes cluster."),
+        click.option("--context", metavar="NAME", help="The kubeconfig's context, if not the current one."),
+        click.option(
+            "--namespace",
+            "-n",
+            "namespaces",
+            metavar="NAME",
+            multiple=True,
+            help="Its namespace. Repeatable.",
+        ),
+        click.option(
+            "--selector", "-l", metavar="LABELS", help="Take these pods, with a GPU or not: app=llm."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def refuse_stray_cluster_options(kubernetes: bool, options: Mapping[str, object]) -> None:
+    if not kubernetes and any(options.values()):
+        raise click.UsageError("--context, --namespace and --selector need --kubernetes")

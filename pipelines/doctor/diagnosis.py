@@ -1,14 +1,18 @@
 """Runs all the checks: the settings, the lake, each read route and the account."""
 
 import os
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Any
 
 from bronze.errors import ColdstartError
 from bronze.runpod.log_stream import LogWaits
 from bronze.runpod.transport import Transport
 from pipelines.account import KEY_VARIABLE, connect, endpoint_ids_named
+from pipelines.cluster import chosen_cluster
 from pipelines.doctor.account import AccountState, account_findings, account_state
+from pipelines.doctor.cluster import check_cluster
 from pipelines.doctor.findings import Finding
 from pipelines.doctor.local import check_lake, check_settings
 from pipelines.doctor.routes import RouteCheck, check_routes, chosen_endpoint
@@ -24,6 +28,7 @@ class Diagnosis:
     # Both None unless Runpod answered.
     account: AccountState | None = None
     is_simulated: bool | None = None
+    cluster: list[Finding] = field(default_factory=list)
 
     @property
     def sections(self) -> dict[str, list[Finding]]:
@@ -31,6 +36,7 @@ class Diagnosis:
             "local": self.local,
             "routes": [check.finding for check in self.routes.values()],
             "account": list(account_findings(self.account)) if self.account else [],
+            "cluster": self.cluster,
         }
 
     @property
@@ -47,9 +53,16 @@ class Diagnosis:
 
 
 def diagnose(
-    lake: str | None = None, endpoint_id: str | None = None, *, waits: LogWaits | None = None
+    lake: str | None = None,
+    endpoint_id: str | None = None,
+    *,
+    waits: LogWaits | None = None,
+    cluster: Mapping[str, Any] | None = None,
 ) -> Diagnosis:
-    """With the settings and the key that any command would use. A fault is a finding, and is not raised."""
+    """With the settings and the key that any command would use. A fault is a finding, and is not raised.
+
+    `cluster` has the options that choose a Kubernetes cluster, where one is asked for.
+    """
     try:
         settings = read_settings(lake)
     except (ColdstartError, OSError) as error:
@@ -66,6 +79,8 @@ def diagnose(
             found.is_simulated = transport.is_simulated
             if transport.is_simulated is not None:
                 found.account = account_state(transport, found.routes)
+    if cluster is not None or settings.kubernetes:
+        found.cluster = check_cluster(chosen_cluster(settings.kubernetes, **(cluster or {})))
     found.local += check_settings(settings)
     found.local += check_lake(settings.lake, is_account_simulated=found.is_simulated)
     if isinstance(of_key, Finding):

@@ -27,6 +27,7 @@ def as_lines(diagnosis: Diagnosis) -> Iterator[str]:
         "local": "Settings and lake",
         "routes": f"Runpod's read routes{simulated}{tried_on}",
         "account": f"Account{simulated}",
+        "cluster": "Kubernetes",
     }
     width = max(len(finding.check) for finding in diagnosis.findings)
     for section, findings in diagnosis.sections.items():
@@ -44,7 +45,7 @@ def _conclusion(diagnosis: Diagnosis) -> Iterator[str]:
     )
     if not diagnosis.is_ok:
         yield f"Not ready ({tally})."
-    elif not diagnosis.routes:
+    elif not (diagnosis.routes or diagnosis.cluster):
         yield "The settings and the lake are usable. The account was not checked."
     else:
         yield f"{'Nothing failed' if counts['skipped'] else 'Ready'} ({tally})."

@@ -84,7 +84,7 @@ def _left_out(snapshot: Snapshot, observed: Observed, findings: list[Finding]) -
     notes = []
     if not any(finding.kind == OBJECTIVE for finding in findings):
         notes.append("Not checked: waits and costs, as coldstart.toml has no [[objectives]].")
-    if not observed.polled_at:
+    if not (observed.polled_at or observed.cluster_polled_at):
         has_logs = snapshot.manifest.n_rows("silver.starts")
         notes.append(f"Not checked: idle workers{'' if has_logs else ' and crash loops'}, as nothing polls.")
     return notes

@@ -54,7 +54,13 @@ def findings_of(
             ending = f"end at {instant(row['covered_to'])}" if row["covered_to"] else "have no time"
             finding = replace(finding, state=UNKNOWN, message=f"{finding.message} But its records {ending}.")
         found.append(finding)
-    if not (rows or met or observed.polled_at or snapshot.manifest.n_rows("silver.starts")):
+    if not (
+        rows
+        or met
+        or observed.polled_at
+        or observed.cluster_polled_at
+        or snapshot.manifest.n_rows("silver.starts")
+    ):
         said = "There is nothing to check: no [[objectives]] in coldstart.toml, and no polls or logs."
         found.append(Finding(DATA, UNKNOWN, said, "nothing"))
     return sorted(found, key=lambda finding: (BREACHED, UNKNOWN, MET).index(finding.state))
@@ -96,15 +102,21 @@ def _about_data(observed: Observed, settings: CheckSettings, now: datetime) -> I
 
 
 def _about_watcher(observed: Observed, is_expected: bool | None, now: datetime) -> Iterator[Finding]:
-    at = observed.watched_at
-    if not (at is not None if is_expected is None else is_expected):
+    """Each provider has its own, so that one cannot hide that the other has stopped."""
+    watchers = [
+        (observed.watched_at, "account", "", WATCHER),
+        (observed.cluster_watched_at, "cluster", " --kubernetes", f"{WATCHER}/kubernetes"),
+    ]
+    has_run = [watcher for watcher in watchers if watcher[0]]
+    if not (has_run if is_expected is None else is_expected):
         return
-    if at and _age_s(at, now) <= WATCHER_SILENCE_S:
-        yield Finding(WATCHER, MET, f"The watcher read the account at {instant(at)}.", WATCHER)
-        return
-    said = f"has stopped: it last read the account {_ago(at, now)}" if at else "has never run on this lake"
-    remedy = "Start `coldstart poll --watch`, or set expect_watcher = false under [check]."
-    yield Finding(WATCHER, BREACHED, f"The watcher {said}. {remedy}", WATCHER)
+    for at, what, option, key in has_run or [watchers[bool(observed.cluster_polled_at)]]:
+        if at and _age_s(at, now) <= WATCHER_SILENCE_S:
+            yield Finding(WATCHER, MET, f"The watcher read the {what} at {instant(at)}.", key)
+            continue
+        said = f"has stopped: it last read the {what} {_ago(at, now)}" if at else "has never run on this lake"
+        remedy = f"Start `coldstart poll{option} --watch`, or set expect_watcher = false under [check]."
+        yield Finding(WATCHER, BREACHED, f"The watcher {said}. {remedy}", key)
 
 
 def _age_s(at: datetime, now: datetime) -> float:

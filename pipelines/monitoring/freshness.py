@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from bronze.kubernetes.capture import WATCH
+from bronze.kubernetes.objects import PRESENT
 from bronze.lake import Lake
 from pipelines.lake.build_result import build_and_summarise
 from pipelines.lake.catalog import code_version
@@ -15,11 +17,15 @@ from pipelines.settings import Settings
 Builder = Callable[[Lake, Settings], object]
 
 # A poll's readings carry the name of the command that made them as their file.
-_OBSERVED = """
+_OBSERVED = f"""
     select
         max(observed_at) filter (source_file = 'watch') as watched_at,
         max(observed_at) filter (source_file in ('watch', 'poll')) as polled_at,
+        (select max(observed_at) from silver.pod_objects where kind = '{PRESENT}' and source_file = '{WATCH}')
+            as cluster_watched_at,
+        (select max(observed_at) from silver.pod_objects) as cluster_polled_at,
         greatest(
+            (select max(observed_at) from silver.pod_objects),
             max(observed_at),
             (select max(submitted_at) from silver.requests),
             (select max(began_at) from silver.starts),
@@ -34,6 +40,8 @@ class Observed:
     watched_at: datetime | None
     polled_at: datetime | None
     latest_at: datetime | None
+    cluster_watched_at: datetime | None = None
+    cluster_polled_at: datetime | None = None
 
 
 def bring_up_to_date(lake: Lake, settings: Settings, build: Builder = build_and_summarise) -> None:

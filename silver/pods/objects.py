@@ -26,7 +26,8 @@ def records_in(
         if item:
             uid, is_deleted = field(item, "metadata", "uid"), landed.get("type") == "DELETED"
             yield Record(item["kind"], uid, at, is_deleted, json.dumps(item), *source, number)
-        for uid in landed.get("uids", ()):
+        # A poll that finds no pod has still shown that it runs.
+        for uid in () if item else landed["uids"] or [None]:
             yield Record(landed["type"], uid, at, False, None, *source, number)
 
 

@@ -1,8 +1,9 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from pipelines.cli.options import lake_option, named_lake
+from pipelines.cli.options import cluster_options, lake_option, named_lake, refuse_stray_cluster_options
 from pipelines.cli.terminal import safe_text, say
 
 
@@ -15,11 +16,20 @@ from pipelines.cli.terminal import safe_text, say
     help="Write the replies' shapes, with no values, for a bug report.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one object with the checks and the figures.")
+@cluster_options
 @lake_option
-def command(endpoint_id: str | None, save: Path | None, as_json: bool, lake: str | None) -> None:
+def command(
+    endpoint_id: str | None,
+    save: Path | None,
+    as_json: bool,
+    lake: str | None,
+    kubernetes: bool = False,
+    **cluster: Any,
+) -> None:
     """Check the key, Runpod's replies, the settings and the lake. Exits 1 if a check fails.
 
     It spends and changes nothing. With no key in RUNPOD_API_KEY, it checks the settings and the lake.
+    With --kubernetes, or [kubernetes] in the settings, it checks the cluster and the Role too.
     """
     import json
 
@@ -27,9 +37,10 @@ def command(endpoint_id: str | None, save: Path | None, as_json: bool, lake: str
     from pipelines.doctor import bug_report, wording
     from pipelines.doctor.diagnosis import diagnose
 
+    refuse_stray_cluster_options(kubernetes, cluster)
     if save:
         bug_report.refuse_to_overwrite(save)
-    diagnosis = diagnose(named_lake(lake), endpoint_id)
+    diagnosis = diagnose(named_lake(lake), endpoint_id, cluster=cluster if kubernetes else None)
     if as_json:
         click.echo(json.dumps(redact_json(wording.as_json(diagnosis))))
     else:

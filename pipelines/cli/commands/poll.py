@@ -1,17 +1,18 @@
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipelines.cli.number_types import duration
-from pipelines.cli.options import lake_option, load_settings
+from pipelines.cli.options import cluster_options, lake_option, load_settings, refuse_stray_cluster_options
 from pipelines.cli.terminal import say
 
 if TYPE_CHECKING:
     from bronze.runpod.capture import Totals
     from bronze.runpod.watcher import Watched
+    from pipelines.settings import Settings
 
 
 @click.command("poll")
@@ -22,11 +23,19 @@ if TYPE_CHECKING:
 @click.option(
     "--duration", "duration_s", metavar="TIME", callback=duration, help="Stop watching after 90s, 30m, 12h, …"
 )
+@cluster_options
 @lake_option
-def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None, lake: str | None) -> None:
-    """Land the account's state and its workers' logs.
+def command(
+    watch: bool,
+    endpoint_ids: tuple[str, ...],
+    duration_s: float | None,
+    lake: str | None,
+    kubernetes: bool = False,
+    **cluster: Any,
+) -> None:
+    """Land the account's state and its workers' logs, or a cluster's pods, events and logs.
 
-    The key comes from RUNPOD_API_KEY. Nothing in the account is changed or woken.
+    Runpod's key comes from RUNPOD_API_KEY, and a cluster from the kubeconfig. Nothing is changed or woken.
     """
     from bronze.lake import Lake
     from bronze.runpod import poller, watcher
@@ -35,7 +44,13 @@ def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None
 
     if duration_s is not None and not watch:
         raise click.UsageError("--duration needs --watch")
+    if kubernetes and endpoint_ids:
+        raise click.UsageError("--endpoint is for Runpod: choose pods with --namespace and --selector")
+    refuse_stray_cluster_options(kubernetes, cluster)
     settings = load_settings(lake)
+    if kubernetes:
+        _poll_cluster(settings, cluster, watch=watch, duration_s=duration_s)
+        return
     with closing(connect(settings)) as transport, _sigterm_as_interrupt():
         target, reader = Lake.at(settings.lake), Reader(transport)
         chosen = endpoint_ids_named(transport, endpoint_ids)
@@ -52,6 +67,21 @@ def command(watch: bool, endpoint_ids: tuple[str, ...], duration_s: float | None
     for sentence in _describe_grants(totals):
         say(sentence)
     click.echo(f"{summary}{' All of it is simulated.' if transport.is_simulated else ''}")
+
+
+def _poll_cluster(
+    settings: "Settings", options: dict[str, Any], *, watch: bool, duration_s: float | None
+) -> None:
+    from bronze.lake import Lake
+    from pipelines.cluster import chosen_cluster, describe_totals, poll_cluster
+
+    chosen = chosen_cluster(settings.kubernetes, **options)
+    with _sigterm_as_interrupt():
+        totals = poll_cluster(Lake.at(settings.lake), chosen, watch=watch, duration_s=duration_s, on_note=say)
+    for (what, status), count in totals.failures.items():
+        if (what, status) != ("nodes", 403):
+            say(f"Failed: {what}, {status or 'no reply'} (×{count}).")
+    click.echo(describe_totals(totals))
 
 
 def _describe(totals: "Totals") -> str:
