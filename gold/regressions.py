@@ -47,7 +47,7 @@ _RELEASE = ("endpoint_id", "release_version")
 def regressions(tables: LazyFrames) -> Frames:
     rows = []
     reconfigurations = _reconfigurations(tables).with_columns(is_reconfiguration=True)
-    for measure in samples.PHASES_OF:
+    for measure in (samples.BOOT, samples.DELAY):
         starts = samples.timed(samples.from_lake(tables, measure)).drop_nulls("at")
         starts = starts.join(reconfigurations, _RELEASE, "left", maintain_order="left").with_columns(
             release_version=pl.when(pl.col("is_reconfiguration").is_null()).then("release_version")

@@ -9,13 +9,22 @@ from silver.context.models import canonical_names
 from silver.contract import LazyFrames
 from silver.logs.boot import Boot
 from silver.logs.steps import PHASES
+from silver.pods.columns import PARTS
 from silver.providers import DEFAULT
 
 INPUTS = ("silver.boots", "silver.boot_phases", "silver.starts", "silver.requests")
 
-BOOT, DELAY = "boot", "delay"
-PHASES_OF = {BOOT: PHASES, DELAY: ("placement", "engine_boot", "other")}
-MEANINGS = {BOOT: "engine start to ready", DELAY: "a cold request's wait, from submission to pickup"}
+BOOT, DELAY, START = "boot", "delay", "start"
+PHASES_OF = {
+    BOOT: PHASES,
+    DELAY: ("placement", "engine_boot", "other"),
+    START: (*(part.removesuffix("_s") for part in PARTS), "engine_boot"),
+}
+MEANINGS = {
+    BOOT: "engine start to ready",
+    DELAY: "a cold request's wait, from submission to pickup",
+    START: "a Kubernetes pod's creation to ready",
+}
 
 _FROM_LOG = ("endpoint_id", "image", "engine", "engine_version", "model")
 _FROM_PLATFORM = (
@@ -34,7 +43,7 @@ FACTS = (*_FROM_LOG, *_FROM_PLATFORM, *_NUMBERS)
 
 def from_lake(tables: LazyFrames, measure: str) -> pl.DataFrame:
     """A row per start: `sample_id`, `at`, `has_failed`, facts and seconds. OVERALL is null if untimed."""
-    rows = _boots(tables) if measure == BOOT else _delays(tables)
+    rows = {BOOT: _boots, DELAY: _delays, START: _pod_starts}[measure](tables)
     return (
         rows.select("sample_id", "at", "has_failed", *FACTS, OVERALL, *PHASES_OF[measure])
         .sort("at", "sample_id")
@@ -81,6 +90,21 @@ def _delays(tables: LazyFrames) -> pl.LazyFrame:
             other=(pl.col("delay_s") - pl.col("before_container_s") - pl.col("engine_boot_s"))
             .clip(0)
             .round(3),
+        )
+    )
+
+
+def _pod_starts(tables: LazyFrames) -> pl.LazyFrame:
+    return (
+        tables["silver.starts"]
+        .filter(pl.col("held_until").is_not_null())
+        .join(tables["silver.boots"].select("boot_id", engine_boot="start_to_ready_s"), "boot_id", "left")
+        .with_columns(
+            *(pl.col(part).alias(part.removesuffix("_s")) for part in PARTS),
+            pl.col("created_to_ready_s").alias(OVERALL),
+            model="canonical_model",
+            sample_id="start_id",
+            at="began_at",
         )
     )
 

@@ -153,7 +153,7 @@ class Lake:
         b: AnyPath,
         *,
         where: str | Iterable[str] = (),
-        measure: Literal["boot", "delay", "wait", "wait_p95", "cold_share", "failed_share", "cost"]
+        measure: Literal["boot", "delay", "start", "wait", "wait_p95", "cold_share", "failed_share", "cost"]
         | None = None,
         phase: str | None = None,
         fail_over: Percent | None = None,

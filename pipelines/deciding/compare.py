@@ -24,7 +24,7 @@ from pipelines.safe_text import safe_text
 class Comparison:
     a: str
     b: str
-    # What `overall` and `verdict` are about: "boot", "delay", or a measure of traffic.
+    # What `overall` and `verdict` are about: "boot", "delay", "start", or a measure of traffic.
     measure: str
     # The answer in words.
     headline: str
@@ -95,8 +95,7 @@ def compare(
             warnings = cautions(sides.a, sides.b)
     if sides.requests:
         warnings += traffic_cautions(*sides.requests)
-    if sides.has_other_measure and not measure:
-        [other] = samples.MEANINGS.keys() - {sides.measure}
+    for other in () if measure else sides.other_measures:
         note(f"--measure {other} compares {samples.MEANINGS[other]}.")
     dying = next(filter(None, (more_failures(*starts) for starts in sides.starts)), None)
     failures = gate.failures(sides.measure, whole, measures, dying)

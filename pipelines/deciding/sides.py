@@ -14,7 +14,7 @@ from bronze.files.limits import NotTextError
 from bronze.files.opening import STANDARD_INPUT, Member, open_texts
 from bronze.lake import Lake
 from gold.comparison import samples, selection, traffic
-from gold.comparison.samples import BOOT, DELAY
+from gold.comparison.samples import BOOT, DELAY, START
 from pipelines.importing.folders import Found, files_under
 from pipelines.lake.browsing import state_notes
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
@@ -41,12 +41,13 @@ class Sides:
     a: pl.DataFrame
     b: pl.DataFrame
     is_simulated: bool
-    # Whether both sides have starts by the other measure too.
+    # Whether both sides have starts by another measure too, as `other_measures` lists.
     has_other_measure: bool
     # A's and B's real requests, where they are to be compared.
     requests: tuple[pl.DataFrame, pl.DataFrame] | None = None
     # A's and B's starts, by each measure that both sources have.
     starts: tuple[tuple[pl.DataFrame, pl.DataFrame], ...] = ()
+    other_measures: tuple[str, ...] = ()
 
 
 def read_sides(
@@ -58,12 +59,13 @@ def read_sides(
 ) -> Sides:
     files = [_files_named(text) for text in texts]
     if measure not in (None, BOOT) and any(files):
-        raise MisuseError(f"a log does not show a request's {measure}: import it, or use --measure boot")
+        whose = "pod" if measure == START else "request"
+        raise MisuseError(f"a log does not show a {whose}'s {measure}: import it, or use --measure boot")
     in_lake: Starts = {}
     names: Names = {}
     is_simulated = False
     if selectors := [text for text, found in zip(texts, files, strict=True) if not found]:
-        wants_requests = measure not in (BOOT, DELAY) and not any(files)
+        wants_requests = measure not in samples.MEANINGS and not any(files)
         in_lake, names, is_simulated = _read_lake(open_lake(), selectors[0], wants_requests, note)
     sides = [_read_logs(found, note) if found else in_lake for found in files]
     known = pl.concat(
@@ -80,8 +82,8 @@ def read_sides(
         return (traffic.dated if name == _REQUESTS else samples.timed)(side[name]).height
 
     a, b = sides
-    smaller = {name: min(n_timed(side, name) for side in sides) for name in (BOOT, DELAY)}
-    usable = [name for name in (BOOT, DELAY) if name in a and name in b]
+    smaller = {name: min(n_timed(side, name) for side in sides) for name in (START, BOOT, DELAY)}
+    usable = [name for name in smaller if name in a and name in b and (name != START or smaller[START])]
     starts = tuple((a[name], b[name]) for name in usable)
     has_traffic = min(n_timed(side, _REQUESTS) for side in sides) >= traffic.FEWEST_REQUESTS
     if not measure and has_traffic and not any(smaller.values()):
@@ -96,12 +98,12 @@ def read_sides(
         measure = max(usable, key=lambda name: (smaller[name], sum(n_timed(side, name) for side in sides)))
     for text, side in zip(texts, sides, strict=True):
         if not n_timed(side, measure):
-            why = (
-                f": its {side[measure].height} failed, or were not seen whole" if side[measure].height else ""
-            )
+            n_untimed = len(side.get(measure, ()))
+            why = f": its {n_untimed} failed, or were not seen whole" if n_untimed else ""
             raise ColdstartError(f"'{text}' has no start with a time for {samples.MEANINGS[measure]}{why}")
     shown = (a[_REQUESTS], b[_REQUESTS]) if has_traffic else None
-    return Sides(measure, a[measure], b[measure], is_simulated, all(smaller.values()), shown, starts)
+    others = tuple(name for name, n in smaller.items() if n and name != measure)
+    return Sides(measure, a[measure], b[measure], is_simulated, bool(others), shown, starts, others)
 
 
 def _files_named(text: str) -> list[Found]:
@@ -164,7 +166,8 @@ def _with_labels(rows: pl.DataFrame, requests: pl.LazyFrame) -> pl.DataFrame:
 def _read_lake(lake: Lake, side: str, wants_requests: bool, note: OnNote) -> tuple[Starts, Names, bool]:
     def read(snapshot: Snapshot) -> tuple[Starts, Names, bool]:
         tables = {name: snapshot.scan(name) for name in samples.INPUTS}
-        rows = {name: samples.from_lake(tables, name) for name in (BOOT, DELAY)}
+        has_pods = "silver.pods" in snapshot.manifest.tables
+        rows = {name: samples.from_lake(tables, name) for name in (BOOT, DELAY, *[START] * has_pods)}
         # An earlier release's build lacks the columns, and `state_notes` asks for a new one.
         if wants_requests and "gold.endpoint_summary" in snapshot.manifest.tables:
             rows[_REQUESTS] = snapshot.query(traffic.REQUESTS.text)

@@ -55,3 +55,11 @@ def test_an_endpoint_costs_the_time_that_its_pods_held_their_gpus(both):
 def test_failures_are_counted_by_cause(both):
     rows = both.query("select endpoint_id, cause, n_in_crash_loops from gold.boot_failures order by cause")
     assert rows.rows() == [("draw", "host_out_of_memory", 1), ("draw", "image_pull_failed", 0)]
+
+
+def test_compare_takes_a_pods_whole_start_and_across_providers_the_boot(both):
+    halves = both.compare("..2026-03-02T13:00", "2026-03-02T13:00..", where=["endpoint=chat"])
+    medians = {row["phase"]: row["b_p50_s"] for row in (halves.overall, *halves.phases)}
+    assert (halves.measure, medians["overall"], medians["node_wait"]) == ("start", 507, 300)
+    across = both.compare("provider=runpod", "provider=kubernetes", where=["gpu=L4"])
+    assert (across.measure, across.overall["a_p50_s"], across.overall["b_p50_s"]) == ("boot", 110, 100)
