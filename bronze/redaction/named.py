@@ -8,6 +8,7 @@ from bronze.redaction.names import (
     is_harmless_value,
     is_password_name,
     is_secret_name,
+    looks_random,
 )
 from bronze.redaction.values import QUOTE, WORD, Span, bare_value, quoted_values
 
@@ -35,6 +36,12 @@ _HEADING = re.compile(
 _VARIABLE = re.compile(r"[A-Z][A-Z\d]*+(?:_[A-Z\d]++)++")
 _LAST = re.compile(r"""\s*+$|["'\\]|,\S""")
 _FIRST_CELL = re.compile(r"[^\t,;|]*+")
+# Only tags that no password resembles, since `grep -r` prints `secrets/db-password:VALUE` too.
+_IMAGE_TAG = re.compile(
+    r"(?:v\d{1,4}|\d{1,4}\.\d{1,3}|\d{4}-\d\d-\d\d|\d{1,3}b|(?:cuda|cu|py)\d{1,4}|(?:sha|git)-[\da-f]{7,12}"
+    r"|latest|main|stable|nightly|dev|staging|prod)(?:[._-][a-z\d]{1,12}+){0,6}+"
+    r"""(?=$|[\s"'\\,;|)\]}]|@sha256:|[.:](?:\s|$))"""
+)
 
 
 def redact_named(line: str) -> str:
@@ -43,7 +50,7 @@ def redact_named(line: str) -> str:
     while match := _NAMED.search(line, position):
         position = match.end()
         name = match["flag"] or match["name"]
-        if not is_secret_name(name):
+        if not is_secret_name(name) or _is_image(line, match):
             continue
         for start, end in _column(line, match) if match["column"] else _values(line, match):
             position = max(position, end)
@@ -53,6 +60,16 @@ def redact_named(line: str) -> str:
                 parts += [line[kept_from:start], quote, REDACTED, quote]
                 kept_from = end
     return "".join([*parts, line[kept_from:]])
+
+
+def _is_image(line: str, named: re.Match[str]) -> bool:
+    """As in `acme/my-token:v3`, where the colon comes before a tag."""
+    name = named["name"]
+    if named[0] != f"{name}:" or not name.islower():
+        return False
+    is_repository = "-" in name or line.endswith("/", 0, named.start())
+    tag = _IMAGE_TAG.match(line, named.end()) if is_repository else None
+    return tag is not None and not looks_random(tag[0])
 
 
 def _without_secret_text(element: re.Match[str]) -> str:

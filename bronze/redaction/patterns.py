@@ -59,7 +59,7 @@ CLUES = (
     # A name that ends its line, with the value on the next.
     *(r'ame[\\"]*: [\\"]*[A-Za-z_]*(?:TOKEN|token|PAT|pass)', r'- [\\"]*--[a-z-]*(?:token|auth|pass|pat)'),
     *("ebhook", "EBHOOK", "/services/T", "/hooks/", r"hooks\.slack", "/bot[0-9]"),
-    *("curl ", " login ", "mysql", "redis-cli", "IDENTIFIED BY"),
+    *("curl ", " login ", "mysql", "redis-cli", "IDENTIFIED BY", r"\['? -[nz] "),
     *(r'://[^ \n/"]*@', r'://[^ \n/":]*:[^ \n"]*@', r":\\/", r'env\\*"', r"env\."),
 )
 
@@ -87,6 +87,8 @@ _MENTIONED = re.compile(
     r"(?: is| provided| found)?"
     r"""(?:[ \t"',:>]|%22|%3A){1,8}+)([\w+/=-]{16,}+)"""
 )
+# Under `set -x`, a script's `[ -z "$TOKEN" ]` is printed with the value and without the name.
+_TESTED = re.compile(r"""(\['? -[nz] '?)([\w+=-]{16,}+)(?='? '?\])""")
 _URL_USER = re.compile(
     r"""(://)(?!git@)(?:[^\s/"'\\,?]{1,400}"""
     # A password may hold a comma or a slash. Digits alone before one are a port.
@@ -149,7 +151,8 @@ def _redact_once(line: str) -> str:
     line = _COMMAND.sub(_without_password, line)
     line = redact_named(line)
     line = _BEARER.sub(lambda match: match[0] if WORD.fullmatch(match[2]) else match[1] + REDACTED, line)
-    line = _MENTIONED.sub(lambda match: match[1] + REDACTED if looks_random(match[2]) else match[0], line)
+    for hint in (_MENTIONED, _TESTED):
+        line = hint.sub(lambda match: match[1] + REDACTED if looks_random(match[2]) else match[0], line)
     return _SHAPED.sub(REDACTED, line)
 
 

@@ -74,6 +74,11 @@ job-1,auth,RTX4090,password,2026-03-02T10:00:41Z
 | token | count | 95th |
 <Error><Code>NoSuchKey</Code><Key>models/a1.bin</Key><auth>true</auth></Error>
 OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4317 extra_headers=x-trace=1
+acme/my-token:v3
+Pulling image "ghcr.io/acme/auth:cuda12.4-ubuntu22.04", then acme/secret-sauce:latest and my-api-key:1.2.0.
+{"image": "localhost:5000/acme/next-gen-token:sha-1a2b3c4", "model": "acme/password-model:7b-q4"}
+job-1,acme/my-token:2026-03-02,RTX4090
++ '[' -z Qwen2.5-7B-Instruct-AWQ ']' && [[ -n /runpod-volume/a1b2c3d4e5f6 ]]
 """.strip("\n").split("\n")
 
 
@@ -117,6 +122,16 @@ def test_a_log_and_a_reply_judge_a_variable_alike(name, is_secret):
     kept = REDACTED if is_secret else FIRST
     assert redact_text(f"{name}={FIRST}") == f"{name}={kept}"
     assert redact_json({"env": {name: FIRST}}) == {"env": {name: kept}}
+
+
+@pytest.mark.parametrize("value", ["hunter2", "123456", "v3ry", "v1.0-a1b2c3d4e5f6", "main!x", "1.2$x", BODY])
+def test_what_is_no_tag_goes_even_after_a_name_like_an_images(value):
+    assert redact_text(f"secrets/db-password:{value}") == f"secrets/db-password:{REDACTED}"
+
+
+@pytest.mark.parametrize("traced", ["+ '[' -z {} ']'", "+ [[ -n {} ]]", "+ [ -n '{}' ]"])
+def test_a_key_that_a_traced_script_tests_goes(traced):
+    assert streamed(traced.format(BODY)) == redact_text(traced.format(BODY)) == traced.format(REDACTED)
 
 
 @pytest.mark.parametrize("rest", [";{}", ",{}", " {}", "{{{}"])
