@@ -31,6 +31,7 @@ from bronze.runpod.transport import Json
 from pipelines.campaign import open_runs
 
 Commit = Callable[[Sequence[Observation]], object]
+NOT_RESTORED = "is not yet restored, and may be out of service"
 
 
 class LakeLostError(ColdstartError):
@@ -119,11 +120,11 @@ class History:
         opening, stop = f"{kind.title()} {name} is open", f"`coldstart campaign stop {name}`"
         endpoint = f"endpoint {self.endpoint_id or (self.lease or {})['name']}"
         if self.open_probe:
-            return (
-                f"{opening}, and a worker may be billing on {endpoint}. Unless it is running now, run {stop}."
-            )
+            risk = f"a worker may be billing on {endpoint}"
+            risk += f", which {NOT_RESTORED}" if self.is_borrowing else ""
+            return f"{opening}, and {risk}. Unless it is running now, run {stop}."
         if self.is_borrowing:
-            return f"{opening}, and {endpoint} is not yet restored. Unless it is running now, run {stop}."
+            return f"{opening}, and {endpoint} {NOT_RESTORED}. Unless it is running now, run {stop}."
         return f"{opening}, and keeps {endpoint} for its next slot at no cost. To give that up, run {stop}."
 
 

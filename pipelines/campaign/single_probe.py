@@ -116,7 +116,9 @@ def _order(
 
 def _proposal(endpoint: Json, order: Order) -> str:
     effect = (
-        "It is taken out of service meanwhile, and then restored."
+        "It is taken out of service meanwhile, and then restored: its workers are stopped, and its callers "
+        "are refused or kept waiting. If this process is killed, that lasts until `coldstart campaign stop`. "
+        "To leave a live endpoint alone, run a campaign with `copy_of`."
         if order.change
         else "No setting is changed, so a worker that hangs is reported and cannot be stopped."
     )

@@ -7,7 +7,7 @@ import polars as pl
 
 from gold.trials.stopping import LOOKS
 from pipelines.campaign.costs import Costs
-from pipelines.campaign.journal import History
+from pipelines.campaign.journal import NOT_RESTORED, History
 from pipelines.campaign.money import TYPICAL_COLD_START_S
 from pipelines.campaign.runner import Outcome
 from pipelines.campaign.schedule import Cell, Probe, Slot
@@ -126,11 +126,12 @@ def describe_history(origin: str, history: History) -> str:
 def _left_behind(history: History) -> str:
     unless = "Unless a run is under way, run `coldstart campaign stop`"
     if probe := history.open_probe:
-        return f"probe {probe['probe_id']} may have a worker running on {probe['endpoint_id']}. {unless}"
+        risk = f"probe {probe['probe_id']} may have a worker running on {probe['endpoint_id']}"
+        return f"{risk}, which {NOT_RESTORED}. {unless}" if history.is_borrowing else f"{risk}. {unless}"
     if not (lease := history.lease):
         if history.reservation:
             return f"a mark in the name of endpoint {history.endpoint_id}, until the last slot"
         return "nothing, by this journal. `coldstart campaign stop` checks the account itself"
     if history.is_borrowing:
-        return f"endpoint {lease['endpoint_id']} is not yet restored. {unless}"
+        return f"endpoint {lease['endpoint_id']} {NOT_RESTORED}. {unless}"
     return f"endpoint {lease['name']}, paused and costing nothing"

@@ -55,6 +55,7 @@ def test_after_a_kill_no_rename_or_other_folder_hides_the_worker(command, coldst
     for args in (["campaign", "init"], ["campaign", "status"], ["verify"]):
         result = coldstart(*args)
         assert "Campaign trial is open" in result.stderr and "trial is open" not in result.stdout
+        assert "may be billing" in result.stderr and "may be out of service" in result.stderr
     write_campaign(tmp_path, rig.owned, name="renamed")
     refusal = command("campaign", "stop", "campaign.toml", exit_code=1).stderr
     assert "`coldstart campaign stop trial`" in refusal and "still billing $1.22 an hour" in refusal
