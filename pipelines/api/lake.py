@@ -34,7 +34,12 @@ from pipelines.importing.forgetting import forget
 from pipelines.importing.instructions import checked_instructions
 from pipelines.importing.result import ImportResult, import_paths
 from pipelines.lake import browsing, reader
-from pipelines.lake.build_result import BuildResult, build_and_summarise, is_built_by_this_version
+from pipelines.lake.build_result import (
+    BuildResult,
+    build_and_summarise,
+    is_built_by_another_version,
+    is_built_by_this_version,
+)
 from pipelines.monitoring.check import CheckReport, check
 from pipelines.monitoring.metrics import metrics
 from pipelines.monitoring.status import Status, status
@@ -62,6 +67,12 @@ class Lake:
 
     def _open(self) -> stored.Lake:
         return stored.Lake.at(self.location)
+
+    def _open_upgraded(self) -> stored.Lake:
+        """Another version's tables lack columns that this one reads, so they are built again first."""
+        if is_built_by_another_version(lake := self._open()):
+            self.build()
+        return lake
 
     @checked
     def import_files(
@@ -144,7 +155,7 @@ class Lake:
     @checked
     def chart(self, name: str) -> Chart:
         """One of the report's charts, as an Altair chart."""
-        return chart_of(self._open(), name)
+        return chart_of(self._open_upgraded(), name)
 
     @checked
     def compare(
@@ -166,7 +177,7 @@ class Lake:
         return compare(
             a,
             b,
-            self._open,
+            self._open_upgraded,
             where=listed(where),
             measure=measure,
             phase=phase,
@@ -229,7 +240,7 @@ class Lake:
         return replay(
             question,
             traffic,
-            self._open,
+            self._open_upgraded,
             endpoint=endpoint,
             image=image,
             variant=variant,

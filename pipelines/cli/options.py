@@ -71,3 +71,9 @@ def cluster_options(command: Callable[..., None]) -> Callable[..., None]:
 def refuse_stray_cluster_options(kubernetes: bool, options: Mapping[str, object]) -> None:
     if not kubernetes and any(options.values()):
         raise click.UsageError("--context, --namespace and --selector need --kubernetes")
+
+
+def open_upgraded_lake(lake: str | None) -> "Lake":
+    from pipelines.cli.building import open_upgraded
+
+    return open_upgraded(load_settings(lake))

@@ -41,3 +41,8 @@ def build_and_summarise(lake: Lake, settings: Settings, progress: Progress = sil
 def is_built_by_this_version(lake: Lake) -> bool:
     manifest = read_manifest(lake.storage)
     return manifest is not None and manifest.code_version == code_version()
+
+
+def is_built_by_another_version(lake: Lake) -> bool:
+    manifest = read_manifest(lake.storage)
+    return manifest is not None and manifest.code_version != code_version()

@@ -63,9 +63,28 @@ def test_older_tables_and_lines_are_redacted_as_they_are_read(coldstart, older):
     assert "job-1,cold" in rows and not leaks(rows)
 
 
-def test_a_build_takes_them_out_of_the_tables(coldstart, older):
-    coldstart("build")
+@pytest.mark.parametrize("args", [["build"], ["whatif", "--usd-per-hour", 1, "--idle-timeout", 5]])
+def test_a_build_takes_them_out_of_the_tables(coldstart, older, args):
+    coldstart(*args)
     assert {path.relative_to(older).parts[0] for path in leaking_files(older)} == {"bronze"}
+
+
+def test_a_chart_is_drawn_from_this_versions_tables(older):
+    opened = api.Lake(older)
+    assert "Another version" in opened.notes()[0]
+    opened.chart("coldstart_by_pool")
+    assert opened.notes() == []
+
+
+def test_verify_names_each_stored_secret_and_shows_none(coldstart, older, original):
+    coldstart("forget", original / "w.log")
+    (older / "report/tables").mkdir(parents=True)
+    (older / "report/tables/boot_failures.csv").write_text(f"n,line\n1,{FAILURE}\n")
+    output = coldstart("verify", "--secrets", exit_code=1).output
+    assert f"first on line 5 (from {original / 'w.log'})" in output
+    assert f"first on line 2 (from {original / 'r.csv'})" in output
+    assert "report holds a secret" in output and "silver and gold were built under" in output
+    assert "not safe to share" in output and not leaks(output)
 
 
 def test_importing_the_same_files_again_replaces_them(coldstart, older, original, lake):
@@ -78,7 +97,7 @@ def test_the_documented_rewrite_leaves_no_secret_and_loses_no_row(coldstart, old
     [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/secrets.md").read_text("utf-8"), re.DOTALL)
     exec(script, {})
     coldstart("build", "--lake", "lake-clean")
-    assert coldstart("verify", "--lake", "lake-clean").stdout.startswith("Whole")
+    assert coldstart("verify", "--secrets", "--lake", "lake-clean").stdout.startswith("Whole")
     assert leaking_files(tmp_path / "lake-clean") == []
     counts = "select (select count(*) from silver.requests), (select max(failure_kind) from silver.boots)"
     assert query(Lake.at("lake-clean"), counts).rows() == [(3, "model_access")]

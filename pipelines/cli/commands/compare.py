@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pipelines.cli.number_types import Amount
-from pipelines.cli.options import lake_option, open_lake
+from pipelines.cli.options import lake_option, open_upgraded_lake
 from pipelines.cli.terminal import say_all
 from pipelines.option_values import MOST_PERCENT, MOST_SECONDS
 
@@ -61,7 +61,7 @@ def command(
     found = compare(
         a,
         b,
-        lambda: open_lake(lake),
+        lambda: open_upgraded_lake(lake),
         where=where,
         measure=measure,
         phase=phase,

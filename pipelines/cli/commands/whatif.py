@@ -5,7 +5,7 @@ import click
 
 from pipelines import option_values as limits
 from pipelines.cli.number_types import Amount, listed, per_second
-from pipelines.cli.options import lake_option, open_lake
+from pipelines.cli.options import lake_option, open_upgraded_lake
 from pipelines.cli.terminal import say, say_all
 
 SECONDS = Amount("seconds", limits.MOST_SECONDS)
@@ -113,7 +113,7 @@ def command(
     found = replay(
         Question(**asked),
         traffic,
-        lambda: open_lake(lake),
+        lambda: open_upgraded_lake(lake),
         endpoint=endpoint,
         image=image,
         variant=variant,
