@@ -85,6 +85,7 @@ def account_of(
         Section("Longest silences", list(details.silences(boot))),
         Section("Timed in the log", list(details.items_before_ready(boot))),
         Section("First jobs", list(details.first_jobs(boot))),
+        Section("Longest silences in the first job", list(details.first_job_silences(boot))),
         *(Section(f"Advice {one['rank']}: {one['title']}", list(_remedy(one))) for one in advice),
         Section("Facts", [(label, text) for label, text in _facts(boot) if text]),
         Section("Warnings", list(_warnings(boot))),
@@ -128,9 +129,14 @@ def _before_and_after(boot: Boot) -> str:
     pull = f". The image pull before it took {boot['image_pull_s']:,.1f} s" if boot["image_pull_s"] else ""
     if boot["crash_cause"]:
         return f", then crashed{pull}"
-    # One job's time says little, unless lines show it loading.
+    # One job's time says little, unless lines show it loading or the next is far faster.
     loading_s = boot["first_job_loading_s"] or 0
-    return f", then at least {loading_s:,.1f} s of loading in its first job" * (loading_s >= 1) + pull
+    if loading_s >= 1:
+        return f", then at least {loading_s:,.1f} s of loading in its first job{pull}"
+    if boot["later_job_s"] is not None and details.has_slow_first_job(boot):
+        first_s, later_s = boot["first_job_s"], boot["later_job_s"]
+        return f", then {first_s:,.1f} s for its first job and {later_s:,.1f} s for its second{pull}"
+    return pull
 
 
 def _verdict(boot: Boot) -> str:
@@ -227,6 +233,10 @@ def _failure(boot: Boot) -> Iterator[tuple[str, str]]:
         says = boot.failure.marker.says if is_error else "The container was started again, and gave no cause."
         yield "cause", f"{boot['failure_cause']}. {says}"
         yield f"line {boot['failure_line']}", _shortened(boot["failure_message"], 2 * LONGEST_LINE)
+        is_a_container = boot["engine"] and ENGINES[boot["engine"]].starts_with_container
+        if is_a_container and (last := boot.events[-1]) is not boot.failure:
+            said = _shortened(last.row.message.strip(), LONGEST_LINE)
+            yield f"line {last.row.source_line}", f"The container went on, and ended with: {said}"
 
 
 def _longest(boot: Boot, phases: list[PhaseRow]) -> Iterator[tuple[str, str]]:

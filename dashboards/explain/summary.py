@@ -41,6 +41,10 @@ def summary_of(boots: Sequence[Boot]) -> Summary:
         _section("Crashes just after ready", [_failure(boots, same, "crash") for same in crashes]),
         _section("Time to ready", [_workload([boots[position] for position in same]) for same in workloads]),
         _section(
+            "First jobs",
+            [entry for same in workloads for entry in _first_jobs([boots[position] for position in same])],
+        ),
+        _section(
             "Outliers",
             [
                 (f"boot {position + 1:,}", f"{outlier_in_words(outlier)} {_place(boots[position])}")
@@ -101,6 +105,19 @@ def _workload(boots: Sequence[Boot]) -> tuple[str, str]:
         took = f"{times[0]:,.1f} s" if times else "none timed"
     outcomes = "" if len(times) == len(boots) else f"; {_outcomes(boots)}"
     return counted(len(boots), "boot"), f"{title_of(boots[0])}: {took}{outcomes}"
+
+
+def _first_jobs(boots: Sequence[Boot]) -> Iterator[tuple[str, str]]:
+    """Medians alone: logs do not say which workers share a GPU and an endpoint."""
+    first = [boot["first_job_s"] for boot in boots if boot["first_job_s"] is not None]
+    later = [boot["later_job_s"] for boot in boots if boot["later_job_s"] is not None]
+    if first:
+        second = f", against {median(later):,.1f} s for {counted(len(later), 'second job')}" if later else ""
+        test = ". After `import` and `build`, `show first_job_excess` tests the gap." * bool(later)
+        yield (
+            counted(len(first), "boot"),
+            f"{title_of(boots[0])}: median {median(first):,.1f} s{second}{test}",
+        )
 
 
 def _examples(

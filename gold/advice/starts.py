@@ -50,6 +50,7 @@ _OF_BOOT = (
     *("compile_cache_dir", "graph_passes", "graph_mode", "is_eager", "load_format", "weights_filesystem"),
     *("weights_gib", "checkpoint_gib", "tensor_parallel_size", "kv_cache_gib", "warnings"),
     *("pipeline_parallel_size", "data_parallel_size", "failure_message", "first_job_loading_s"),
+    "first_job_s",
     *(column.name for column in GIVEN),
 )
 _PLACE = (

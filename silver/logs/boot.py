@@ -56,6 +56,7 @@ class Boot:
     silences: list[Silence] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
+    first_job_silences: list[Silence] = field(default_factory=list)
 
     def __getitem__(self, column: str) -> Any:
         return self.fields[column]
@@ -76,6 +77,7 @@ class Boot:
             "silences": [silence._asdict() for silence in self.silences],
             "items": [item._asdict() for item in self.items],
             "jobs": [_plain(job._asdict()) for job in self.jobs],
+            "first_job_silences": [silence._asdict() for silence in self.first_job_silences],
         }
 
 

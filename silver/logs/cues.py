@@ -25,7 +25,7 @@ def _any_of(literals: Iterable[str]) -> str:
 
 _TRAFFIC = _any_of(literal for vocabulary in VOCABULARIES for literal in vocabulary.traffic)
 _CUES = _any_of(wording.marker.literal for wording in WORDINGS)
-[_JOB_END] = (marker for marker in SDK.markers if isinstance(marker, JobEnd))
+_JOB_END, *_ = (marker for marker in SDK.markers if isinstance(marker, JobEnd))
 _NO_LIMIT = 1 << 62
 
 # A line with a carriage return holds several, so traffic can share it with something else.
@@ -57,6 +57,9 @@ class Habits(NamedTuple):
     may_be_ready: bool
     is_in_service: bool
     starts_job: bool
+    ends_job: bool = False
+    # A ready line or an error may lie inside a job, or a job's own words may hold their cue.
+    starts_boot: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -75,7 +78,10 @@ def habits_of(cues: tuple[str, ...]) -> Habits:
         "sdk_start" in names or any(isinstance(marker, Ready | Launch) for marker in held),
         bool(names & {"job", "checks_passed"})
         or any(isinstance(marker, JobStart | JobEnd) for marker in held),
-        "job_started" in names,
+        "job" in names or any(isinstance(marker, JobStart) for marker in held),
+        any(isinstance(marker, JobEnd) for marker in held),
+        bool(names & {"sdk_start", "create", "start"})
+        or any(isinstance(marker, Opening | Entry | Launch) for marker in held),
     )
 
 
@@ -111,7 +117,9 @@ def _search() -> tuple[Search, Places, Places]:
     for _, marker, _ in WORDINGS:
         if (cue := marker.literal) in limits:
             limits[cue] = max(limits[cue], marker.n_kept if marker.is_recurring else _NO_LIMIT)
-    patterns = [*map(re.escape, cues), r"\r[^\n]"]
+    # So would one for an old SDK's cue, if it found the same words with their full stop.
+    unstopped = (re.escape(cue) + "[^. ]" * f"{cue}.".endswith(_JOB_END.literal) for cue in cues)
+    patterns = [*unstopped, r"\r[^\n]"]
     weights = [int.from_bytes(sha256(pattern.encode()).digest()[:6]) for pattern in patterns]
     return Search(patterns), np.array(weights), np.array([*limits.values(), _NO_LIMIT])
 
@@ -194,7 +202,7 @@ def _runs_with_jobs(sender: Sender, cued: list[Cued]) -> Iterator[Places]:
         if habits.limit is None:
             if has_jobs:
                 yield run(since, line.place)
-            since, has_jobs = line.place, has_jobs and not habits.is_border
+            since, has_jobs = line.place, has_jobs and not habits.starts_boot
         else:
             has_jobs |= habits.starts_job
     if has_jobs:

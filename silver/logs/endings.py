@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from silver.logs.boot import cause_in
+from silver.logs.engines.libraries import LIBRARIES
 from silver.logs.engines.runpod import SDK, SYSTEM
-from silver.logs.events import Event
+from silver.logs.events import EDGE, Event
 from silver.logs.gaps import WAITING
 from silver.logs.lives import Life, is_output
 from silver.logs.markers import Caution, Failure, JobEnd, JobStart, Launch, Shutdown, Timer
@@ -18,6 +20,38 @@ TRACEBACK_S, TRACEBACK_LINES = 2, 150
 JUST_AFTER_READY_S = 300
 PASTED_LINES = 300
 _ANY_SERVICE_S = frozenset({"host_out_of_memory", "disk_full", "port_in_use", "interrupted"})
+_EXCEPTION = next(marker for marker in LIBRARIES.markers if marker.name == "exception")
+_RAISED = re.compile(r"(?:\w+\.)*_?[A-Z]\w*[a-z]\w*(?<!Warning)(?:: |$)")
+
+
+def mark_exceptions(events: Sequence[Event]) -> None:
+    """A traceback's last line is an exception whatever its name, where a silence or the log's end follows."""
+    lines = [e for e in events if e.marker.name != "import_frame" and not e.row.message.startswith(" ")]
+    for head, event in pairwise(lines):
+        is_last_line = head.marker.name == "traceback" and event.marker.name == EDGE
+        if is_last_line and _are_one_traceback(head, event) and _RAISED.match(event.row.message):
+            event.marker, event.vocabulary = _EXCEPTION, LIBRARIES
+
+
+def workload_error(events: Sequence[Event]) -> Event | None:
+    """What ended the workload's own script. A handler that starts afterwards may die of something else."""
+    frame: Event | None = None
+    errors: list[Event] = []
+    for event in events:
+        if event.is_progress:
+            frame, errors = None, []
+        elif event.marker.name == "import_frame":
+            frame = event if event.vocabulary.engine else None
+        elif frame and isinstance(event.marker, Failure) and _are_one_traceback(frame, event):
+            errors.append(event)
+    told = [error for error in errors if not _is_a_report(error)]
+    return _cause_among(told) if told else None
+
+
+def _are_one_traceback(earlier: Event, later: Event) -> bool:
+    if later.is_dated:
+        return (later.at or 0) - (earlier.at or 0) <= TRACEBACK_S
+    return abs(later.row.source_line - earlier.row.source_line) <= TRACEBACK_LINES
 
 
 def fatal_error(events: Sequence[Event], *, is_restarted: bool) -> Event | None:
@@ -82,15 +116,7 @@ def _goes_on(error: Event, later: Sequence[Event]) -> bool:
 def _cause_among(errors: Sequence[Event]) -> Event:
     """The last specific error of the last traceback, or else its last line."""
     last = errors[-1]
-    chained = (
-        error
-        for error in reversed(errors)
-        if (
-            (last.at or 0) - (error.at or 0) <= TRACEBACK_S
-            if last.is_dated
-            else abs(last.row.source_line - error.row.source_line) <= TRACEBACK_LINES
-        )
-    )
+    chained = (error for error in reversed(errors) if _are_one_traceback(error, last))
     return next((e for e in chained if isinstance(e.marker, Failure) and e.marker.is_specific), last)
 
 

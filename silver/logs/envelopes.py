@@ -48,17 +48,19 @@ TAG = r"\((?:[\w:.-]+(?:\([\w().:>-]{0,200}\))?(?: rank=\d+)? )?pid=\d+[^)]{0,40
 # The names that Compose and Swarm give, which no table in a message would.
 _REPLICA = re.compile(r".+[-_]\d+|.+\.\w+@.+")
 _UNIT = r"(?P<sender>[\w.-]+ [\w.@/()-]+)\[\d+\]: ?"
+# What an exporter puts after its stamp. It tells only which stream the line came on, so it is no level.
+_LEVEL_TAG = r"(?:\[(?i:info|error|stdout|stderr) ?\](?: |$))?"
 # Tried in order. Groups give the stamp (whole, or in parts), the sender, the worker and the process.
 PREFIXES = {
     "journald": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) {_UNIT}",
     "cri": rf"(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}) (?:std(?:out|err) [PF]|\d\d[OE]\+?)(?: |$)",
-    "iso": rf"\[?(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}?)\]?(?:[ \t]|$)",
     # "| info | worker | " as it is downloaded, or "[worker] [info] " as it is copied from the page.
-    "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d +{_TIME})"
+    "table": rf"(?P<stamp>\d{{4}}-\d\d-\d\d(?: +{_TIME}|T{_TIME}{_ZONE}?))"
     r"(?: *\| *[a-z]+ *\| *| \[(?=[a-z0-9]{14}\] ?\[[a-z]+\]))"
     r"(?P<worker_id>[a-z0-9][\w-]*)(?: *\| ?|\] ?\[[a-z]+\] ?)",
+    "iso": rf"\[?(?P<stamp>\d{{4}}-\d\d-\d\dT{_TIME}{_ZONE}?)\]?(?:[ \t]|$){_LEVEL_TAG}",
     # Docker Desktop, and `ts`. Python's own logging has a comma before its milliseconds.
-    "local": r"(?P<stamp>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)(?: |$)",
+    "local": r"(?P<stamp>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)(?: |$)" + _LEVEL_TAG,
     "console": rf"\w{{3}} {_MONTH} (?P<day>\d\d) (?P<year>\d{{4}}) (?P<time>{_TIME}) GMT"
     r"(?P<zone>[+-]\d{4})(?: \([^)]*\))?\s?",
     "syslog": rf"{_MONTH} +(?P<day>\d\d?) (?P<time>{_TIME}) {_UNIT}",

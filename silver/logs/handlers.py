@@ -1,5 +1,6 @@
 """Assembles a boot that starts with its container: a plain handler's, or that of a workload behind one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -16,7 +17,7 @@ from silver.logs.boot import (
     with_first_load,
 )
 from silver.logs.clocks import Calendar
-from silver.logs.endings import fatal_error
+from silver.logs.endings import fatal_error, mark_exceptions, workload_error
 from silver.logs.engines import ENGINES
 from silver.logs.engines.handler import HANDLER
 from silver.logs.engines.libraries import LIBRARIES
@@ -52,6 +53,8 @@ def handler_boot(life: Life, calendar: Calendar, usual: str | None) -> Boot | No
     engine = ENGINES[
         workload_of(life) or _implied_workload(life) or (None if ready else usual) or HANDLER.name
     ]
+    if not ready:
+        mark_exceptions(life.events)
     if not _is_a_boot(life, usual):
         return None
     events = lines = life.events[life.events.index(_first_line(life)) :]
@@ -59,13 +62,15 @@ def handler_boot(life: Life, calendar: Calendar, usual: str | None) -> Boot | No
     if last := ready or failure:
         events = events[: events.index(last) + 1]
     known = [event for event in events if event.marker.pattern]
-    anchor = next(iter(life.signs), next((e for e in events if e.marker.pattern or e.marks), events[0]))
+    telling = (e for e in events if (e.marker.pattern and e.marker.name != "traceback") or e.marks)
+    anchor = next(iter(life.signs), next(telling, events[0]))
     total = next((event for event in known if isinstance(event.marker, Breakdown)), None)
     is_start_missing = not (total or _has_start(life, events, engine))
 
     told = with_first_load(lines, events) if ready and engine.loads_lazily else events
     facts = facts_of([event for event in told if event.marker.pattern], engine.name)
-    boot = Boot(unknown_fields() | facts, [], told, _fingerprints(anchor, ready), failure)
+    cause = failure and (workload_error(events) or failure)
+    boot = Boot(unknown_fields() | facts, [], told, _fingerprints(anchor, ready), cause)
     dated = [
         e.at for e in events if e.is_dated and e.at is not None and (last or e is events[0] or is_output(e))
     ]
@@ -121,7 +126,7 @@ def _is_a_boot(life: Life, usual: str | None) -> bool:
         return True
     # An exit with no output may as well have ended a container in service.
     if life.shows_only_its_death and life.output and _failure(life, life.events):
-        return True
+        return "system.container_exited" in life.first or not _is_imported_by_another(life)
     if not life.signs and life.first.keys() & {"own.start", "own.timer"}:
         # A user's step may as well be part of a job, in a log that missed the start.
         return not any(e.vocabulary is SDK or e.row.envelope == "api" for e in life.events)
@@ -134,6 +139,16 @@ def _is_a_boot(life: Life, usual: str | None) -> bool:
         and not any(isinstance(event.marker, Failure) for event in life.events)
         and (not life.was_restarted or bool(life.output))
     )
+
+
+def _is_imported_by_another(life: Life) -> bool:
+    """A worker runs its `handler.py`, which is then the outermost frame. Any service may import one."""
+    frame, head = life.first["import_frame"], life.first.get("traceback")
+    if not head or not re.search(r'["/]handler\.py"', frame.row.message):
+        return False
+    frames = {e.row.source_line for e in life.events if e.marker.name == "import_frame"}
+    heads = {e.row.source_line for e in life.events if e.marker.name == "traceback"}
+    return not any(frames & {line - 1, line + 1} for line in heads)
 
 
 def _first_line(life: Life) -> Event:

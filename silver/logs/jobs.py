@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from silver.logs.clocks import Calendar
 from silver.logs.engines.runpod import SDK
 from silver.logs.events import Event
 from silver.logs.items import Item, items_in, own_work_in
+from silver.logs.lives import is_output
 from silver.logs.markers import N_JOBS, JobEnd, JobStart, Span
+from silver.logs.silences import Silence, longest_silences
 from silver.logs.steps import STEPS
-from silver.logs.timeline import MARKERS, TIMER
+from silver.logs.timeline import MARKERS, REMAINDER, TIMER, Step, overlaid
 
 _LOADING = ("weights_download", "weights_load")
 
@@ -62,13 +65,23 @@ class JobLines:
         return Job(_job_id(self.first), start, end, self.seconds, backing, *source)
 
 
-def first_jobs(events: Sequence[Event]) -> list[JobLines]:
+def first_jobs(events: Sequence[Event], *, is_a_handler: bool = False) -> list[JobLines]:
     """As the workload tells them if it timed any, and otherwise as the SDK does."""
     lines = [event for event in events if isinstance(event.marker, JobStart | JobEnd)]
     own = _paired([event for event in lines if event.vocabulary is not SDK])
     if printed := [job for job in own if job.is_printed]:
         return printed[:N_JOBS]
-    return (_paired([event for event in lines if event.vocabulary is SDK]) or own)[:N_JOBS]
+    jobs = _paired([event for event in lines if event.vocabulary is SDK]) or own
+    return jobs[:N_JOBS] or (_first_streamed(events) if is_a_handler else [])
+
+
+def _first_streamed(events: Sequence[Event]) -> list[JobLines]:
+    """The SDK prints no start for a handler that yields. Its count of jobs dates a lone first one."""
+    lines = [e for e in events if e.vocabulary is SDK and e.marker.name in ("job", "job_finished")]
+    counts = list(takewhile(lambda event: event.marker.name == "job", lines))
+    if not counts or len(counts) == len(lines) or any(e.groups["n_jobs"] != "1" for e in counts):
+        return []
+    return [JobLines(counts[0], lines[len(counts)])]
 
 
 def _job_id(event: Event) -> str | None:
@@ -100,12 +113,13 @@ def _paired(events: Sequence[Event]) -> list[JobLines]:
     return jobs
 
 
-def loading_in(
-    job: JobLines, events: Sequence[Event], spans: Sequence[Span]
-) -> tuple[list[Item], float | None]:
-    """The items within a job, and the seconds that its downloads and loads cover, overlaps counted once."""
-    inside = events[events.index(job.first) : events.index(job.last) + 1 if job.last else None]
-    items = [
+def _lines_of(job: JobLines, events: Sequence[Event]) -> Sequence[Event]:
+    return events[events.index(job.first) : events.index(job.last) + 1 if job.last else None]
+
+
+def _work_in(inside: Sequence[Event], spans: Sequence[Span]) -> list[tuple[Item, Event, str | None]]:
+    """Each item with its last line and its phase."""
+    return [
         *(
             (item, last, STEPS[item.step].phase)
             for item, last in items_in(inside, spans, is_in_first_job=True)
@@ -116,6 +130,28 @@ def loading_in(
             if own.last
         ),
     ]
+
+
+def silences_in(job: JobLines, events: Sequence[Event], spans: Sequence[Span]) -> list[Silence]:
+    """Their offsets are from the job's first line. What an item covers is no remainder."""
+    inside = [event for event in _lines_of(job, events) if event.is_dated and is_output(event)]
+    if not (inside and job.is_paired):
+        return []
+    start, end = inside[0].at or 0, inside[-1].at or 0
+    named = [
+        Step(phase, item.step, last.at - item.seconds - start, item.seconds, TIMER)
+        for item, last, phase in _work_in(inside, spans)
+        if phase and item.seconds and last.at is not None
+    ]
+    whole = Step("unattributed", "unattributed", 0, round(end - start, 3), REMAINDER)
+    return longest_silences(inside, start, overlaid([whole], named)) if whole.seconds > 0 else []
+
+
+def loading_in(
+    job: JobLines, events: Sequence[Event], spans: Sequence[Span]
+) -> tuple[list[Item], float | None]:
+    """The items within a job, and the seconds that its downloads and loads cover, overlaps counted once."""
+    items = _work_in(_lines_of(job, events), spans)
     loads = sorted(
         (last.at - item.seconds, last.at)
         for item, last, phase in items

@@ -173,7 +173,7 @@ def _context_windows(sender: Sender, cued: list[Cued]) -> Iterator[Window]:
 
 
 def _stretches(sender: Sender, cued: list[Cued], own: list[int]) -> list[Places]:
-    """A sender's lines from each border to the next, in the order of time. Those of service are left out."""
+    """A sender's lines from each border to the next, in the order of time. Of service, only a first job's."""
     habits_at = dict.fromkeys(own, _OWN_BORDER)
     habits_at |= {place: habits_of(cues) for place, cues, _ in cued if habits_of(cues).is_border}
     places = sender.places
@@ -181,8 +181,11 @@ def _stretches(sender: Sender, cued: list[Cued], own: list[int]) -> list[Places]
     if sender.is_newest_first:
         places, borders = places[::-1], [(len(places) - 1 - i, habits) for i, habits in reversed(borders)]
     stretches = [places[:_N_END_LINES]]
+    has_served = False
     for (low, first), (high, last) in pairwise([(0, None), *borders, (len(places) - 1, None)]):
-        if low == high or (first and first.is_in_service and not (last and last.may_be_ready)):
+        has_served = bool(first and (first.ends_job or (has_served and not first.starts_boot)))
+        is_serving = first and first.is_in_service and (has_served or not first.starts_job)
+        if low == high or (is_serving and not (last and last.may_be_ready)):
             continue
         run = places[low : high + 1]
         stretches += [run] if len(run) <= 2 * N_TIMED_LINES else [run[:N_TIMED_LINES], run[-N_TIMED_LINES:]]

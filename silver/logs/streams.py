@@ -14,7 +14,7 @@ from silver.logs.engines.runpod import SYSTEM
 from silver.logs.events import Event, EventRow, events_of
 from silver.logs.handlers import handler_boot, with_common_spans, workload_of
 from silver.logs.items import items_in
-from silver.logs.jobs import first_jobs, loading_in
+from silver.logs.jobs import first_jobs, loading_in, silences_in
 from silver.logs.lead_in import add_lead_in
 from silver.logs.lives import Life, lives_in
 from silver.logs.markers import Failure, Shutdown
@@ -111,10 +111,12 @@ def _add_details(boot: Boot, life: Life, calendar: Calendar) -> None:
     )
     if boot.start is not None:
         boot.silences = longest_silences(life.events, boot.start, boot.steps)
-    jobs = first_jobs(life.events) if boot["outcome"] == "ready" else []
+    is_a_handler = ENGINES[boot["engine"]].starts_with_container
+    jobs = first_jobs(life.events, is_a_handler=is_a_handler) if boot["outcome"] == "ready" else []
     if jobs:
         items, loading_s = loading_in(jobs[0], life.events, spans)
         boot.items += [item for item in items if item._replace(is_in_first_job=False) not in boot.items]
+        boot.first_job_silences = silences_in(jobs[0], life.events, spans)
         boot.jobs = [job.job(calendar) for job in jobs]
         boot.fields |= {
             "first_job_s": jobs[0].seconds,

@@ -38,6 +38,10 @@ CRASH_LOOP = Rule(
             "Up to {n_in_run:,} containers in a row died with no output, as on a host with an old driver.",
             _failed_of("container_exited", "crash_loop"),
         ),
+        Sentence(
+            "Up to {n_in_run:,} starts in a row failed, the last of them with an uncaught exception.",
+            _failed_of("exception"),
+        ),
         Sentence("Up to {n_in_run:,} starts in a row failed, the last of them with {cause}."),
     ),
     options=(

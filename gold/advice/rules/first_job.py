@@ -80,6 +80,11 @@ INCOMPLETE_WARMUP = Rule(
     title="Finish warming up before the first job",
     among=col("excess_s").is_not_null(),
     columns={
+        # Where no request is known, the log times the job.
+        "job_s": pl.when(col("request_id").is_null())
+        .then("first_job_s")
+        .when("is_completed_boot")
+        .then("execution_s"),
         "length_ratio": col("completion_tokens").filter(_IS_BOOT).median().over(_JOB)
         / col("completion_tokens").filter(col("start_kind") == "warm").median().over(_JOB),
         "is_slow": (col("excess_s") >= SLOW_FIRST_JOB_S)
@@ -89,12 +94,11 @@ INCOMPLETE_WARMUP = Rule(
         ),
     },
     # A job that shared its new worker with others is slow for that reason.
-    is_at_fault=col("is_completed_boot")
-    & (~col("was_joined") | (col("excess_s") >= LONG_LOADING_S))
+    is_at_fault=(~col("was_joined") | (col("excess_s") >= LONG_LOADING_S))
     & col("is_slow")
     & (col("length_ratio").fill_null(1) <= LIKE_LENGTH_RATIO)
-    & (col("execution_s") - col("later_job_p50_s") >= col("excess_s") / 2),
-    seconds=pl.min_horizontal("excess_s", "execution_s"),
+    & (col("job_s") - col("later_job_p50_s") >= col("excess_s") / 2),
+    seconds=pl.min_horizontal("excess_s", "job_s"),
     parts=frozenset({"first_job"}),
     recency=LATELY,
     evidence=(

@@ -49,6 +49,8 @@ MARKERS = (
     Marker("web_ready", r"^ \* Running on http", cue="* Running on http"),
     Marker("web_ready", r"^\* Running on local URL: ", cue="Running on local URL: "),
     Marker("web_ready", r"^Start script\(s\) finished, [Pp]od is ready to use"),
+    Marker("traceback", r"^Traceback \(most recent call last\):$", cue="Traceback (most recent call last)",
+        is_recurring=True),
     # A traceback's frame, which shows that the handler was still being imported. /var/task is AWS Lambda's.
     Marker("import_frame",
         r'^ *File "(?!/var/task)/*(?:[\w.-]+/){0,2}(?:rp_|runpod_)?handler\.py", .* in <module>',

@@ -76,9 +76,15 @@ SDK_MARKERS = (
         cue="--- Starting Serverless Worker"),
     Marker("checks_start", rf"{_PLAIN}Running \d+ fitness check", cue=" fitness check(s)"),
     Marker("checks_passed", r"All fitness checks passed", step="sdk_checks", says="The SDK can take jobs."),
-    Marker("job", r"Jobs in progress: [1-9]", is_recurring=True, n_kept=1),
+    Marker("job", r"Jobs in progress: (?P<n_jobs>[1-9]\d*)", is_recurring=True, n_kept=2),
     JobStart("job_started", rf"{_PLAIN}Started\.$", cue="Started."),
     JobEnd("job_finished", rf"{_PLAIN}Finished\.$", cue="Finished."),
+    # An old SDK prints no full stop. The bare words would be cues in too many other lines.
+    *(
+        kind(name, rf"{_PLAIN}{word}\.?$", cue=cue)
+        for kind, name, word in ((JobStart, "job_started", "Started"), (JobEnd, "job_finished", "Finished"))
+        for cue in (f"| {word}", f'"{word}"', rf'\"{word}\"')
+    ),
     Failure("fitness_check_failed", r"Fitness check failed", says="The SDK found the host unfit, and left.",
         is_boot_only=True, is_final=True),
     *_prestart_failures(),

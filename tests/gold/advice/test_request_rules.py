@@ -139,6 +139,15 @@ def test_a_first_job_that_loads_the_model_needs_no_log():
     assert advice_on(*placed(8.0, execution_s=63.0)) == []
 
 
+def test_a_first_job_that_loads_the_model_needs_no_request():
+    def logged(first_job_s):
+        return [boot(engine="handler", wrapper=None, first_job_s=first_job_s) for _ in range(7)]
+
+    [row] = only("incomplete_warmup", *logged(63.0), excess(55.0, 8.0))
+    assert pick(row, "title", "saving_s", "n_boots") == ("Shorten the loading in the first job", 55, 7)
+    assert only("incomplete_warmup", *logged(9.0), excess(55.0, 8.0)) == []
+
+
 def test_warming_up_earlier_promises_no_gain_and_a_longer_answer_is_no_fault():
     warm = [waited(0.1, "warm", execution_s=1.0, completion_tokens=16) for _ in range(6)]
     [row] = advice_on(*placed(8.0, execution_s=4.0, completion_tokens=16), *warm, excess(3.0, 1.0))

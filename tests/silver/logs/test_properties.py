@@ -168,5 +168,9 @@ def test_every_wording_can_be_found_and_explained():
     for name, marker, _ in WORDINGS:
         assert len(marker.literal) >= 5, name
         # JSON encoders escape these, and the cue is looked for before the line is decoded.
-        assert marker.literal.isascii() and not set(marker.literal) & set('"\\<>&'), name
+        # JSON escapes these, so a quoted cue is listed in both spellings.
+        word = marker.literal.strip('\\"')
+        assert marker.literal.isascii() and not set(word) & set('"\\<>&'), name
+        spellings = {w.marker.literal for w in WORDINGS if w.name == name}
+        assert word == marker.literal or {f'"{word}"', rf"\"{word}\""} <= spellings, name
         assert marker.step in (None, *STEPS) and marker.name not in (CONTEXT, EDGE), name

@@ -1,8 +1,24 @@
 """Containers that print less, or otherwise, than the usual images do."""
 
+import re
+
 import pytest
 
-from tests.silver.logs.given import BANNER, bar, bare, boots_of, comfyui_life, crash, pick, sdk, steps_of
+from dashboards.explain.account import account_of
+from silver.logs.parse import boots_in
+from tests.silver.logs.given import (
+    BANNER,
+    bar,
+    bare,
+    boots_of,
+    comfyui_life,
+    crash,
+    handler_life,
+    pick,
+    sdk,
+    steps_of,
+    text_of,
+)
 
 CUDA = bare(0, "== CUDA ==")
 
@@ -166,3 +182,56 @@ BLOCK = "```\nStarting server\nTo see the GUI go to: http://127.0.0.1:8188\n```"
 )
 def test_a_document_quotes_a_boot_and_a_bug_report_holds_one(text, n_boots):
     assert len(boots_of([bare(0, text)])) == n_boots
+
+
+@pytest.mark.parametrize(
+    ("last", "outcome"),
+    [
+        ("WeightsMissing: no /models/x", "failed"),
+        ("StopIteration", "failed"),
+        ("ConnectionRefusedError: [Errno 111] Connection refused", "failed"),
+        ("UserWarning: an old build", "incomplete"),
+        ("carrying on", "incomplete"),
+    ],
+)
+def test_a_traceback_ends_a_boot_whatever_its_exception_is_called(last, outcome):
+    lines = [CUDA, *dies_importing(5, error=last), bare(20, "== CUDA =="), *dies_importing(25, error=last)]
+    message = last if outcome == "failed" else None
+    boots = boots_of(lines, "docker -t")
+    assert [pick(boot, "outcome", "failure_message") for boot in boots] == 2 * [(outcome, message)]
+
+
+def test_a_name_with_no_traceback_is_no_exception():
+    assert outcomes([CUDA, bare(5, "Device: cuda")]) == [("handler", "incomplete", None)]
+
+
+def test_a_service_that_imports_a_handler_module_is_no_worker():
+    head, *rest = dies_importing(0)
+    outer = [bare(0, '  File "/app/bot.py", line 1, in <module>'), bare(0, "    import handler")]
+    assert outcomes([head, *outer, *rest]) == []
+
+
+def test_comfyui_s_own_error_is_the_cause_though_its_handler_dies_later():
+    lines = [
+        CUDA,
+        bare(1, "Starting ComfyUI"),
+        *dies_importing(9, "/comfyui/main.py", "AttributeError: no such node"),
+        bare(59, "Starting RunPod Handler..."),
+        *dies_importing(60, "/rp_handler.py"),
+    ]
+    [boot] = boots_of(lines, "docker -t")
+    assert pick(boot, "failure_message", "observed_s") == ("AttributeError: no such node", 60)
+    assert account_of(boot).sections[0].entries[-1][1].endswith("ImportError: cannot import name 'x'")
+
+
+@pytest.mark.parametrize(
+    ("tag", "worker"),
+    [("[INFO] ", None), ("[stderr] ", None), ("| info | abcdefgh123456 | ", "abcdefgh123456")],
+)
+def test_what_an_exporter_puts_after_an_iso_stamp_hides_nothing(tag, worker):
+    lines = [CUDA, *dies_importing(5), *handler_life(100)]
+    text = re.sub(r"(?m)^(\S+Z )", rf"\g<1>{tag}", text_of(lines, "docker -t"))
+    assert [pick(b, "outcome", "observed_s", "first_job_s", "worker_id") for b in boots_in(text)] == [
+        ("failed", 5, None, worker),
+        ("ready", 60, 40, worker),
+    ]
