@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 
 import zstandard
 
@@ -28,16 +29,24 @@ def object_key(sha256: str) -> str:
 
 def put_object(storage: Storage, chunks: Iterable[bytes]) -> tuple[str, int]:
     """Redact and store UTF-8 content, cut anywhere. Returns its hash and size."""
+    compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+    redacted = redact_stream(chunks)
+    start = list(islice(redacted, 2))
+    if len(start) < 2:
+        # With no scratch file, which is most of what a small object costs.
+        content = b"".join(start)
+        sha256 = hashlib.sha256(content).hexdigest()
+        storage.put(object_key(sha256), compressor.compress(content))
+        return sha256, len(content)
     digest = hashlib.sha256()
     with storage.staged() as path:
-        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
         with path.open("wb") as file, compressor.stream_writer(file) as writer:
 
             def keep(chunk: bytes) -> None:
                 digest.update(chunk)
                 writer.write(chunk)
 
-            n_bytes = _feed(keep, redact_stream(chunks))
+            n_bytes = _feed(keep, chain(start, redacted))
         # Equal names mean equal content, so overwriting is harmless and mends a damaged copy.
         storage.put(object_key(digest.hexdigest()), path)
     return digest.hexdigest(), n_bytes

@@ -78,6 +78,7 @@ class LocalStorage:
     def __init__(self, root: Path) -> None:
         self.root = root.expanduser().absolute()
         self.location = str(self.root)
+        self._staging = self.root / STAGING
         self._has_swept = False
 
     def get(self, key: str) -> bytes | None:
@@ -145,11 +146,11 @@ class LocalStorage:
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
-        path = self.root / STAGING / uuid.uuid4().hex
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = self._staging / uuid.uuid4().hex
+        _make_folder(self._staging)
         if not self._has_swept:
             self._has_swept = True
-            remove_older_files(path.parent, ABANDONED_AFTER_S)
+            remove_older_files(self._staging, ABANDONED_AFTER_S)
         try:
             yield path
         finally:
@@ -172,7 +173,7 @@ class LocalStorage:
     def _flushed(self, key: str, content: bytes | Path) -> Iterator[tuple[Path, Path]]:
         """The content on disk under a scratch name, and where it belongs."""
         target = self.local_path(key)
-        target.parent.mkdir(parents=True, exist_ok=True)
+        _make_folder(folder := target.parent)
         with self.staged() as source:
             if isinstance(content, bytes):
                 source.write_bytes(content)
@@ -181,7 +182,13 @@ class LocalStorage:
             # Windows syncs only what is open for writing.
             _sync(source, os.O_RDWR)
             yield source, target
-        sync_folder(target.parent)
+        sync_folder(folder)
+
+
+def _make_folder(folder: Path) -> None:
+    # Asking is several times cheaper than failing to make it.
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 def remove_older_files(folder: Path, age_s: float) -> None:

@@ -1,23 +1,28 @@
 """Import files: store them on threads, and commit them in the order given."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby, islice
 from pathlib import Path
 
 from bronze.lake import Lake
 from bronze.observation import Observation
+from pipelines.cores import n_cores
 from pipelines.importing.folders import Found
 from pipelines.importing.history import History, says_the_same
 from pipelines.importing.instructions import Instructions
-from pipelines.importing.storing import Outcome, Storer, Verdict
+from pipelines.importing.storing import MOST_TOGETHER, Outcome, Storer, Verdict
+from silver.imports.small_files import SMALL_BYTES
 
 MAX_THREADS = 8
 # An import that is killed loses at most this much work.
 COMMIT_EVERY_S = 10
+# Every command parses the ledger's first entry and its last, so none should be long.
+COMMIT_EVERY_FILES = 1000
 # Imports and withdrawals take turns, since each decides by what the other has landed.
 LOCK = "import"
 LOCK_WAIT_S = 3600
@@ -36,17 +41,26 @@ def import_files(
         pending: list[Outcome] = []
         committed_at = time.monotonic()
         # One more than the cores, as each thread waits on the disk and on Python's lock.
-        pool = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, MAX_THREADS))
+        n_threads = min(n_cores() + 1, MAX_THREADS)
+        pool = ThreadPoolExecutor(n_threads)
         try:
-            for outcomes in pool.map(lambda file: storer.store(file, on_read), files):
+            for outcomes in pool.map(partial(storer.store_all, on_read=on_read), _batches(files, n_threads)):
                 pending += [_judged(outcome, storer.history, landed) for outcome in outcomes]
-                if time.monotonic() - committed_at > COMMIT_EVERY_S:
+                if time.monotonic() - committed_at > COMMIT_EVERY_S or len(pending) >= COMMIT_EVERY_FILES:
                     yield from _commit(lake, pending, bool(storer.is_simulated))
                     pending, committed_at = [], time.monotonic()
         finally:
             storer.is_stopping = True
             pool.shutdown(cancel_futures=True)
         yield from _commit(lake, pending, bool(storer.is_simulated))
+
+
+def _batches(files: Sequence[Found], n_threads: int) -> Iterator[list[Found]]:
+    """Small files in a row share a batch, while that leaves work for every thread."""
+    most = min(MOST_TOGETHER, len(files) // n_threads + 1)
+    for is_small, run in groupby(files, lambda file: 0 < file.n_bytes <= SMALL_BYTES):
+        while batch := list(islice(run, most if is_small else 1)):
+            yield batch
 
 
 def _judged(outcome: Outcome, history: History, landed: dict[str, str]) -> Outcome:

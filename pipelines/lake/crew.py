@@ -4,10 +4,12 @@ The standard pools would import the caller's script again, cannot start from a D
 parent that is killed. A helper here ends when its pipe closes, and what it fails to do is done in the parent.
 """
 
+import logging
 import os
 import pickle
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +18,9 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Self, TypeVar
 
+from bronze.redaction import redact_text
 from pipelines.bulk_work import bulk_work
+from pipelines.cores import n_cores
 from pipelines.lake import catalog
 
 Item = TypeVar("Item")
@@ -24,15 +28,20 @@ Result = TypeVar("Result")
 
 # Each member holds a piece in memory.
 MAX_MEMBERS = 4
+LONGEST_ERRORS = 4000
+
+_LOG = logging.getLogger(__name__)
 
 
 class Helper:
     def __init__(self) -> None:
+        # A file, since a pipe that nobody reads would fill up and stop the process.
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, catalog.code_version()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=self._errors,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "POLARS_MAX_THREADS": "1"},
         )
 
@@ -44,9 +53,18 @@ class Helper:
         result: Result = pickle.load(self._process.stdout)
         return result
 
+    def take_errors(self) -> str:
+        """The end of what it wrote to standard error, once. Ends the process."""
+        self._process.kill()
+        self._process.wait()
+        self._errors.seek(0)
+        written = self._errors.read().decode(errors="replace")
+        self._errors.truncate(0)
+        return redact_text(written).strip()[-LONGEST_ERRORS:]
+
     def stop(self) -> None:
         self._process.kill()
-        with suppress(OSError), self._process:
+        with suppress(OSError), self._errors, self._process:
             pass
 
 
@@ -54,7 +72,7 @@ class Crew:
     """This process, and helpers that start when there is first enough work for them."""
 
     def __init__(self, size: int | None = None) -> None:
-        self.size = size or min(os.cpu_count() or 1, MAX_MEMBERS)
+        self.size = size or min(n_cores(), MAX_MEMBERS)
         self._helpers: list[Helper] = []
         # None stands for this process.
         self._idle: SimpleQueue[Helper | None] = SimpleQueue()
@@ -98,7 +116,13 @@ class Crew:
             if member:
                 with suppress(OSError, EOFError, pickle.UnpicklingError):
                     return member.call(function, item)
-            return function(item)
+            result = function(item)
+            # Only now: a fault of the work itself has been raised here too.
+            if member and (errors := member.take_errors()):
+                _LOG.warning(
+                    "A helper process failed, and its work was done without it. It wrote:\n%s", errors
+                )
+            return result
         finally:
             self._idle.put(member)
 

@@ -20,6 +20,8 @@ from silver.contract import Extract, Frames, Table
 
 # Every poll redoes the last piece, and every query opens a file per piece: this balances the two.
 PIECE_BYTES = 32 << 20
+# A small file costs more than its bytes.
+PIECE_FILES = 2000
 # Until a segment is full, it is cut after every so many entries as well.
 OPEN_PIECE_ENTRIES = 50
 
@@ -118,7 +120,7 @@ def _spans(entries: Sequence[Entry], *, is_open: bool) -> Iterator[list[Observat
 def _cut(observations: Sequence[Observation], most_bytes: float) -> Iterator[tuple[Observation, ...]]:
     start = n_bytes = 0
     for index, observation in enumerate(observations):
-        if n_bytes and n_bytes + observation.n_bytes > most_bytes:
+        if index - start == PIECE_FILES or (n_bytes and n_bytes + observation.n_bytes > most_bytes):
             yield tuple(observations[start:index])
             start, n_bytes = index, 0
         n_bytes += observation.n_bytes

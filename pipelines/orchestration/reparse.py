@@ -3,11 +3,10 @@
 Dagster's Dask executor cannot fan out at run time, so the pieces are dealt to a fixed number of steps.
 """
 
-import os
-
 import dagster as dg
 from dagster_dask import dask_executor
 
+from pipelines.cores import n_cores
 from pipelines.lake.pieces import extract, plan_pieces, share_of
 from pipelines.lake.refresh import refresh
 from pipelines.orchestration.resources import LakeResource, plain_failures
@@ -19,7 +18,7 @@ def reparse_job(settings: DaskSettings) -> dg.JobDefinition:
     if settings.address:
         cluster = {"existing": {"address": settings.address}}
     else:
-        n_workers = min(os.cpu_count() or 1, settings.n_steps)
+        n_workers = min(n_cores(), settings.n_steps)
         cluster = {"local": {"n_workers": n_workers, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}}
 
     @dg.job(executor_def=dask_executor, config={"execution": {"config": {"cluster": cluster}}})

@@ -45,19 +45,23 @@ def kept_output(output: Any) -> dict[str, Any]:
     usage: dict[str, float] = {}
     marks: dict[str, float] = {}
     for part in _parts(output):
-        counts = mapping(part.get("usage"))
-        for ours, names in _USAGE.items():
-            found = (number(counts.get(name)) for name in names)
-            usage |= next(({ours: count} for count in found if count is not None), {})
-        written = mapping(mapping(part.get("timeline")).get("marks"))
-        marks |= {name: at for name, value in written.items() if (at := number(value)) is not None}
+        if "usage" in part and (counts := mapping(part["usage"])):
+            for ours, names in _USAGE.items():
+                found = (number(counts[name]) for name in names if name in counts)
+                if (count := next((count for count in found if count is not None), None)) is not None:
+                    usage[ours] = count
+        if "timeline" in part:
+            written = mapping(mapping(part["timeline"]).get("marks"))
+            marks |= {name: at for name, value in written.items() if (at := number(value)) is not None}
     return ({"usage": usage} if usage else {}) | ({"timeline": {"marks": marks}} if marks else {})
 
 
 def measurements(output: Any) -> dict[str, Any]:
     """The columns that a job's output fills."""
     kept = kept_output(output)
-    marks = kept.get("timeline", {}).get("marks", {})
+    if "timeline" not in kept:
+        return dict(kept.get("usage", {}))
+    marks = kept["timeline"]["marks"]
     marks = {name: at for name, at in marks.items() if EARLIEST.timestamp() <= at <= LATEST.timestamp()}
     found = {
         MARKS[name]: datetime.fromtimestamp(marks[name], UTC).isoformat() for name in MARKS if name in marks
@@ -82,7 +86,8 @@ def _parts(output: Any) -> Iterator[dict[str, Any]]:
     """An output is one object, a list of them, or the pieces of an event stream, cut anywhere."""
     parts = output if isinstance(output, list) else [output]
     yield from map(mapping, parts)
-    stream = "".join(part for part in parts if isinstance(part, str))
+    if not (stream := "".join([part for part in parts if isinstance(part, str)])):
+        return
     # Generated text inside the stream has its quotes escaped, so it cannot match.
     counts = re.findall(r'[{,] ?"(prompt_tokens|completion_tokens)": ?([0-9]{1,15})', stream)
     yield {"usage": {name: int(count) for name, count in counts}}

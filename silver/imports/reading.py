@@ -48,6 +48,10 @@ def read_text(kind: Kind, text: str, options: ReadOptions) -> Reading:
         grids = read_grids(text, headers)
     else:
         grids = [grid_in(text, layout, options, _flattener(kind, text, options))]
+    return read_cells(grids, layout, options)
+
+
+def read_cells(grids: Sequence[Grid], layout: Layout, options: ReadOptions) -> Reading:
     found = [layout.found_in([name for name, _ in grid.columns], options.mapping) for grid in grids]
     has_records = any(names & _TELLING for names in found)
     readings = [
@@ -57,10 +61,14 @@ def read_text(kind: Kind, text: str, options: ReadOptions) -> Reading:
     reading = readings[0] if len(readings) == 1 else _together(readings)
     if layout is requests.LAYOUT:
         reading.notes.extend(requests.unused_mappings(grids, options))
-        if "submitted_at" in reading.rows.columns and (n := reading.rows["submitted_at"].null_count()):
-            reading.notes.append(NO_TIME.format(n))
+        reading.notes.extend(no_time_notes(reading.rows))
     unread = (name for grid in grids for name in _unread(grid, layout, options))
     return replace(reading, unread=list(dict.fromkeys(unread)))
+
+
+def no_time_notes(rows: pl.DataFrame) -> list[str]:
+    n = rows["submitted_at"].null_count() if "submitted_at" in rows.columns else 0
+    return [NO_TIME.format(n)] if n else []
 
 
 def _unread(grid: Grid, layout: Layout, options: ReadOptions) -> list[str]:
@@ -116,7 +124,7 @@ def grid_in(text: str, layout: Layout, options: ReadOptions, flatten: Flatten) -
     if is_json(text) or not text.strip():
         rejections: list[Rejection] = []
         is_read: dict[str, bool] = {}
-        grid = grid_of(_json_rows(text, layout, options, flatten, rejections, is_read), rejections)
+        grid = grid_of(json_rows(text, layout, options, flatten, rejections, is_read), rejections)
         return replace(grid, passed_over=sorted(name for name in is_read if not is_read[name]))
     if header := header_in(text, layout, options):
         return read_grid(text, header)
@@ -134,7 +142,7 @@ def _flattener(kind: Kind, text: str, options: ReadOptions) -> Flatten:
     return requests.request_fields
 
 
-def _json_rows(
+def json_rows(
     text: str,
     layout: Layout,
     options: ReadOptions,

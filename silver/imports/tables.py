@@ -4,37 +4,62 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
-from bronze.observation import Kind, Landed
+from bronze.observation import Kind, Landed, Observation
 from silver.contract import SOURCE_COLUMNS, Extract, Frames, Subject, Table
 from silver.imports import columns
 from silver.imports.options import ReadOptions, UnclearTableError
 from silver.imports.reading import LAYOUTS, read_text
+from silver.imports.small_files import SMALL_BYTES, TableText, read_together
 
 
 def read_imports(files: Sequence[Landed]) -> Frames:
-    frames = defaultdict(list)
+    small = [file for file in files if file.observation.n_bytes <= SMALL_BYTES]
+    ready = {id(small[n]): reading for n, reading in read_together([*map(_table_text, small)]).items()}
+    # Files with the same columns are stacked, which costs far less than aligning each.
+    alike: dict[tuple[Table, *tuple[object, ...]], dict[int, pl.DataFrame]] = defaultdict(dict)
     rejected = []
-    for file in files:
-        seen, kind = file.observation, Kind(file.observation.kind)
+    for number, file in enumerate(files):
+        seen = file.observation
         source = {"source_file": seen.origin, "source_sha256": seen.sha256}
         try:
-            reading = read_text(kind, file.text(), ReadOptions.from_landed(seen.options))
+            reading = ready.pop(id(file), None) or read_text(*_table_text(file))
         except UnclearTableError as error:
             rejected.append({**source, "source_line": error.line, "reason": f"no row was read: {error}"})
             continue
         rejected += [{**source, "source_line": line, "reason": reason} for line, reason in reading.rejections]
-        constants = {**source, "labels": json.dumps(dict(seen.labels), sort_keys=True)}
-        rows = reading.rows.with_columns(**{name: pl.lit(value) for name, value in constants.items()})
-        frames[TABLE_OF[kind]].append(rows)
-    return {
-        REJECTED_ROWS.name: REJECTED_ROWS.frame(rejected),
-        **{
-            table.name: pl.concat([table.frame(), *rows], how="diagonal_relaxed")
-            for table, rows in frames.items()
-        },
+        rows = reading.rows
+        alike[TABLE_OF[Kind(seen.kind)], *rows.columns, *rows.dtypes][number] = rows
+
+    sources = pl.DataFrame(
+        [_constants(file.observation) for file in files],
+        dict.fromkeys(("source_file", "source_sha256", "labels"), pl.String),
+        orient="row",
+    )
+    frames = defaultdict(list)
+    for (table, *_), parts in alike.items():
+        numbers = np.repeat(list(parts), [rows.height for rows in parts.values()])
+        frames[table].append(pl.concat(parts.values()).with_columns(*sources[numbers], file_number=numbers))
+    return {REJECTED_ROWS.name: REJECTED_ROWS.frame(rejected)} | {
+        table.name: _in_order(table, parts) for table, parts in frames.items()
     }
+
+
+def _table_text(file: Landed) -> TableText:
+    seen = file.observation
+    return TableText(Kind(seen.kind), file.text(), ReadOptions.from_landed(seen.options))
+
+
+def _constants(seen: Observation) -> tuple[str, str, str]:
+    return seen.origin, seen.sha256, json.dumps(dict(seen.labels), sort_keys=True)
+
+
+def _in_order(table: Table, parts: list[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat(parts, how="diagonal_relaxed")
+    rows = rows if rows["file_number"].is_sorted() else rows.sort("file_number", maintain_order=True)
+    return pl.concat([table.frame(), rows.drop("file_number")], how="diagonal_relaxed")
 
 
 IMPORTS = Extract(tuple(LAYOUTS), read_imports)

@@ -96,14 +96,14 @@ def grid_of(rows: Iterable[tuple[int, Mapping[str, Any]]], rejections: list[Reje
             if value is not None:
                 column = columns.setdefault(name, [])
                 column.extend([None] * (len(lines) - len(column)))
-                column.append(_as_text(value))
+                column.append(as_text(value))
         lines.append(line)
     padded = {name: cells + [None] * (len(lines) - len(cells)) for name, cells in columns.items()}
     series = [(name, pl.Series(cells, dtype=pl.String)) for name, cells in padded.items()]
     return Grid(series, pl.Series(lines, dtype=pl.Int64), rejections)
 
 
-def _as_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     if isinstance(value, str):
         return (value if value.isascii() else value.encode(errors="replace").decode()).strip() or None
     return json.dumps(value) if isinstance(value, dict | list) else str(value)

@@ -1,7 +1,7 @@
 """Which of a file's columns are which of ours, whatever their spelling."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -44,6 +44,13 @@ class Layout:
         for ours, theirs in mapping.items():
             if header.strip().casefold() == theirs.strip().casefold() and (found := self.match(ours, {})):
                 return Match(found.column, -1, found.unit or _stem_and_unit(header)[1])
+        return self._match_unmapped(header)
+
+    @cached_property
+    def _match_unmapped(self) -> Callable[[str], Match | None]:
+        return lru_cache(maxsize=4096)(self._match_by_name)
+
+    def _match_by_name(self, header: str) -> Match | None:
         stem, unit = _stem_and_unit(header)
         if found := self._names.get(plain_name(header)):
             return Match(found.column, found.rank, 1e-3, False) if _is_runpods(header) else found

@@ -246,3 +246,16 @@ def test_a_fact_that_overrules_rows_or_names_no_known_gpu_is_pointed_out(coldsta
     assert "no known card" not in said.stderr
     assert "gpu=4900 names no known card" in coldstart("import", "a.csv", "--set", "gpu=4900").stderr
     assert "overrules" not in coldstart("import", "a.csv", "--set", "gpu=").stdout
+
+
+def test_each_of_many_small_results_keeps_its_own_verdict_and_source(coldstart, save, lake):
+    for n in range(40):
+        result = {"id": f"job-{n}", "status": "COMPLETED", "delayTime": "soon" if n == 7 else 1000 * n}
+        save(f"jobs/{n:02d}.json", json.dumps(result | ({"workerId": "w1"} if n % 3 else {})))
+    printed = coldstart("import", "jobs", exit_code=1).output
+    assert "07.json: line 1: delayTime 'soon' is not a number" in printed
+    assert "Files: took 39, refused 1." in printed
+    rows = records(lake).select("job_id", "delay_s", "worker_id", "source_file", "record_index").rows()
+    assert [(*row[:3], Path(row[3]).name, row[4]) for row in rows] == [
+        (f"job-{n}", n, "w1" if n % 3 else None, f"{n:02d}.json", 0) for n in range(40) if n != 7
+    ]

@@ -24,6 +24,7 @@ def square_and_process(number):
 def square_unless_elsewhere(task):
     number, parent = task
     if os.getpid() != parent:
+        os.write(2, b"out of luck, HF_TOKEN=hf_abcdefghijklmnopqrstuvwx")
         os.kill(os.getpid(), signal.SIGKILL)
     return square_and_process(number)[0]
 
@@ -39,10 +40,13 @@ def test_only_large_work_is_shared_and_no_helper_is_left(is_large, n_processes):
             os.kill(pid, 0)
 
 
-def test_the_work_of_a_killed_helper_is_done_here():
+def test_the_work_of_a_killed_helper_is_done_here_and_its_error_output_is_kept(caplog):
     with Crew(2) as crew:
         tasks = [(number, os.getpid()) for number in range(4)]
         assert list(crew.map(square_unless_elsewhere, tasks, is_large=True)) == [0, 1, 4, 9]
+    [warning] = caplog.messages
+    assert "out of luck" in warning
+    assert "abcdefgh" not in warning
 
 
 def test_an_error_reaches_the_caller_as_it_is():
@@ -74,7 +78,7 @@ def test_a_build_with_helpers_gives_the_same_tables(coldstart, lake, tmp_path, m
         return result
 
     monkeypatch.setattr(Helper, "call", noting)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr("pipelines.lake.crew.n_cores", lambda: 2)
     for module, name in ((building, "LARGE_BYTES"), (derive, "LARGE_ROWS"), (pieces, "PIECE_BYTES")):
         monkeypatch.setattr(module, name, 1)
     build(lake)
