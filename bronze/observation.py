@@ -85,4 +85,8 @@ class Landed:
     setting: str | None = None
 
     def text(self) -> str:
-        return b"".join(self.chunks()).decode(errors="replace")
+        # Python grows it in place, so a large table is never held as bytes too.
+        text = ""
+        for chunk in self.chunks():
+            text += chunk.decode(errors="replace")
+        return text

@@ -31,7 +31,7 @@ def read_arrivals(text: str, options: ReadOptions | None = None, *, column: str 
         grid = grid_in(f"arrived_at\t\n{text}", LAYOUT, options, request_fields)
         rejections = [(line - 1, fault) for line, fault in grid.rejections]
         grid = replace(grid, lines=grid.lines - 1, rejections=rejections)
-    matches = [LAYOUT.match(header, options.mapping) for header, _ in grid.columns] if grid else []
+    matches = [LAYOUT.match(header, options.mapping) for header in grid.names] if grid else []
     ranked = [
         (match.rank, n, match.unit)
         for n, match in enumerate(matches)

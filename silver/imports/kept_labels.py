@@ -32,7 +32,8 @@ def with_kept_labels(reading: Reading, grid: Grid, keep: Mapping[str, str]) -> R
     labels = []
     for label, column in keep.items():
         # Of `Customer` and `customer #`, the one that was written comes first.
-        found = sorted((c for c in grid.columns if _is_named(c[0], column)), key=lambda c: c[0] != column)
+        named = [grid.columns[n] for n, header in enumerate(grid.names) if _is_named(header, column)]
+        found = sorted(named, key=lambda c: c[0] != column)
         if not found:
             notes.append(f"it has no column {column}, so --keep {label} did nothing")
             continue

@@ -16,6 +16,7 @@ from silver.imports.cells.delimited import Header, all_headers, find_header, rea
 from silver.imports.cells.grid import Grid, Reading, Rejection
 from silver.imports.cells.json_records import grid_of, is_json, records_in
 from silver.imports.cells.layout import Layout, plain_name
+from silver.imports.cells.slices import blocks_of
 from silver.imports.cells.totals import without_totals
 from silver.imports.kept_labels import is_kept
 from silver.imports.options import ReadOptions, UnclearTableError
@@ -48,11 +49,12 @@ def read_text(kind: Kind, text: str, options: ReadOptions) -> Reading:
         grids = read_grids(text, headers)
     else:
         grids = [grid_in(text, layout, options, _flattener(kind, text, options))]
+    del text  # It may be most of the memory in use.
     return read_cells(grids, layout, options)
 
 
 def read_cells(grids: Sequence[Grid], layout: Layout, options: ReadOptions) -> Reading:
-    found = [layout.found_in([name for name, _ in grid.columns], options.mapping) for grid in grids]
+    found = [layout.found_in(grid.names, options.mapping) for grid in grids]
     has_records = any(names & _TELLING for names in found)
     readings = [
         _set_aside(grid) if has_records and not names & _TELLING else _typed(grid, layout, options)
@@ -72,9 +74,12 @@ def no_time_notes(rows: pl.DataFrame) -> list[str]:
 
 
 def _unread(grid: Grid, layout: Layout, options: ReadOptions) -> list[str]:
-    filled = [name for name, cells in grid.columns if cells.null_count() < len(cells)]
-    filled = [name for name in filled if not is_kept(name, options.keep)]
-    others = [name for name in filled if not layout.found_in([name], options.mapping)]
+    others = [
+        name
+        for number, name in enumerate(grid.names)
+        if not (is_kept(name, options.keep) or layout.found_in([name], options.mapping))
+        and grid.cells(number).count()
+    ]
     return [name for name in (*others, *grid.passed_over) if plain_name(name) not in _READ_APART]
 
 
@@ -166,12 +171,12 @@ def says_simulated(text: str) -> bool:
     """Whether any row has a true `is_simulated`, as the exports of a simulated lake do."""
     if is_json(text):
         return bool(re.search(r'(?i)"is_?simulated"\s*:\s*"?(?:true|1)', text))
-    if not pl.Series([text]).str.contains("(?i)simulated").item():
+    if not any(pl.Series([text[block]]).str.contains("(?i)simulated").item() for block in blocks_of(text)):
         return False
     headers = headers_in(text, requests.LAYOUT, ReadOptions())
     if not any("issimulated" in map(plain_name, header.names) for header in headers):
         header = find_header(text, lambda names: "issimulated" in map(plain_name, names))
         headers = [header] if header else []
-    columns = [column for grid in read_grids(text, headers) for column in grid.columns] if headers else []
-    flags = (cells for name, cells in columns if plain_name(name) == "issimulated")
+    grids = read_grids(text, headers) if headers else []
+    flags = (g.cells(n) for g in grids for n, name in enumerate(g.names) if plain_name(name) == "issimulated")
     return any(cells.str.contains(r"(?i)^(?:true|t|yes|1|wahr|vrai)$").any() for cells in flags)

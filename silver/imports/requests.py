@@ -153,7 +153,7 @@ def read_requests(grid: Grid, options: ReadOptions) -> Reading:
 
 
 def unused_mappings(grids: Sequence[Grid], options: ReadOptions) -> list[str]:
-    headers = {plain_name(header) for grid in grids for header, _ in grid.columns}
+    headers = {plain_name(header) for grid in grids for header in grid.names}
     return [
         f"it has no column {theirs}, so --map {ours}={theirs} did nothing"
         for ours, theirs in options.mapping.items()

@@ -19,7 +19,7 @@ def read_imports(files: Sequence[Landed]) -> Frames:
     small = [file for file in files if file.observation.n_bytes <= SMALL_BYTES]
     ready = {id(small[n]): reading for n, reading in read_together([*map(_table_text, small)]).items()}
     # Files with the same columns are stacked, which costs far less than aligning each.
-    alike: dict[tuple[Table, *tuple[object, ...]], dict[int, pl.DataFrame]] = defaultdict(dict)
+    alike: dict[tuple[Table, object], dict[int, pl.DataFrame]] = defaultdict(dict)
     rejected = []
     for number, file in enumerate(files):
         seen = file.observation
@@ -31,7 +31,7 @@ def read_imports(files: Sequence[Landed]) -> Frames:
             continue
         rejected += [{**source, "source_line": line, "reason": reason} for line, reason in reading.rejections]
         rows = reading.rows
-        alike[TABLE_OF[Kind(seen.kind)], *rows.columns, *rows.dtypes][number] = rows
+        alike[TABLE_OF[Kind(seen.kind)], (*rows.columns, *rows.dtypes)][number] = rows
 
     sources = pl.DataFrame(
         [_constants(file.observation) for file in files],
@@ -39,7 +39,7 @@ def read_imports(files: Sequence[Landed]) -> Frames:
         orient="row",
     )
     frames = defaultdict(list)
-    for (table, *_), parts in alike.items():
+    for (table, _), parts in alike.items():
         numbers = np.repeat(list(parts), [rows.height for rows in parts.values()])
         frames[table].append(pl.concat(parts.values()).with_columns(*sources[numbers], file_number=numbers))
     return {REJECTED_ROWS.name: REJECTED_ROWS.frame(rejected)} | {

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from pipelines.cores import n_cores
 from tests.benchmarks.cases import CASES, Bench
 
 
@@ -17,7 +18,7 @@ from tests.benchmarks.cases import CASES, Bench
 @click.option(
     "--logs",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder to measure in place of the simulated fleet, in `fleet` and `start-up`.",
+    help="A folder to measure in place of the simulated fleet, in `fleet`, `chatter` and `start-up`.",
 )
 @click.option(
     "--markers",
@@ -33,7 +34,7 @@ def main(cases, logs, markers, keep):
     """Measure the named cases, or all. Run it on an idle machine."""
     if not shutil.which("rg"):
         raise click.ClickException("the baseline is ripgrep: install it, so that `rg` is on the PATH")
-    click.echo(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    click.echo(f"{platform.platform()}, {n_cores()} cores, Python {platform.python_version()}")
     click.echo(f"{'':<32}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}")
     for name in cases or CASES:
         click.echo(f"{name} (load {os.getloadavg()[0]:.1f})")

@@ -59,6 +59,34 @@ def import_and_build(bench):
     yield Row("build with nothing new", _typical("build", "--lake", bench.work / "lake"))
 
 
+def chatty_fleet(bench):
+    """The same fleet, with an application's own lines for traffic."""
+    logs = bench.logs or bench.made(
+        "chatter", lambda path: fleet.write_fleet(path, N_WORKERS, is_chatty=True)
+    )
+    yield from _from_nothing(bench, logs, N_REPEATS)
+
+
+def small_files(bench):
+    """20,000 files of one job result each, and then one more."""
+    files = bench.made("results", lambda folder: fleet.write_job_results(folder, range(N_RESULTS)))
+    another = bench.made("one-result", lambda folder: fleet.write_job_results(folder, [N_RESULTS]))
+    lake = bench.work / "lake"
+    shutil.rmtree(lake, ignore_errors=True)
+    yield Row(f"import {N_RESULTS:,} files", coldstart("import", files, "--lake", lake))
+    yield Row("build", coldstart("build", "--lake", lake), _contents(lake))
+    coldstart("import", another, "--lake", lake)
+    yield Row("build after one more", coldstart("build", "--lake", lake), _contents(lake))
+
+
+def large_table(bench):
+    """`import` of a CSV with a million rows."""
+    table = bench.made("requests.csv", lambda path: fleet.write_requests(path, 1_000_000))
+    lake = bench.work / "lake"
+    shutil.rmtree(lake, ignore_errors=True)
+    yield Row(f"import {table.stat().st_size / 1e6:.0f} MB", coldstart("import", table, "--lake", lake))
+
+
 def ten_fleets(bench):
     """Ten times the fleet. Needs 11 GB of disk."""
     logs = bench.made("ten-fleets", lambda folder: fleet.write_fleet(folder, 10 * N_WORKERS))
@@ -128,6 +156,9 @@ def collect_results(bench):
 
 CASES = {
     "fleet": import_and_build,
+    "chatter": chatty_fleet,
+    "small-files": small_files,
+    "large-table": large_table,
     "start-up": start_up,
     "ten-fleets": ten_fleets,
     "large-file": one_large_file,
@@ -153,7 +184,11 @@ def _from_nothing(bench, logs, n_repeats):
     yield Row(f"ripgrep on {n_raw / 1e6:,.0f} MB", searching)
     yield Row("import", importing, f"bronze is {n_kept / n_raw:.1%} of the logs")
     yield Row("build", building, _contents(lake))
-    yield Row("import and build", both, f"{both.wall_s / searching.wall_s:.1f} × ripgrep")
+    yield Row(
+        "import and build",
+        both,
+        f"{both.wall_s / searching.wall_s:.1f} × ripgrep, {both.cpu_s / searching.cpu_s:.1f} × in CPU",
+    )
 
 
 def _land_years(folder, years, shorter):

@@ -1,5 +1,6 @@
 """Simulated worker logs, and a table of the requests behind them, at any size."""
 
+import json
 from itertools import count
 
 from bronze.simulated import SIMULATED_MARK
@@ -14,6 +15,23 @@ START = 1_704_067_200
 RULES = Rules(sdk_logs_json=True)
 GPUS = ("NVIDIA GeForce RTX 4090", "NVIDIA A40", "NVIDIA L4", "NVIDIA H100 PCIe")
 BOOTS_PER_WORKER, JOBS_PER_BOOT, LINES_PER_BOOT = 5, 1500, 100
+
+SDK_LINES = (
+    sdk_line(RULES, "Jobs in queue: 1"),
+    '(APIServer pid=58) INFO:     127.0.0.1:50000 - "POST /v1/completions HTTP/1.1" 200 OK',
+    sdk_line(RULES, "Finished running generator.", "JOB"),
+    sdk_line(RULES, "Finished.", "JOB"),
+)
+OWN_LINES = (
+    "[intake] order JOB came from shop 114 with 2 photos, tier standard",
+    "CLOCK,250 INFO studio.upscale: enlarged JOB to 2048x2048 in 3 passes",
+    "wrote the picture for JOB to the bucket, 731904 bytes",
+    "queue depth 3, 11 of 16 slots busy after JOB",
+)
+REQUESTS_HEADER = (
+    "job_id,submitted_at,status,delay_s,execution_s,endpoint_id,worker_id,gpu,flashboot,intent,"
+    "usd_per_hour,is_simulated\n"
+)
 
 # What someone would search a fleet's logs for by hand.
 MARKERS = (
@@ -36,8 +54,11 @@ MARKERS = (
 )
 
 
-def write_fleet(folder, n_workers, *, is_one_file=False):
-    """3.9 MB a worker: five boots, each followed by 1,500 jobs of four lines. Returns the number of boots."""
+def write_fleet(folder, n_workers, *, is_one_file=False, is_chatty=False):
+    """3.9 MB a worker: five boots, each followed by 1,500 jobs of four lines. Returns the number of boots.
+
+    A job's lines are the SDK's and the server's, or with `is_chatty` an application's, which no parser knows.
+    """
     folder.mkdir()
     for worker in range(n_workers):
         dice = Dice(worker)
@@ -45,7 +66,9 @@ def write_fleet(folder, n_workers, *, is_one_file=False):
             for number in range(worker * BOOTS_PER_WORKER, (worker + 1) * BOOTS_PER_WORKER):
                 boot = _boot(dice, START + number * 7200)
                 file.write(_text(_with_chatter(boot.lines)))
-                file.write(_traffic(START + number * 7200 + 3600, dice))
+                file.write(
+                    _traffic(START + number * 7200 + 3600, dice, OWN_LINES if is_chatty else SDK_LINES)
+                )
     return n_workers * BOOTS_PER_WORKER
 
 
@@ -54,10 +77,7 @@ def write_boots_and_requests(folder, n_workers, boots_per_worker, requests_per_b
     folder.mkdir()
     jobs = count()
     with (folder / "requests.csv").open("w") as table:
-        table.write(
-            "job_id,submitted_at,status,delay_s,execution_s,endpoint_id,worker_id,gpu,flashboot,intent,"
-            "usd_per_hour,is_simulated\n"
-        )
+        table.write(REQUESTS_HEADER)
         for worker in range(n_workers):
             dice, lines = Dice(worker), []
             facts = f"endpoint{worker % 20},w{worker:013d},{GPUS[worker % 4]},{('on', 'off')[worker % 5 > 1]}"
@@ -103,18 +123,41 @@ def _text(lines):
     return "".join(f"{_stamp(at)} {text}\n" for at, text in lines)
 
 
-def _traffic(hour_at, dice):
+def _traffic(hour_at, dice, job_lines):
     hour, batch = _stamp(hour_at)[:14], dice.getrandbits(32)
-    queued = sdk_line(RULES, "Jobs in queue: 1")
-    served = '(APIServer pid=58) INFO:     127.0.0.1:50000 - "POST /v1/completions HTTP/1.1" 200 OK'
-    ran, done = (sdk_line(RULES, text, "{}") for text in ("Finished running generator.", "Finished."))
     lines = []
     for job in range(JOBS_PER_BOOT):
-        second, fraction = f"{hour}{job // 30:02d}:{job % 30 * 2:02d}.", f"{dice.randrange(10**8):08d}Z"
+        second, fraction = f"{hour}{job // 30:02d}:{job % 30 * 2:02d}", f"{dice.randrange(10**8):08d}Z"
         job_id = f"sync-{batch:08x}-{job:04x}-4000-8000-{dice.getrandbits(48):012x}-u1"
-        lines.append(
-            f"{second}0{fraction} {queued}\n{second}1{fraction} {served}\n"
-            f"{second}2{fraction} {ran.replace('{}', job_id)}\n"
-            f"{second}3{fraction} {done.replace('{}', job_id)}\n"
-        )
+        own = "".join(f"{second}.{n}{fraction} {line}\n" for n, line in enumerate(job_lines))
+        lines.append(own.replace("JOB", job_id).replace("CLOCK", second.replace("T", " ")))
     return "".join(lines)
+
+
+def write_job_results(folder, numbers):
+    """A file for each, as a client saves the replies of `/status`."""
+    folder.mkdir()
+    for number in numbers:
+        dice = Dice(number)
+        result = {
+            "id": f"{dice.getrandbits(32):08x}-0000-4000-8000-{number:012x}-u1",
+            "status": "COMPLETED",
+            "delayTime": dice.randrange(20, 3000),
+            "executionTime": dice.randrange(200, 9000),
+            "workerId": f"w{number % 50:013d}",
+            "output": [{"choices": [{"tokens": ["Hello."]}], "usage": {"input": 12, "output": number % 200}}],
+            "is_simulated": True,
+        }
+        (folder / f"{result['id']}.json").write_text(json.dumps(result, indent=2))
+
+
+def write_requests(path, n_rows):
+    """About 130 bytes a row."""
+    dice = Dice(0)
+    with path.open("w") as table:
+        table.write(REQUESTS_HEADER)
+        table.writelines(
+            f"job{n},{_stamp(START + 30 * n)},COMPLETED,{dice.around(2):.3f},{dice.around(1):.3f},"
+            f"endpoint{n % 20},w{n // 500:013d},{GPUS[0]},on,warm,1.1,true\n"
+            for n in range(n_rows)
+        )

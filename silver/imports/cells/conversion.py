@@ -36,17 +36,18 @@ class _Parser:
 
 def typed_rows(grid: Grid, layout: Layout, options: ReadOptions) -> Reading:
     """Raises `UnclearTableError`."""
-    sources = _sources(grid, layout, options)
-    numeric = [source.cells for source in sources if source.match.column.type in (NUMBER, INTEGER)]
+    matches = _matches(grid, layout, options)
+    numeric = (grid.cells(number) for number, match in matches if match.column.type in (NUMBER, INTEGER))
     marks = DecimalMarks(numeric, grid.delimiter, options.decimal)
     columns: dict[str, pl.Series] = {}
     faults: dict[int, str] = {}
     notes = []
-    for source in sources:
-        name = source.match.column.name
+    for number, match in matches:
+        name = match.column.name
         # Records of JSON may each spell a name their own way. A table has one best column.
         if name in columns and grid.delimiter:
             continue
+        source = _Source(*grid.columns[number], match)
         times = Times(source.cells, options, is_utc="utc" in plain_name(source.header))
         values, unread = _convert(source, _parser(source, marks, times, options), grid.lines)
         if source.match.is_doubtful and values.null_count() == len(values):
@@ -55,13 +56,13 @@ def typed_rows(grid: Grid, layout: Layout, options: ReadOptions) -> Reading:
         if name in columns:
             unread = {row: fault for row, fault in unread.items() if columns[name][row] is None}
             values = columns[name].fill_null(values)
-        columns[name] = values.alias(name)
+        columns[name] = values.alias(name).rechunk()
         faults = unread | faults
         if times.has_assumed_utc:
             notes.append(f"{source.header} names no time zone, and was read as UTC: if not, give --timezone")
 
     is_empty = pl.all_horizontal(True, *(pl.col(name).is_null() for name in columns))
-    rows = pl.DataFrame({**columns, "source_line": grid.lines}).with_row_index("record_index")
+    rows = pl.DataFrame({**columns, "source_line": grid.lines.rechunk()}).with_row_index("record_index")
     empty = rows.filter(is_empty)["record_index"]
     faults = dict.fromkeys(empty, "it has none of the columns that are read") | faults
     rejections = [(grid.lines[row], fault) for row, fault in faults.items()]
@@ -70,16 +71,16 @@ def typed_rows(grid: Grid, layout: Layout, options: ReadOptions) -> Reading:
     return Reading(rows, sorted([*grid.rejections, *rejections]), notes)
 
 
-def _sources(grid: Grid, layout: Layout, options: ReadOptions) -> list[_Source]:
-    matches = ((header, cells, layout.match(header, options.mapping)) for header, cells in grid.columns)
-    sources = [_Source(header, cells, match) for header, cells, match in matches if match]
-    seen: dict[str, pl.Series] = {}
-    for source in sources:
-        if grid.delimiter and not seen.setdefault(plain_name(source.header), source.cells).equals(
-            source.cells
-        ):
-            raise UnclearTableError(f"two columns are named {source.header}: rename one", grid.header_line)
-    return sorted(sources, key=lambda source: (source.match.rank, source.match.unit is None, source.header))
+def _matches(grid: Grid, layout: Layout, options: ReadOptions) -> list[tuple[int, Match]]:
+    """The columns that are ours, by their number, the best first."""
+    names = grid.names
+    matches = [(n, match) for n, name in enumerate(names) if (match := layout.match(name, options.mapping))]
+    firsts: dict[str, int] = {}
+    for number, _ in matches if grid.delimiter else ():
+        first = firsts.setdefault(plain_name(names[number]), number)
+        if first != number and not grid.cells(first).equals(grid.cells(number)):
+            raise UnclearTableError(f"two columns are named {names[number]}: rename one", grid.header_line)
+    return sorted(matches, key=lambda found: (found[1].rank, found[1].unit is None, names[found[0]]))
 
 
 def _convert(source: _Source, parser: _Parser, lines: pl.Series) -> tuple[pl.Series, dict[int, str]]:
@@ -102,6 +103,8 @@ def _convert(source: _Source, parser: _Parser, lines: pl.Series) -> tuple[pl.Ser
 
     if is_short:
         converted = pl.Series([values.get(cell) for cell in cells.to_list()], dtype=kind)
+    elif plain is not None and not values:
+        converted = plain
     else:
         old, new = pl.Series(list(values), dtype=pl.String), pl.Series(list(values.values()), dtype=kind)
         converted = cells.replace_strict(old, new, default=None, return_dtype=kind)
@@ -133,7 +136,8 @@ def _parser(source: _Source, marks: DecimalMarks, times: Times, options: ReadOpt
 
 
 def _matching(cells: pl.Series, pattern: str) -> pl.Series:
-    return cells.to_frame().select(pl.when(pl.first().str.contains(pattern)).then(pl.first())).to_series()
+    is_plain = cells.str.contains(pattern)
+    return cells if is_plain.all() else pl.select(pl.when(is_plain).then(cells)).to_series()
 
 
 def _duration_parser(source: _Source, marks: DecimalMarks, unit: float | None) -> _Parser:

@@ -5,12 +5,14 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import polars as pl
 
 from bronze.files.limits import MAX_LINE_BYTES
 from silver.imports.cells.grid import Grid, Rejection
 from silver.imports.cells.numbers import unit_named
+from silver.imports.cells.slices import N_SLICE_ROWS, PackedColumns, Slices, TextLines, blocks_of
 from silver.imports.cells.totals import TOTALS
 
 DELIMITERS = (",", ";", "\t", "|")
@@ -53,18 +55,14 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 def all_headers(text: str, known: Header, is_header: Callable[[Sequence[str]], bool]) -> list[Header]:
     """`known`, and each other line where the columns change, as they do in files that were joined."""
-    lines = pl.Series([text]).str.split("\n").explode().str.strip_chars_end("\r")
-    numbers = (~lines.str.contains(_FIGURE) & (lines.str.len_bytes() < 1 << 16)).arg_true()
-    wordy = lines.gather(numbers)
+    wordy = dict(_wordy_lines(text))
     splits = {}
-    for line in wordy.unique():
+    for line in set(wordy.values()):
         delimiter = max(DELIMITERS, key=line.count)
         names = [name.strip() for name in cells_of(line.lstrip("\ufeff"), delimiter)]
         if is_header(names):
             splits[line] = (delimiter, names)
-    found = {
-        n + 1: Header(n + 1, *splits[line]) for n, line in zip(numbers, wordy, strict=True) if line in splits
-    }
+    found = {n: Header(n, *splits[line]) for n, line in wordy.items() if line in splits}
     found[known.line] = known
     if all(_form(header) == _form(known) for header in found.values()):
         return [found[min(found)]]
@@ -80,11 +78,21 @@ def all_headers(text: str, known: Header, is_header: Callable[[Sequence[str]], b
     return headers
 
 
+def _wordy_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Those with no figure, each with its number."""
+    first = 1
+    for block in blocks_of(text):
+        lines = pl.Series([text[block]]).str.split("\n").explode().str.strip_chars_end("\r")
+        places = (~lines.str.contains(_FIGURE) & (lines.str.len_bytes() < 1 << 16)).arg_true()
+        yield from zip((places + first).to_list(), lines.gather(places).to_list(), strict=True)
+        first += len(lines)
+
+
 def _form(header: Header) -> tuple[str, ...]:
     return (header.delimiter, *header.names)
 
 
-def _sections(lines: list[str], headers: Sequence[Header]) -> Iterator[tuple[Header, int]]:
+def _sections(lines: TextLines, headers: Sequence[Header]) -> Iterator[tuple[Header, int]]:
     """Each header, and the last line under it."""
     return zip(headers, [*(header.line - 1 for header in headers[1:]), len(lines)], strict=True)
 
@@ -95,52 +103,60 @@ def read_grid(text: str, header: Header) -> Grid:
 
 def read_grids(text: str, headers: Sequence[Header]) -> list[Grid]:
     """A grid for each distinct header, with all the rows under it."""
-    return [_grid(frame, header) for header, frame in _joined_rows(_lines(text), headers)]
-
-
-def _joined_rows(lines: list[str], headers: Sequence[Header]) -> list[tuple[Header, pl.DataFrame]]:
-    found: dict[tuple[str, ...], tuple[Header, list[int], list[str]]] = {}
+    lines = _lines(text)
+    sections: dict[tuple[str, ...], list[tuple[Header, int]]] = {}
     for header, end in _sections(lines, headers):
-        _, numbers, rows = found.setdefault(_form(header), (header, [], []))
-        for number, _, joined in _rows(lines, header, end):
-            numbers.append(number)
-            rows.append(joined)
-    schema = {"line": pl.Int64, "row": pl.String}
+        sections.setdefault(_form(header), []).append((header, end))
     return [
-        (header, pl.DataFrame({"line": numbers, "row": rows}, schema=schema))
-        for header, numbers, rows in found.values()
+        _grid(chain.from_iterable(_rows(lines, *section) for section in own), own[0][0])
+        for own in sections.values()
     ]
 
 
-def _grid(frame: pl.DataFrame, header: Header) -> Grid:
+def _grid(rows: Iterator[tuple[int, int, str]], header: Header) -> Grid:
     width = _width(header)
+    names, is_first = header.names[:width], True
+    slices, lines = Slices(), pl.Series("line", dtype=pl.Int64)
+    rejections: list[Rejection] = []
+    while some := list(islice(rows, N_SLICE_ROWS)):
+        numbers, _, joined = zip(*some, strict=True)
+        frame = pl.DataFrame({"line": numbers, "row": joined}, schema={"line": pl.Int64, "row": pl.String})
+        frame = _without_clutter(frame, header)
+        if is_first and frame.height:
+            is_first = False
+            if units := _units_in(frame["row"][0]):
+                names = [f"{name} ({units[n]})" if n in units else name for n, name in enumerate(names)]
+                frame = frame.slice(1)
+        frame = _with_faults(frame, header)
+        rejections += frame.drop_nulls("fault").select("line", "fault").rows()
+        frame = frame.filter(pl.col("fault").is_null())
+        cells = frame["row"].str.split_exact(_BREAK, width).struct.unnest()
+        stripped = (pl.nth(n).str.strip_chars().replace("", None).alias(str(n)) for n in range(width))
+        slices.add(cells.select(stripped), frame.height)
+        lines.append(frame["line"])
+    return Grid(PackedColumns(names, slices), lines, rejections, header.delimiter, header.line)
+
+
+def _without_clutter(frame: pl.DataFrame, header: Header) -> pl.DataFrame:
     row = pl.col("row")
     is_header = row.str.contains(
         rf"^[ \x{{feff}}]*{f' *{_BREAK} *'.join(map(pl.escape_regex, header.names))} *$"
     )
-    frame = frame.filter(~row.str.contains(_CLUTTER), ~is_header)
-    names = header.names[:width]
-    if frame.height and (units := _units_in(frame["row"][0])):
-        names = [f"{name} ({units[n]})" if n in units else name for n, name in enumerate(names)]
-        frame = frame.slice(1)
+    return frame.filter(~row.str.contains(_CLUTTER), ~is_header)
 
+
+def _with_faults(frame: pl.DataFrame, header: Header) -> pl.DataFrame:
+    row, width = pl.col("row"), _width(header)
     is_summary = frame["row"].str.contains(_SUMMARY)
     if is_summary.any():
         is_summary &= ~(frame["row"].str.contains(_MOMENT) & frame["row"].str.contains(_OUTCOME))
     n_cells = row.str.count_matches(_BREAK, literal=True) + 1
     n_filled = row.str.strip_chars_end(_BREAK + " ").str.count_matches(_BREAK, literal=True) + 1
-    frame = frame.with_columns(
+    return frame.with_columns(
         fault=pl.when(is_summary)
         .then(pl.lit(TOTALS))
         .when((n_cells < width) | (n_filled > len(header.names)))
         .then(pl.format(f"it has {{}} cells where the header has {width}", n_cells))
-    )
-    rejections: list[Rejection] = frame.drop_nulls("fault").select("line", "fault").rows()
-    frame = frame.filter(pl.col("fault").is_null())
-    cells = frame["row"].str.split_exact(_BREAK, width).struct.unnest().drop(f"field_{width}")
-    columns = cells.select(pl.all().str.strip_chars().replace("", None))
-    return Grid(
-        list(zip(names, columns, strict=True)), frame["line"], rejections, header.delimiter, header.line
     )
 
 
@@ -152,7 +168,7 @@ def without_columns(
     if not any(is_dropped(name) for each in headers for name in each.names):
         return text
     lines, output = _lines(text), io.StringIO()
-    output.writelines(f"{line}\n" for line in lines[: header.line - 1])
+    output.writelines(f"{lines[index]}\n" for index in range(header.line - 1))
     for each, end in _sections(lines, headers):
         output.write(f"{lines[each.line - 1]}\n")
         _write_rows(output, _rows(lines, each, end), each, is_dropped)
@@ -178,28 +194,28 @@ def _write_rows(
         output.write("\n" * (n_lines - 1))
 
 
-def _lines(text: str) -> list[str]:
-    return text.replace("\r", "").replace(_BREAK, " ").removesuffix("\n").split("\n")
+def _lines(text: str) -> TextLines:
+    return TextLines(text, lambda block: block.replace("\r", "").replace(_BREAK, " "))
 
 
 def _width(header: Header) -> int:
     return max((n + 1 for n, name in enumerate(header.names) if name), default=0)
 
 
-def _rows(lines: list[str], header: Header, end: int) -> Iterator[tuple[int, int, str]]:
+def _rows(lines: TextLines, header: Header, end: int) -> Iterator[tuple[int, int, str]]:
     """Each row's first line, its number of lines, and its cells."""
     index = header.line
     while index < end:
-        if '"' in lines[index]:
+        if '"' in (line := lines[index]):
             n_lines, cells = _quoted_row(lines, index, header)
             yield index + 1, n_lines, _BREAK.join(cells)
             index += n_lines
         else:
-            yield index + 1, 1, lines[index].replace(header.delimiter, _BREAK)
+            yield index + 1, 1, line.replace(header.delimiter, _BREAK)
             index += 1
 
 
-def _quoted_row(lines: list[str], index: int, header: Header) -> tuple[int, list[str]]:
+def _quoted_row(lines: TextLines, index: int, header: Header) -> tuple[int, list[str]]:
     """A quote that is never closed spoils one line, not the rest of the file."""
     following = (f"{lines[n]}\n" for n in range(index, min(index + MAX_ROW_LINES, len(lines))))
     reader = csv.reader(following, delimiter=header.delimiter, skipinitialspace=True, strict=True)

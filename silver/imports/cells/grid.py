@@ -1,8 +1,11 @@
 """A table's cells as text, and what became of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
+
+from silver.imports.cells.slices import Cells, PackedColumns
 
 # A line of the file, and why its row was set aside.
 Rejection = tuple[int, str]
@@ -11,7 +14,7 @@ Rejection = tuple[int, str]
 @dataclass(frozen=True)
 class Grid:
     # The file's own headers, which may repeat. An empty cell is null.
-    columns: list[tuple[str, pl.Series]]
+    columns: Sequence[Cells]
     lines: pl.Series
     rejections: list[Rejection] = field(default_factory=list)
     # None for JSON.
@@ -19,6 +22,14 @@ class Grid:
     header_line: int = 1
     # Fields of JSON that are none of ours, and so are not among the columns.
     passed_over: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> Sequence[str]:
+        columns = self.columns
+        return columns.names if isinstance(columns, PackedColumns) else [name for name, _ in columns]
+
+    def cells(self, number: int) -> pl.Series:
+        return self.columns[number][1]
 
 
 @dataclass(frozen=True)

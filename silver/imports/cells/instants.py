@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 from dateutil import parser
 
+from silver.imports.cells.slices import N_SLICE_ROWS
 from silver.imports.options import ReadOptions, UnclearTableError
 from silver.logs.clocks import zone_named
 
@@ -30,11 +31,15 @@ class Times:
 
     def plain(self) -> pl.Series:
         """The cells that need no thought, all at once. Null for the others."""
+        slices = self.cells.to_frame().iter_slices(N_SLICE_ROWS)
+        return pl.concat([pl.Series("time", dtype=pl.Datetime("us", "UTC")), *map(self._plain, slices)])
+
+    def _plain(self, cells: pl.DataFrame) -> pl.Series:
         cell = pl.first()
         iso = cell.str.replace(" ", "T", literal=True)
         zoned = pl.when(cell.str.contains(_ISO + "(?:Z|[+-][01][0-9]:[0-5][0-9])$")).then(iso)
         bare = pl.when(cell.str.contains(_ISO + "$") & (self.zone in (None, UTC))).then(iso + "Z")
-        frame = self.cells.to_frame().select(
+        frame = cells.select(
             time=pl.coalesce(zoned, bare).str.to_datetime(
                 "%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False
             ),

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from bronze.files.limits import MAX_JSON_DEPTH
 from silver.imports.cells.grid import Grid, Rejection
+from silver.imports.cells.slices import N_SLICE_ROWS, PackedColumns, Slices
 
 _COMMENT = r"(?://|#|```)[^\n]*+"
 _START = re.compile(rf'(?:\s|{_COMMENT})*+(?:\[\s*+)?\{{(?:\s|{_COMMENT})*+"')
@@ -89,18 +91,20 @@ def _is_deep(value: Any) -> bool:
 
 def grid_of(rows: Iterable[tuple[int, Mapping[str, Any]]], rejections: list[Rejection]) -> Grid:
     """From each row's line and fields."""
-    lines: list[int] = []
-    columns: dict[str, list[str | None]] = {}
-    for line, fields in rows:
-        for name, value in fields.items():
-            if value is not None:
-                column = columns.setdefault(name, [])
-                column.extend([None] * (len(lines) - len(column)))
-                column.append(as_text(value))
-        lines.append(line)
-    padded = {name: cells + [None] * (len(lines) - len(cells)) for name, cells in columns.items()}
-    series = [(name, pl.Series(cells, dtype=pl.String)) for name, cells in padded.items()]
-    return Grid(series, pl.Series(lines, dtype=pl.Int64), rejections)
+    numbers: dict[str, int] = {}
+    slices, lines, remaining = Slices(), pl.Series(dtype=pl.Int64), iter(rows)
+    while some := list(islice(remaining, N_SLICE_ROWS)):
+        columns: dict[str, list[str | None]] = {}
+        for place, (_, fields) in enumerate(some):
+            for name, value in fields.items():
+                if value is not None:
+                    if name not in columns:
+                        columns[name] = [None] * len(some)
+                    columns[name][place] = as_text(value)
+        numbered = {str(numbers.setdefault(name, len(numbers))): cells for name, cells in columns.items()}
+        slices.add(pl.DataFrame(numbered, dict.fromkeys(numbered, pl.String)), len(some))
+        lines.append(pl.Series([line for line, _ in some], dtype=pl.Int64))
+    return Grid(PackedColumns(list(numbers), slices), lines, rejections)
 
 
 def as_text(value: Any) -> str | None:

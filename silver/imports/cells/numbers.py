@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import polars as pl
@@ -36,7 +36,7 @@ def in_seconds(value: float, unit: float) -> float:
 class DecimalMarks:
     """What `1.234` and `1,234` mean in one file, going by its numbers that can be read only one way."""
 
-    def __init__(self, columns: Sequence[pl.Series], delimiter: str | None, option: str | None) -> None:
+    def __init__(self, columns: Iterable[pl.Series], delimiter: str | None, option: str | None) -> None:
         self.columns = columns
         self.delimiter = delimiter
         self.option = option

@@ -36,8 +36,10 @@ def without_totals(reading: Reading, grid: Grid) -> Reading:
     suspects = rows.filter(lacks(own)) if own else rows
     if suspects.is_empty():
         return reading
-    cells = pl.DataFrame([cells.alias(str(n)) for n, (_, cells) in enumerate(grid.columns)])
-    signs = cells[suspects["record_index"]].select(
+    cells = pl.DataFrame(
+        {str(n): cells[suspects["record_index"]] for n, (_, cells) in enumerate(grid.columns)}
+    )
+    signs = cells.select(
         record_index=suspects["record_index"],
         is_labelled=pl.any_horizontal(pl.all().str.contains(_LABEL).fill_null(False)),
         is_lone=pl.sum_horizontal(pl.all().is_not_null()) == 1,
