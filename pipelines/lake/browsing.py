@@ -21,7 +21,7 @@ def state_notes(lake: Lake) -> list[str]:
             notes.append("SIMULATED: this lake holds the emulator's data, not measurements of Runpod.")
         if manifest.ledger_length != len(lake.ledger):
             notes.append("More has been landed since these tables were built: run `coldstart build`.")
-        elif manifest.code_version != code_version():
+        if manifest.code_version != code_version():
             notes.append("Another version of coldstart built these tables: run `coldstart build`.")
     return notes
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-import requests
 from pydantic import BaseModel, ValidationError
 
 from bronze.errors import ColdstartError, MisuseError
@@ -90,6 +89,8 @@ def _read_state(lake: Lake) -> AlertState:
 
 def _post(url: str, message: str) -> str | None:
     """The fault, if any. An error's own text and the reply's body can hold the URL, and are left out."""
+    import requests  # Only here: importing it adds an exit handler to the host.
+
     # Slack takes <…> for a mention or a link.
     body = {"text": html.escape(message, quote=False), "mrkdwn": False}
     try:
