@@ -14,7 +14,16 @@ REQUEST_COSTS = Table(
     key=("request_id",),
     subject=Subject.COSTS,
     worst_first="billable_cost_usd desc",
-    step=sql_beside(__file__, needs="silver.requests"),
+    partition_by="hour",
+    step=sql_beside(
+        __file__,
+        needs="silver.requests",
+        by_group={
+            "silver.requests": "hour_of(picked_up_at)",
+            "silver.billable_time": "hour_of(began_at)",
+            **dict.fromkeys(("gold.request_costs", "silver.billing", "silver.endpoint_metrics"), "hour"),
+        },
+    ),
     columns=(
         Column("request_id", TEXT, "The request."),
         *placement("endpoint_id", "usd_per_hour"),

@@ -118,12 +118,19 @@ class Sql:
 
     `by_day` gives a time column of each input and of the table itself. It promises that a UTC day's rows
     depend on that day's input alone, and a build then starts from the first day that changed.
+
+    `by_group` gives an SQL expression over the table itself and over some inputs. It promises that a group's
+    rows depend on no other group's rows of those inputs, and a build then redoes only the groups that
+    changed. Null is a group too. An input in `look_ups` is read whole, and has a query for the groups that
+    depend on its `changed` rows. A change to any other input redoes all.
     """
 
     path: Path
     by_day: Mapping[str, str] = field(default_factory=dict)
     # An input without whose rows the query has none, so that it need not be planned.
     needs: str | None = None
+    by_group: Mapping[str, str] = field(default_factory=dict)
+    look_ups: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def text(self) -> str:
@@ -137,9 +144,9 @@ class Sql:
 Step = Extract | Derive | Sql
 
 
-def sql_beside(module_file: str, *, needs: str | None = None) -> Sql:
+def sql_beside(module_file: str, **options: Any) -> Sql:
     """The query with the declaring module's name: `sql_beside(__file__)`."""
-    return Sql(Path(module_file).with_suffix(".sql"), needs=needs)
+    return Sql(Path(module_file).with_suffix(".sql"), **options)
 
 
 def tables_named_in(sql: str) -> tuple[str, ...]:
@@ -213,6 +220,8 @@ class Table:
     worst_first: str = field(default="", repr=False)
     # True for one that has rows even in an empty lake. A step whose other inputs are all empty is not run.
     has_defaults: bool = field(default=False, repr=False)
+    # A time column by which a large table is cut into files. `by_day` and `by_group` need one.
+    partition_by: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         names = [column.name for column in self.stored_columns]

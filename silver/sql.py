@@ -45,21 +45,29 @@ def attach(
     computed: Mapping[str, str] | None = None,
 ) -> None:
     """`computed` has the SQL of further columns."""
+    more = "".join(f', ({value}) as "{column}"' for column, value in (computed or {}).items())
+    connection.execute(f"create or replace view {name} as select *{more} from {parquet(files)}")
+
+
+def parquet(files: Sequence[Path]) -> str:
     # DuckDB takes these characters in a path for a pattern, and `key=value` folders for columns.
     escapes = str.maketrans({"[": "[[]", "*": "[*]", "?": "[?]"})
     paths = ", ".join(literal(str(path).translate(escapes)) for path in files)
-    more = "".join(f', ({value}) as "{column}"' for column, value in (computed or {}).items())
-    connection.execute(
-        f"create or replace view {name} as select *{more} "
-        f"from read_parquet([{paths}], hive_partitioning = false)"
-    )
+    return f"read_parquet([{paths}], hive_partitioning = false)"
 
 
 def conformed(table: Table, sql: str, *, is_simulated: bool) -> str:
     """The query with exactly the table's columns and types, in key order."""
+    return f"{typed(table, sql, is_simulated=is_simulated)} {key_order(table)}"
+
+
+def typed(table: Table, sql: str, *, is_simulated: bool) -> str:
     columns = ", ".join(
         f'"{column.name}"::{column.type.value} as "{column.name}"' for column in table.columns
     )
-    order = "order by " + ", ".join(f'"{name}"' for name in table.key) if table.key else ""
     body = sql.rstrip().removesuffix(";")
-    return f"select {columns}, {is_simulated} as is_simulated from (\n{body}\n) {order}"
+    return f"select {columns}, {is_simulated} as is_simulated from (\n{body}\n)"
+
+
+def key_order(table: Table) -> str:
+    return "order by " + ", ".join(f'"{name}"' for name in table.key) if table.key else ""

@@ -81,6 +81,8 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
             step_versions={name: catalog.step_version(t.step) for name, t in catalog.tables().items()},
             unreadable=extracted.unreadable,
             settings=settings,
+            made_from=dict(sorted(deriver.made_from.items())),
+            time_ranges=deriver.partitions.ranges_to_keep(tables),
         )
         stored = stored_stamps(lake.storage)
     stamps = {key: stored.get(key, "") for files in manifest.tables.values() for key in files}

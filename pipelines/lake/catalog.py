@@ -18,6 +18,7 @@ from silver.contract import Extract, Sql, Step, Subject, Table, code_file
 BRONZE, SILVER, GOLD = (Path(package.__path__[0]) for package in (bronze, silver, gold))
 # A new version of one of these can change a row.
 LIBRARIES = ("duckdb", "numpy", "polars", "python-dateutil", "tzdata")
+_OPTIONS = ("kinds", "inputs", "by", "by_day", "needs", "by_group", "look_ups")
 
 
 @cache
@@ -68,8 +69,11 @@ def step_files(step: Step) -> frozenset[Path]:
 @cache
 def step_version(step: Step) -> str:
     """Changes with any code that could change the step's rows, so nobody has to remember to bump it."""
-    schemas = [(table.name, table.key, table.schema, table.has_defaults) for table in steps()[step]]
-    options = {name: getattr(step, name, None) for name in ("kinds", "inputs", "by", "by_day", "needs")}
+    schemas = [
+        (table.name, table.key, table.schema, table.has_defaults, table.partition_by)
+        for table in steps()[step]
+    ]
+    options = {name: getattr(step, name, None) for name in _OPTIONS}
     return digest([repr(schemas), repr(options), _library_versions(), _files_digest(step_files(step))])
 
 

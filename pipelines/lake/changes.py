@@ -1,7 +1,7 @@
 """Which part of a step's work the files that have come or gone since the last build can touch."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
@@ -25,18 +25,25 @@ class Changes:
     def since(
         cls, previous: Manifest | None, storage: Storage, step: Derive | Sql, built: Mapping[str, Files]
     ) -> Self | None:
-        """None unless the last build ran this very step, and still has all that it read and wrote."""
+        """None unless the last build ran the same code, and still has all that the step read and wrote."""
         outputs = [table.name for table in catalog.steps()[step]]
-        if not previous or previous.step_versions.get(outputs[0]) != catalog.step_version(step):
+        if not previous or not previous.tables.keys() >= {*outputs, *step.inputs}:
             return None
-        if not previous.tables.keys() >= {*outputs, *step.inputs}:
-            return None
+        for name in (outputs[0], *step.inputs):
+            if previous.step_versions.get(name) != catalog.step_version(catalog.tables()[name].step):
+                return None
         moved = {name: previous.tables[name].items() ^ built[name].items() for name in step.inputs}
         files = {name: sorted(key for key, n_rows in own if n_rows) for name, own in moved.items()}
         return cls(storage, previous, {name: keys for name, keys in files.items() if keys})
 
     def last_files(self, table: str) -> Files:
         return self.previous.tables[table]
+
+    def n_rows(self, table: str, now: Files) -> int:
+        return sum((self.previous.tables[table] | now)[key] for key in self.files[table])
+
+    def without(self, tables: Collection[str]) -> Self:
+        return replace(self, files={name: keys for name, keys in self.files.items() if name not in tables})
 
     def groups(self, by: str) -> pl.Series:
         return self._values(dict.fromkeys(self.files, by), pl.String()).unique()

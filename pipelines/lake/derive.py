@@ -5,34 +5,33 @@ last time, the steps after it have nothing to do.
 """
 
 import math
-import re
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 
 import duckdb
 import polars as pl
 
-from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake import catalog
 from pipelines.lake.changes import Changes
 from pipelines.lake.checksums import Checker
 from pipelines.lake.crew import Crew
+from pipelines.lake.increments import Increments
 from pipelines.lake.manifest import Files, Manifest, with_rows
 from pipelines.lake.parquet import (
     conform,
     content_digest,
     count_rows,
     file_key,
+    in_key_order,
     reuse,
     scan,
     write_empty,
     write_frame,
 )
+from pipelines.lake.partitions import Partitions, copy_to
 from silver import sql
 from silver.contract import Derive, Frames, LazyFrames, Sql, Table
 
@@ -54,10 +53,15 @@ class Deriver:
     checker: Checker | None = None
     # On a small lake, DuckDB's threads cost more than they save.
     is_small: bool = False
-    # Of the content of each table that has been run.
+    # For each table that has been run, digests of its content, and of its code and inputs.
     digests: dict[str, str] = field(default_factory=dict, init=False)
+    made_from: dict[str, str] = field(default_factory=dict, init=False)
     _attached: set[str] = field(default_factory=set, init=False)
     _attaching: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    def __post_init__(self) -> None:
+        self.partitions = Partitions(self.storage, self.previous, self.checker)
+        self._increments = Increments(self.partitions, self.is_simulated)
 
     @cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
@@ -66,94 +70,105 @@ class Deriver:
     def run(self, step: Derive | Sql, built: Mapping[str, Files]) -> dict[str, Files]:
         """The files of the step's tables, written unless they exist."""
         tables, previous = catalog.steps()[step], self.previous
+        names = [table.name for table in tables]
         inputs = {name: with_rows(built[name]) for name in step.inputs}
         contents = (self.digests.get(name) or " ".join(files) for name, files in inputs.items())
         made_from = catalog.digest([catalog.step_version(step), str(self.is_simulated), *contents])
+        self.made_from |= dict.fromkeys(names, made_from)
+        if previous and all(n in previous.tables and previous.made_from.get(n) == made_from for n in names):
+            self.digests |= {name: previous.digests[name] for name in names}
+            return {name: previous.tables[name] for name in names}
         keys = {table.name: file_key(table, made_from) for table in tables}
-        if previous and all(
-            n in previous.digests and key in previous.tables.get(n, ()) for n, key in keys.items()
-        ):
-            self.digests |= {name: previous.digests[name] for name in keys}
-            return {name: previous.tables[name] for name in keys}
-        if self.checker and previous:
-            # Besides its inputs, a step may read what the last build read and wrote.
-            last = [key for name in (*inputs, *keys) for key in previous.tables.get(name, ())]
-            self.checker.require([*last, *(key for files in inputs.values() for key in files)])
         if reuse(self.storage, keys.values()):
-            n_rows = {name: count_rows(self.storage, key) for name, key in keys.items()}
+            made = {name: {key: count_rows(self.storage, key)} for name, key in keys.items()}
         elif has_no_rows(step, inputs):
-            n_rows = {table.name: write_empty(self.storage, keys[table.name], table) for table in tables}
+            made = {t.name: {keys[t.name]: write_empty(self.storage, keys[t.name], t)} for t in tables}
         elif isinstance(step, Sql):
-            [(name, key)] = keys.items()
-            n_rows = {
-                name: self._query(step, key, inputs, Changes.since(previous, self.storage, step, built))
-            }
+            made = {names[0]: self._query(step, keys[names[0]], built, self._changes(step, built))}
         else:
-            frames = self._compute(step, inputs, Changes.since(previous, self.storage, step, built))
-            n_rows = {name: write_frame(self.storage, key, frames[name]) for name, key in keys.items()}
-        self.digests |= {name: content_digest(self.storage, key) for name, key in keys.items()}
-        return {name: {key: n_rows[name]} for name, key in keys.items()}
+            frames = self._compute(step, inputs, self._changes(step, built))
+            made = {t.name: self._write(t, keys[t.name], frames.pop(t.name)) for t in tables}
+        for name, files in made.items():
+            # A partition's name tells its content.
+            is_whole = keys[name] in files
+            self.digests[name] = (
+                content_digest(self.storage, keys[name]) if is_whole else catalog.digest(files)
+            )
+        return made
 
-    def _query(self, step: Sql, key: str, inputs: Mapping[str, Files], changes: Changes | None) -> int:
+    def _changes(self, step: Derive | Sql, built: Mapping[str, Files]) -> Changes | None:
+        if not (changes := Changes.since(self.previous, self.storage, step, built)):
+            return None
+        last = changes.previous.digests
+        return changes.without([n for n in step.inputs if n in last and last[n] == self.digests.get(n)])
+
+    def _query(self, step: Sql, key: str, built: Mapping[str, Files], changes: Changes | None) -> Files:
         [table] = catalog.steps()[step]
-        with self._cursor(inputs) as cursor, self.storage.staged() as path:
-            text = step.text
-            if changes and step.by_day and (day := changes.first_day(step.by_day)):
-                text = self._from_day(cursor, step, table, day, changes.last_files(table.name))
-            rows = sql.conformed(table, text, is_simulated=self.is_simulated)
-            try:
-                [(n_rows,)] = cursor.execute(
-                    f"copy ({rows}) to {sql.literal(str(path))} (format parquet, compression zstd)"
-                ).fetchall()
-            except duckdb.IOException as error:
-                raise ColdstartError(f"cannot build {table.name}: {error}") from None
-            self.storage.put(key, path)
-        return int(n_rows)
-
-    @contextmanager
-    def _cursor(self, inputs: Mapping[str, Files]) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._attaching:
-            for name in inputs.keys() - self._attached:
-                sql.attach(self._connection, name, self.storage.local_paths(inputs[name]))
-                self._attached.add(name)
             cursor = sql.cursor(self._connection)
         with cursor:
-            yield cursor
+            if changes and (patched := self._patched(cursor, step, built, changes)):
+                return patched
+            self._attach(step.inputs, built)
+            for name in step.by_day.keys() & step.inputs:
+                self.partitions.ranges(cursor, built[name], step.by_day[name])
+            rows = sql.typed(table, step.text, is_simulated=self.is_simulated)
+            if table.partition_by:
+                return self.partitions.write_query(cursor, table, rows)
+            with self.storage.staged() as path:
+                n_rows = copy_to(cursor, table, f"{rows} {sql.key_order(table)}", path)
+                self.storage.put(key, path)
+        return {key: n_rows}
 
-    def _from_day(
-        self, cursor: duckdb.DuckDBPyConnection, step: Sql, table: Table, day: datetime, last: Files
-    ) -> str:
-        """A query for the last build's rows before the day, and the step's own from then on."""
-        start, schema = f"{sql.literal(day.isoformat())}::timestamptz", f"recent_{table.short_name}"
-        cursor.execute(f"create schema {schema}")
-        text = step.text
-        for name in step.inputs:
-            recent = f"{schema}.{name.partition('.')[2]}"
-            cursor.execute(f'create view {recent} as from {name} where "{step.by_day[name]}" >= {start}')
-            text = re.sub(rf"\b{re.escape(name)}\b", recent, text)
-        sql.attach(cursor, f"{schema}.last_build", self.storage.local_paths(last))
-        earlier = f'from {schema}.last_build where coalesce("{step.by_day[table.name]}" < {start}, true)'
-        return f"({earlier}) union all by name ({sql.conformed(table, text, is_simulated=self.is_simulated)})"
+    def _patched(
+        self, cursor: duckdb.DuckDBPyConnection, step: Sql, built: Mapping[str, Files], changes: Changes
+    ) -> Files | None:
+        [table] = catalog.steps()[step]
+        files = {**built, table.name: changes.last_files(table.name)}
+        selections = None
+        if step.by_day:
+            selections = self._increments.from_first_day(cursor, step, files, changes)
+        # A table of one partition is made again sooner than its changes are found.
+        elif step.by_group and len(files[table.name]) > 1:
+            self._attach(step.inputs, built)
+            selections = self._increments.of_changed_groups(cursor, table, step, files, changes)
+        return self._increments.patch(cursor, table, step, files, selections) if selections else None
 
-    def _compute(self, step: Derive, files: Mapping[str, Files], changes: Changes | None) -> Frames:
+    def _attach(self, names: Iterable[str], built: Mapping[str, Files]) -> None:
+        with self._attaching:
+            for name in set(names) - self._attached:
+                sql.attach(self._connection, name, self.partitions.paths(with_rows(built[name])))
+                self._attached.add(name)
+
+    def _scan(self, name: str, files: Files) -> pl.LazyFrame:
+        self.partitions.check(files)
+        return in_key_order(scan(self.storage, files), catalog.tables()[name], files)
+
+    def _compute(
+        self, step: Derive, files: Mapping[str, Files], changes: Changes | None
+    ) -> dict[str, pl.DataFrame]:
         tables = catalog.steps()[step]
-        inputs = {name: scan(self.storage, keys) for name, keys in files.items()}
+        inputs = {name: self._scan(name, keys) for name, keys in files.items()}
         parts = {table.name: [conform(table, None, is_simulated=self.is_simulated)] for table in tables}
         if step.by and changes:
+            self.partitions.check(key for keys in changes.files.values() for key in keys)
             is_changed = _is_among(step.by, changes.groups(step.by))
             inputs = {name: frame.filter(is_changed) for name, frame in inputs.items()}
             for name, own in parts.items():
-                own.append(scan(self.storage, changes.last_files(name)).filter(~is_changed).collect())
+                own.append(self._scan(name, changes.last_files(name)).filter(~is_changed).collect())
         for computed in _in_batches(step, inputs, step.by, self.crew) if step.by else [step.compute(inputs)]:
             for table in tables:
                 parts[table.name].append(
                     conform(table, computed.get(table.name), is_simulated=self.is_simulated)
                 )
-        frames = {}
-        for table in tables:
-            frame, order = pl.concat(parts.pop(table.name)), table.key or step.by
-            frames[table.name] = frame.sort(order, nulls_last=True, maintain_order=True) if order else frame
-        return frames
+        return {table.name: pl.concat(parts.pop(table.name)) for table in tables}
+
+    def _write(self, table: Table, key: str, frame: pl.DataFrame) -> Files:
+        if table.partition_by:
+            return self.partitions.write_frame(table, frame)
+        if order := table.key or getattr(table.step, "by", None):
+            frame = frame.sort(order, nulls_last=True, maintain_order=True)
+        return {key: write_frame(self.storage, key, frame)}
 
 
 def has_no_rows(step: Derive | Sql, inputs: Mapping[str, Files]) -> bool:

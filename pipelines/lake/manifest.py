@@ -8,6 +8,8 @@ from bronze.storage import Storage
 
 # The keys of a table's files, each with its number of rows.
 Files = dict[str, int]
+# By time column and file, the first and the last hour since 1970 that the file holds.
+TimeRanges = dict[str, dict[str, list[int]]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Manifest:
     stamps: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
     # The landed settings that were in force, as JSON.
     settings: str = "{}"
+    # For each table that is made from tables, a digest of its code and inputs.
+    made_from: dict[str, str] = field(default_factory=dict, repr=False)
+    time_ranges: TimeRanges = field(default_factory=dict, repr=False)
 
     def n_rows(self, table: str) -> int:
         return sum(self.tables[table].values())

@@ -8,7 +8,7 @@ from functools import cache
 import polars as pl
 
 from bronze.storage import Storage
-from pipelines.lake.manifest import folder_of
+from pipelines.lake.manifest import Files, folder_of
 from silver.contract import Table
 
 # What Polars raises on a file that it cannot decode.
@@ -26,7 +26,7 @@ def conform(table: Table, frame: pl.DataFrame | None, *, is_simulated: bool) -> 
 
 def write_frame(storage: Storage, key: str, frame: pl.DataFrame) -> int:
     if not storage.exists(key):
-        _put(storage, key, _encoded(frame))
+        _put(storage, key, encoded(frame))
     return frame.height
 
 
@@ -35,7 +35,7 @@ def write_empty(storage: Storage, key: str, table: Table) -> int:
     return 0
 
 
-def _encoded(frame: pl.DataFrame) -> memoryview:
+def encoded(frame: pl.DataFrame) -> memoryview:
     # Through memory, because Polars reports a full disk as a fault in the file's format.
     content = io.BytesIO()
     frame.write_parquet(content)
@@ -44,7 +44,7 @@ def _encoded(frame: pl.DataFrame) -> memoryview:
 
 @cache
 def _encoded_empty(table: Table) -> bytes:
-    return bytes(_encoded(conform(table, None, is_simulated=False)))
+    return bytes(encoded(conform(table, None, is_simulated=False)))
 
 
 def _put(storage: Storage, key: str, content: bytes | memoryview) -> None:
@@ -55,6 +55,12 @@ def _put(storage: Storage, key: str, content: bytes | memoryview) -> None:
 
 def scan(storage: Storage, keys: Iterable[str]) -> pl.LazyFrame:
     return pl.scan_parquet(list(storage.local_paths(keys)), glob=False, hive_partitioning=False)
+
+
+def in_key_order(rows: pl.LazyFrame, table: Table, files: Files) -> pl.LazyFrame:
+    """Each partition is in key order, but they follow one another by time."""
+    is_mixed = table.partition_by and table.key and len(files) > 1
+    return rows.sort(table.key, nulls_last=True) if is_mixed else rows
 
 
 def count_rows(storage: Storage, key: str) -> int:

@@ -14,7 +14,7 @@ from bronze.redaction.frames import Frame, redact_frame
 from pipelines.lake import catalog
 from pipelines.lake.checksums import Checker, DamagedFilesError, remedy_for, stored_stamps
 from pipelines.lake.manifest import Files, Manifest, read_manifest
-from pipelines.lake.parquet import READ_ERRORS, is_readable, scan
+from pipelines.lake.parquet import READ_ERRORS, in_key_order, is_readable, scan
 from silver import sql
 from silver.imports.kept_labels import KEPT_LABELS, labels_in
 
@@ -61,7 +61,12 @@ class Snapshot:
     def scan(self, name: str) -> pl.LazyFrame:
         if name not in self.manifest.tables:
             raise NotBuiltError(f"{name} is newer than this lake's last build: run `coldstart build`")
-        return self._redacted(scan(self.lake.storage, self._files(name)))
+        files = self._files(name)
+        rows = scan(self.lake.storage, files)
+        # In this order, since loading the catalog takes a third of a second.
+        if len(files) > 1 and name in self.manifest.made_from and name in catalog.tables():
+            rows = in_key_order(rows, catalog.tables()[name], files)
+        return self._redacted(rows)
 
     def table(self, name: str) -> pl.DataFrame:
         return self.scan(name).collect()

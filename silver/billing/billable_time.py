@@ -1,11 +1,19 @@
 from silver.context.placing import PLACEMENT
 from silver.contract import INSTANT, NUMBER, TEXT, Column, Table, sql_beside
+from silver.requests.waits import by_worker
 
 BILLABLE_TIME = Table(
     name="silver.billable_time",
     grain="request that a worker took, and one per start. A boot's seconds are in both, so never add the two",
     key=("request_id", "start_id"),
-    step=sql_beside(__file__),
+    partition_by="began_at",
+    step=sql_beside(
+        __file__,
+        by_group=by_worker("billable_time", "requests", "starts"),
+        look_ups={
+            "silver.starts": "select worker_id from silver.requests semi join changed using (start_id)"
+        },
+    ),
     columns=(
         Column("request_id", TEXT, "The request. Null in a start's row."),
         Column("start_id", TEXT, "The start. Null in a request's row."),
@@ -34,6 +42,8 @@ BILLABLE_TIME = Table(
         ),
         Column("busy_s", NUMBER, "The part of a request's in which its job ran."),
         Column("spare_idle_s", NUMBER, "For a start that no request waited for, the idle time after it."),
+        Column("worker_id", TEXT, "The worker."),
+        Column("began_at", INSTANT, "When a worker took the request, or when the start began."),
         Column("held_s", NUMBER, "For a pod's start, all the time that it held its GPU, in service too."),
     ),
 )

@@ -40,7 +40,7 @@ among_neighbours as (
 
 requests as (
     select
-        request_id, provider, endpoint_id, usd_per_hour, unbilled_wait_s,
+        request_id, provider, endpoint_id, usd_per_hour, unbilled_wait_s, worker_id, picked_up_at,
         worker_id is not null and finished_at is not null and coalesce(not terms.runs_pods, false) as is_timed,
         greatest(finished_at, busy_until) as idle_from,
         at_least_zero(least(effective_idle_timeout_s, seconds_between(idle_from, next_began_at))) as known_idle_s,
@@ -58,7 +58,7 @@ requests as (
 
 starts as (
     select
-        start_id, provider, endpoint_id, usd_per_hour,
+        start_id, provider, endpoint_id, usd_per_hour, worker_id, began_at,
         case when terms.provider is not null then coalesce(held_from, running_from) end as billable_from,
         case
             when terms.provider is null then null
@@ -77,4 +77,4 @@ starts as (
     left join silver.provider_terms as terms using (provider)
 )
 
-from requests union all by name from starts
+select * rename (picked_up_at as began_at) from requests union all by name from starts

@@ -30,7 +30,10 @@ def _history(
     subject: Subject | None = None,
 ) -> Table:
     query = Sql(Path(__file__).with_name(f"{name}.sql"), by_day or {})
-    return Table(f"silver.{name}", grain, key, query, (*own, *SOURCE_COLUMNS), checks, subject=subject)
+    name, stored = f"silver.{name}", (*own, *SOURCE_COLUMNS)
+    return Table(
+        name, grain, key, query, stored, checks, subject=subject, partition_by=query.by_day.get(name)
+    )
 
 
 _LAST_READ_AT = OBSERVED_AT.described("When it was last read.")
@@ -63,6 +66,7 @@ CATALOG_SIGHTINGS = Table(
         by_day={"silver.gpu_catalog": "observed_at", "silver.catalog_sightings": "observed_at"},
     ),
     tuple(map(GPU_CATALOG.column, _PRICED)),
+    partition_by="observed_at",
 )
 
 LISTING_DAYS = Table(
@@ -81,6 +85,7 @@ LISTING_DAYS = Table(
         Column("max_active_workers", INTEGER, "The most workers that were running at one reading."),
         Column("min_version", INTEGER, "The lowest configuration version that a reading gave."),
     ),
+    partition_by="first_poll_at",
 )
 
 _RUN = (

@@ -17,3 +17,11 @@ end;
 
 create macro is_sent_cold(intent, idle_gap_s, idle_timeout_s) as
     cold_reason_of(intent, null, idle_gap_s, idle_timeout_s) is not null;
+
+create macro is_probe_of(request) as request.intent is not null or request.probe_id is not null;
+
+-- Requests that are alike in all that their senders and the polls say of what they ran on.
+create macro kin_of(request) as (hash(
+    request.provider, coalesce(request.endpoint_id, request.source_file), request.release_version, request.image,
+    request.variant, request.engine, request.model
+) >> 1)::bigint;

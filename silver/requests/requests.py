@@ -3,7 +3,7 @@
 from silver.context.models import CANONICAL_MODEL
 from silver.contract import BOOLEAN, NUMBER, SOURCE_COLUMNS, TEXT, Check, Column, Subject, Table, sql_beside
 from silver.requests.sent import SENT_REQUESTS
-from silver.requests.waits import WAIT
+from silver.requests.waits import WAIT, by_worker
 
 _REFINED = {
     "host_state": "image_pulled, new_worker or known_worker, from logs and earlier jobs; else the label.",
@@ -24,7 +24,22 @@ REQUESTS = Table(
     key=("request_id",),
     subject=Subject.ENDPOINTS,
     worst_first="delay_s desc",
-    step=sql_beside(__file__, needs="silver.sent_requests"),
+    partition_by="submitted_at",
+    step=sql_beside(
+        __file__,
+        needs="silver.sent_requests",
+        by_group=by_worker(
+            *("requests", "sent_requests", "request_waits", "request_gaps"),
+            *("start_times", "image_pulls", "worker_logs"),
+        ),
+        look_ups={
+            "silver.boots": "select worker_id from silver.request_waits semi join changed using (boot_id)",
+            "silver.shown_timeouts": "select worker_id from silver.request_gaps "
+            "where day_of(submitted_at) in (select day from changed)",
+            "silver.agreed_facts": "select worker_id from silver.sent_requests as sent "
+            "where kin_of(sent) in (select kin from changed)",
+        },
+    ),
     columns=(
         *_SENT,
         *WAIT,

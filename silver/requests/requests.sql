@@ -1,13 +1,14 @@
 -- Each request, with what it waited for and the state of its host.
 with requests as (
     select
-        sent.*,
-        waits.* exclude (request_id),
-        hash(provider, coalesce(endpoint_id, source_file), release_version, image, variant, engine, model) as kin,
+        sent.* replace (gaps.idle_gap_s as idle_gap_s),
+        waits.* exclude (request_id, worker_id, submitted_at),
+        kin_of(sent) as kin,
         coalesce(waits.start_kind in ('boot', 'joined_boot'), false) as has_met_boot,
-        intent is not null or probe_id is not null as is_probe
+        is_probe_of(sent) as is_probe
     from silver.sent_requests as sent
     left join silver.request_waits as waits using (request_id)
+    left join silver.request_gaps as gaps using (request_id)
 ),
 
 slow as (
@@ -37,28 +38,11 @@ first_jobs as (
     select worker_id, min(picked_up_at) as first_pickup_at from requests group by worker_id
 ),
 
-previous_requests as (
-    select
-        request_id,
-        max(plus_seconds(picked_up_at, coalesce(execution_s, 0))) over (
-            partition by provider, coalesce(endpoint_id, source_file)
-            order by submitted_at, request_id
-            rows between unbounded preceding and 1 preceding
-        ) as finished_at
+first_served as (
+    select arg_min(request_id, (picked_up_at, request_id)) as request_id
     from requests
-    where submitted_at is not null
-),
-
--- A request whose log was missed stays in the cell of its like, if all their logs agree.
-agreed as (
-    select
-        kin,
-        case when min(starts.image) = max(starts.image) then min(starts.image) end as image,
-        case when min(starts.engine) = max(starts.engine) then min(starts.engine) end as engine,
-        case when min(starts.model) = max(starts.model) then min(starts.model) end as model
-    from (select distinct kin, served_by_start_id from requests) as served
-    join silver.start_times as starts on served.served_by_start_id = starts.start_id
-    group by kin
+    where served_by_start_id is not null
+    group by served_by_start_id
 ),
 
 joined as (
@@ -70,8 +54,7 @@ joined as (
         coalesce(served_by.engine, agreed.engine) as logged_engine,
         served_by.engine_version as logged_version,
         abs(seconds_between(served_by.first_job_at, requests.picked_up_at)) <= clock_slack_s()
-            and row_number() over (partition by served_by.start_id order by picked_up_at, requests.request_id) = 1
-            as is_first_in_log,
+            and first_served.request_id is not null as is_first_in_log,
         coalesce(served_by.model, agreed.model) as logged_model,
         coalesce(served_by.image, agreed.image) as logged_image,
         boots.start_to_ready_s,
@@ -79,18 +62,17 @@ joined as (
         first_jobs.first_pickup_at < requests.submitted_at as has_earlier_job,
         -- The platform's lines have whole seconds, and only they reach back to a worker's birth.
         worker_logs.first_line_at < date_trunc('second', requests.submitted_at) as has_earlier_line,
-        worker_logs.has_system_lines,
-        seconds_between(previous_requests.finished_at, requests.submitted_at) as since_previous_s
+        worker_logs.has_system_lines
     from requests
     left join silver.start_times as starts on requests.start_id = starts.start_id
     left join silver.start_times as served_by on requests.served_by_start_id = served_by.start_id
     left join silver.boots as boots on requests.boot_id = boots.boot_id
     left join silver.worker_logs as worker_logs on requests.worker_id = worker_logs.worker_id
-    left join agreed on requests.kin = agreed.kin
+    left join silver.agreed_facts as agreed on requests.kin = agreed.kin
     left join first_jobs on requests.worker_id = first_jobs.worker_id
+    left join first_served on requests.request_id = first_served.request_id
     left join pulled on requests.request_id = pulled.request_id
     left join first_creates on requests.request_id = first_creates.request_id
-    left join previous_requests on requests.request_id = previous_requests.request_id
 ),
 
 described as (
@@ -106,7 +88,6 @@ described as (
                 when has_system_lines and not has_earlier_line then 'new_worker'
                 else host_state
             end as host_state,
-            coalesce(idle_gap_s, at_least_zero(since_previous_s)) as idle_gap_s,
             known_container_start as container_started_at,
             case
                 when has_met_boot then coalesce(
@@ -120,30 +101,6 @@ described as (
         ),
         at_least_zero(seconds_between(submitted_at, known_create)) as before_create_s
     from joined
-),
-
--- Where the idle timeout is unknown, a worker that answers at once after a gap shows that it was kept up.
-gaps as (
-    select
-        provider,
-        endpoint_id,
-        day_of(submitted_at) as day,
-        case when start_kind = 'warm' and delay_s <= warm_s then idle_gap_s end as kept_s,
-        case when start_kind in ('boot', 'resume') then idle_gap_s end as stopped_s
-    from described, silver.thresholds as thresholds
-    where described.idle_timeout_s is null and not is_probe and idle_gap_s > thresholds.idle_timeout_s
-),
-
--- One such request may have met a spare, so it takes three. Other days count unless this one belies them.
-shown_timeouts as (
-    select
-        days.provider,
-        days.endpoint_id,
-        day,
-        greatest(days.kept_s, case when ever.kept_s is not null then least(ever.kept_s, stopped_s) end) as kept_s
-    from (select provider, endpoint_id, day, max(kept_s, 3)[3] as kept_s, min(stopped_s) as stopped_s from gaps group by all) as days
-    join (select provider, endpoint_id, max(kept_s, 3)[3] as kept_s from gaps group by all) as ever
-        on days.provider = ever.provider and days.endpoint_id is not distinct from ever.endpoint_id
 )
 
 select
@@ -172,7 +129,7 @@ select
         as is_cold_start
 from described
 cross join silver.thresholds as thresholds
-left join shown_timeouts as shown
+left join silver.shown_timeouts as shown
     on described.provider = shown.provider
     and described.endpoint_id is not distinct from shown.endpoint_id
     and day_of(described.submitted_at) = shown.day

@@ -63,6 +63,7 @@ SENT_REQUESTS = Table(
     name="silver.sent_requests",
     grain="request, before it is joined to logs",
     key=("request_id",),
+    partition_by="submitted_at",
     step=Derive(("silver.request_records", "silver.label_rules", *placing.INPUTS), sent_requests),
     columns=(
         Column("request_id", TEXT, "The job's id. With none, or a shared one, its time, worker and timings."),

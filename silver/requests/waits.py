@@ -10,15 +10,27 @@ WAIT = (
     Column("worker_idle_s", NUMBER, "From its worker's previous known job to its submission."),
 )
 
+
+def by_worker(*names: str) -> dict[str, str]:
+    return {f"silver.{name}": "worker_id" for name in names}
+
+
 REQUEST_WAITS = Table(
     name="silver.request_waits",
     grain="request that ran and has a delay",
     key=("request_id",),
-    step=sql_beside(__file__, needs="silver.sent_requests"),
+    partition_by="submitted_at",
+    step=sql_beside(
+        __file__,
+        needs="silver.sent_requests",
+        by_group=by_worker("request_waits", "sent_requests", "start_times", "worker_logs"),
+    ),
     columns=(
         Column("request_id", TEXT, "The request."),
         Column("served_by_start_id", TEXT, "The start whose container ran it, where logs show it."),
         *WAIT,
+        Column("worker_id", TEXT, "The worker that took it."),
+        Column("submitted_at", INSTANT, "When it was sent."),
     ),
     checks=(
         Check(

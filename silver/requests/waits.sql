@@ -178,6 +178,8 @@ owners as (
 
 select
     request_id,
+    worker_id,
+    submitted_at,
     case
         when request_id = owner_request_id then 'boot'
         when owner_request_id is not null then 'joined_boot'

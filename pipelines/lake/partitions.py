@@ -1,0 +1,128 @@
+"""Time partitions: a large table is several files, each with a span of hours and named by its content.
+
+So a partition whose rows stay the same keeps its name, and a change is found by comparing names.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from bronze.errors import ColdstartError
+from bronze.storage import Storage
+from pipelines.lake.checksums import Checker
+from pipelines.lake.manifest import Files, Manifest, TimeRanges
+from pipelines.lake.parquet import checksum, encoded, file_key
+from silver import sql
+from silver.contract import Table
+
+# New data rewrites the last partition, and every query opens them all: this balances the two.
+PARTITION_ROWS = 65_536
+HOUR_US = 3_600_000_000
+
+
+def hour_number(column: str) -> str:
+    """SQL for the hours since 1970. A row with no time counts as the earliest."""
+    return f'greatest(0, epoch_us("{column}") // {HOUR_US})'
+
+
+def spans(n_rows: Mapping[int, int]) -> Iterator[tuple[int, int]]:
+    """Each partition's first and last hour. Cuts fall on powers of two, so a late row moves no other's."""
+    hours = sorted(n_rows) or [0]
+    first, last = hours[0], hours[-1]
+    if first == last or sum(n_rows.values()) <= PARTITION_ROWS:
+        yield first, last
+        return
+    bit = (first ^ last).bit_length() - 1
+    cut = bisect_left(hours, last >> bit << bit)
+    for half in (hours[:cut], hours[cut:]):
+        yield from spans({hour: n_rows[hour] for hour in half})
+
+
+def copy_to(cursor: duckdb.DuckDBPyConnection, table: Table, rows: str, path: Path) -> int:
+    try:
+        [(n_rows,)] = cursor.execute(
+            f"copy ({rows}) to {sql.literal(str(path))} (format parquet, compression zstd)"
+        ).fetchall()
+    except duckdb.IOException as error:
+        raise ColdstartError(f"cannot build {table.name}: {error}") from None
+    return int(n_rows)
+
+
+@dataclass
+class Partitions:
+    """Writes one build's partitions, and knows which hours each file holds."""
+
+    storage: Storage
+    previous: Manifest | None
+    checker: Checker | None
+    _ranges: TimeRanges = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if self.previous:
+            self._ranges = {column: dict(known) for column, known in self.previous.time_ranges.items()}
+
+    def check(self, keys: Iterable[str]) -> None:
+        if self.checker:
+            self.checker.require(keys)
+
+    def paths(self, keys: Iterable[str]) -> Sequence[Path]:
+        self.check(wanted := list(keys))
+        return self.storage.local_paths(wanted)
+
+    def by_file(
+        self, cursor: duckdb.DuckDBPyConnection, files: Iterable[str], figures: str, condition: str = "true"
+    ) -> dict[str, list[int]]:
+        """Aggregates of the rows that meet the condition, for each file that has some."""
+        keys = list(files)
+        rows = f"from {sql.parquet(self.paths(keys))} where {condition}"
+        found = cursor.execute(f"select file_index, {figures} {rows} group by file_index").fetchall()
+        return {keys[index]: values for index, *values in found}
+
+    def ranges(self, cursor: duckdb.DuckDBPyConnection, files: Files, column: str) -> dict[str, list[int]]:
+        """The first and last hour of each file that has rows. A file is opened for this only once."""
+        known, hour = self._ranges.setdefault(column, {}), hour_number(column)
+        if new := [key for key, n_rows in files.items() if n_rows and key not in known]:
+            known.update(self.by_file(cursor, new, f"min({hour}), max({hour})"))
+        return {key: known[key] for key, n_rows in files.items() if n_rows}
+
+    def ranges_to_keep(self, tables: Mapping[str, Files]) -> TimeRanges:
+        current = {key for files in tables.values() for key in files}
+        return {
+            column: {key: known[key] for key in sorted(known.keys() & current)}
+            for column, known in sorted(self._ranges.items())
+        }
+
+    def write_query(self, cursor: duckdb.DuckDBPyConnection, table: Table, rows: str) -> Files:
+        assert table.partition_by
+        hour = hour_number(table.partition_by)
+        cursor.execute(f"create or replace temp table result as select *, {hour} as _hour from ({rows})")
+        files = {}
+        for span in spans(dict(cursor.execute("select _hour, count(*) from result group by all").fetchall())):
+            own = f"select * exclude (_hour) from result where _hour between {span[0]} and {span[1]}"
+            with self.storage.staged() as path:
+                n_rows = copy_to(cursor, table, f"{own} {sql.key_order(table)}", path)
+                files[self._put(table, span, path)] = n_rows
+        return files
+
+    def write_frame(self, table: Table, frame: pl.DataFrame) -> Files:
+        assert table.partition_by
+        hours = (frame[table.partition_by].dt.epoch("us") // HOUR_US).fill_null(0).clip(0)
+        files = {}
+        for span in spans(dict(hours.value_counts().iter_rows())):
+            own = frame.filter(hours.is_between(*span)).sort(table.key, nulls_last=True, maintain_order=True)
+            with self.storage.staged() as path:
+                path.write_bytes(encoded(own.rechunk()))
+                files[self._put(table, span, path)] = own.height
+        return files
+
+    def _put(self, table: Table, span: tuple[int, int], path: Path) -> str:
+        with path.open("rb") as file:
+            key = file_key(table, f"{span[0]:08d}-{checksum(file)}")
+        if not (self.previous and key in self.previous.tables.get(table.name, ())):
+            self.storage.put(key, path)
+        self._ranges.setdefault(str(table.partition_by), {})[key] = list(span)
+        return key
