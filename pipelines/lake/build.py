@@ -14,8 +14,9 @@ from pipelines.lake import catalog
 from pipelines.lake.checksums import Checker, DamagedFilesError, stored_stamps
 from pipelines.lake.crew import Crew
 from pipelines.lake.derive import Deriver
-from pipelines.lake.manifest import Files, Manifest, read_manifest, write_manifest
-from pipelines.lake.pieces import Extracted, Piece, extract, plan_pieces, segment_of, settings_at
+from pipelines.lake.left_out import is_any_readable_now, note_of, set_aside
+from pipelines.lake.manifest import Files, LeftOut, Manifest, read_manifest, write_manifest
+from pipelines.lake.pieces import Piece, extract, plan_pieces, segment_of, settings_at
 from silver.contract import Extract
 
 BUILD_LOCK = "build"
@@ -61,15 +62,17 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
     last, stored = read_manifest(lake.storage), stored_stamps(lake.storage)
     checker = Checker.at_start(lake.storage, last, stored)
     manifest = _reusable_build(lake, last, length, is_simulated, stored)
+    if manifest and _is_complete(manifest) and is_any_readable_now(lake, manifest):
+        manifest = replace(manifest, code_version="")
     if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
         with Crew() as crew:
             first_segment = _first_open_segment(lake, length, manifest)
             settings = manifest.settings if manifest and first_segment else settings_at(lake, length)
             pieces = plan_pieces(lake, length, first_segment, settings)
-            extracted = _extract_all(lake, pieces, first_segment, manifest, crew, progress)
-            is_small = sum(sum(files.values()) for files in extracted.tables.values()) < SMALL_ROWS
+            extracted, left_out = _extract_all(lake, pieces, first_segment, manifest, crew, progress)
+            is_small = sum(sum(files.values()) for files in extracted.values()) < SMALL_ROWS
             deriver = Deriver(lake.storage, is_simulated, manifest, crew, checker, is_small)
-            tables = _derive_all(deriver, extracted.tables, progress)
+            tables = _derive_all(deriver, extracted, progress)
         manifest = Manifest(
             tables=tables,
             digests=dict(sorted(deriver.digests.items())),
@@ -79,7 +82,8 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
             ledger_head=head,
             is_simulated=is_simulated,
             step_versions={name: catalog.step_version(t.step) for name, t in catalog.tables().items()},
-            unreadable=extracted.unreadable,
+            unreadable=[note["reason"] for note in left_out],
+            left_out=left_out,
             settings=settings,
             made_from=dict(sorted(deriver.made_from.items())),
             time_ranges=deriver.partitions.ranges_to_keep(tables),
@@ -94,7 +98,7 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
 
 
 def _is_complete(manifest: Manifest) -> bool:
-    return manifest.code_version == catalog.code_version() and not manifest.unreadable
+    return manifest.code_version == catalog.code_version()
 
 
 def _head(lake: Lake, length: int) -> str:
@@ -134,8 +138,11 @@ def _extract_all(
     previous: Manifest | None,
     crew: Crew,
     progress: Progress,
-) -> Extracted:
+) -> tuple[dict[str, Files], list[LeftOut]]:
     known = previous.tables if previous else {}
+    notes = previous.left_out if previous and _is_complete(previous) else []
+    pieces, left_out = set_aside(pieces, notes)
+    left_out += [note for note in notes if note["segment"] < first_segment]
     tables = {
         name: {key: n for key, n in known.get(name, {}).items() if segment_of(key) < first_segment}
         for name, table in catalog.tables().items()
@@ -149,7 +156,6 @@ def _extract_all(
                 tables[name][key] = known[name][key]
         else:
             pending.append(piece)
-    unreadable: list[str] = []
     sizes = [piece.n_bytes for piece in pending]
     done, total = 0, sum(sizes)
     progress("reading", done, total)
@@ -159,10 +165,11 @@ def _extract_all(
         for piece, extracted in zip(pending, results, strict=True):
             for name, files in extracted.tables.items():
                 tables[name] |= files
-            unreadable += extracted.unreadable
+            left_out += map(note_of, extracted.left_out, extracted.unreadable)
             done += piece.n_bytes
             progress("reading", done, total)
-    return Extracted({name: dict(sorted(files.items())) for name, files in tables.items()}, unreadable)
+    left_out.sort(key=lambda note: (note["segment"], note["reason"]))
+    return {name: dict(sorted(files.items())) for name, files in tables.items()}, left_out
 
 
 def _derive_all(deriver: Deriver, extracted: dict[str, Files], progress: Progress) -> dict[str, Files]:

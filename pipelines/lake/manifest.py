@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from bronze.ledger import MANIFEST
 from bronze.storage import Storage
@@ -10,6 +11,16 @@ from bronze.storage import Storage
 Files = dict[str, int]
 # By time column and file, the first and the last hour since 1970 that the file holds.
 TimeRanges = dict[str, dict[str, list[int]]]
+
+
+class LeftOut(TypedDict):
+    """A landed file that a step could not read, with what it takes to try again."""
+
+    table: str
+    segment: int
+    id: str
+    setting: str | None
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,7 @@ class Manifest:
     # For each table that is made from tables, a digest of its code and inputs.
     made_from: dict[str, str] = field(default_factory=dict, repr=False)
     time_ranges: TimeRanges = field(default_factory=dict, repr=False)
+    left_out: list[LeftOut] = field(default_factory=list, repr=False)
 
     def n_rows(self, table: str) -> int:
         return sum(self.tables[table].values())

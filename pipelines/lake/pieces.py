@@ -60,6 +60,8 @@ class Piece:
 class Extracted:
     tables: dict[str, Files]
     unreadable: list[str] = field(default_factory=list)
+    # For each of those, a piece of that file alone.
+    left_out: list[Piece] = field(default_factory=list)
 
 
 def segment_of(key: str) -> int:
@@ -145,7 +147,12 @@ def extract(lake: Lake, piece: Piece) -> Extracted:
     reasons = [
         f"{seen.origin}: {_reason(faults[seen.id])}" for seen in piece.observations if seen.id in faults
     ]
-    return Extracted(extract(lake, replace(piece, observations=readable)).tables, reasons)
+    left_out = [replace(piece, observations=(seen,)) for seen in piece.observations if seen.id in faults]
+    return Extracted(extract(lake, replace(piece, observations=readable)).tables, reasons, left_out)
+
+
+def can_read(lake: Lake, piece: Piece) -> bool:
+    return not isinstance(_read(lake, piece), BaseException)
 
 
 def _read(lake: Lake, piece: Piece) -> Frames | BaseException:

@@ -147,6 +147,20 @@ def test_an_unreadable_file_is_named_and_stops_nothing(lake, toy, monkeypatch):
     assert counts(lake) == {"a": 1, "b": 1}
 
 
+def test_an_unreadable_file_is_tried_again_alone_until_it_is_replaced(lake, toy, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 1000)
+    _, poison, *_ = (land(lake, text) for text in ["a", "poison", "b", "c"])
+    first = build(lake)
+    toy.forget_work()
+    assert build(lake) == first
+    land(lake, "d")
+    assert build(lake).unreadable == first.unreadable == ["poison: ValueError: cannot read poison"]
+    assert toy.files_read == ["poison", "poison", "c", "d"]
+    land(lake, "e", replaces=[poison.id])
+    assert build(lake).unreadable == []
+    assert counts(lake) == dict.fromkeys("abcde", 1)
+
+
 def test_a_lost_file_comes_back_once_it_is_restored(lake, toy):
     key = object_key(land(lake, "a").sha256)
     content = lake.storage.get(key)
