@@ -111,7 +111,8 @@ class LocalStorage:
         found = {}
         for key in self.walk(folder):
             with suppress(FileNotFoundError):
-                status = (self.root / key).stat()
+                # Not through pathlib, which takes five times as long as the call itself.
+                status = os.stat(f"{self.location}/{key}")  # noqa: PTH116
                 found[key] = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
         return found
 

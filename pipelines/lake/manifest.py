@@ -65,7 +65,9 @@ def read_manifest(storage: Storage) -> Manifest | None:
 
 
 def write_manifest(storage: Storage, manifest: Manifest) -> None:
-    storage.put(MANIFEST, json.dumps(vars(manifest), indent=1).encode())
+    # A line for each field. With `indent`, Python does without its fast encoder.
+    lines = (f' "{name}": {json.dumps(value)}' for name, value in vars(manifest).items())
+    storage.put(MANIFEST, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
 def folder_of(table: str) -> str:

@@ -26,9 +26,7 @@ from tests.pipelines.lake.test_increments import poll
 from tests.tables import START
 
 DAY, N_WORKERS = 86_400, 12
-FIELDS = (
-    "job_id submitted_at endpoint_id worker_id status delay_s execution_s usd_per_hour is_simulated".split()
-)
+HEADER = "job_id,submitted_at,endpoint_id,worker_id,status,delay_s,execution_s,usd_per_hour,is_simulated"
 RULE = '[[labels]]\nendpoint = "ep"\nsince = {}\nuntil = {}\nset = {{ idle_timeout_s = 60, gpu = "A40" }}\n'
 # For a longer search: SEEDS=20 pytest tests/pipelines/lake/test_partitions.py
 SEEDS = range(int(os.environ.get("SEEDS", 1)))
@@ -66,7 +64,7 @@ def made_up_worker(number, dice):
 
 def write_requests(name, rows):
     with Path(name).open("w", newline="") as file:
-        csv.writer(file).writerows([FIELDS, *rows])
+        csv.writer(file).writerows([HEADER.split(","), *rows])
     return name
 
 
