@@ -30,7 +30,13 @@ from tests.benchmarks.cases import CASES, Bench
     type=click.Path(file_okay=False, path_type=Path),
     help="Make the inputs in this folder and leave them for the next run. By default each case cleans up.",
 )
-def main(cases, logs, markers, keep):
+@click.option(
+    "--poll-days",
+    type=click.IntRange(1),
+    default=365,
+    help="`polls` compares a history of this many days with one three times as long. Default: 365.",
+)
+def main(cases, logs, markers, keep, poll_days):
     """Measure the named cases, or all. Run it on an idle machine."""
     if not shutil.which("rg"):
         raise click.ClickException("the baseline is ripgrep: install it, so that `rg` is on the PATH")
@@ -40,7 +46,7 @@ def main(cases, logs, markers, keep):
         click.echo(f"{name} (load {os.getloadavg()[0]:.1f})")
         with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="coldstart-bench-") as work:
             Path(work).mkdir(parents=True, exist_ok=True)
-            for row in CASES[name](Bench(Path(work), logs, markers)):
+            for row in CASES[name](Bench(Path(work), logs, markers, poll_days)):
                 wall_s, cpu_s, peak_mb = row.cost
                 click.echo(f"  {row.work:<30}{wall_s:8.2f}{cpu_s:8.2f}{peak_mb:9,.0f}  {row.remark}".rstrip())
 

@@ -13,7 +13,8 @@ from pipelines.lake.manifest import folder_of, read_manifest
 from tests.benchmarks import fleet
 from tests.benchmarks.collecting import collector_under_load
 from tests.benchmarks.measuring import Cost, coldstart, cost_of, median
-from tests.benchmarks.polls import POLLS_PER_YEAR, PollHistory
+from tests.benchmarks.polls import POLLS_PER_DAY, PollHistory
+from tests.benchmarks.requests import RequestHistory
 
 N_WORKERS = 250
 N_REPEATS = 3
@@ -35,6 +36,7 @@ class Bench:
     # Logs to measure in place of the simulated fleet, and the strings that ripgrep looks for.
     logs: Path | None
     markers: Path | None
+    poll_days: int
 
     def made(self, name, make):
         """`make` fills a path, which gets its name only once it is whole."""
@@ -113,8 +115,8 @@ def silver_to_gold(bench):
 def one_more_poll(bench):
     """A poll that caught a boot, after one year of five-minute polls and after three."""
     lake = None
-    for years in (1, 3):
-        lake = bench.made(f"polls-{years}", lambda folder, y=years, last=lake: _land_years(folder, y, last))
+    for days in (bench.poll_days, 3 * bench.poll_days):
+        lake = bench.made(f"polls-{days}", lambda folder, n=days, last=lake: _land_days(folder, n, last))
         history, costs = PollHistory(Lake.at(lake)), []
         for _ in range(N_REPEATS):
             history.land_until_a_poll_with_logs()
@@ -123,6 +125,24 @@ def one_more_poll(bench):
             costs.append(coldstart("build", "--lake", lake))
         yield Row(f"build after poll {history.n_polls:,}", median(costs), _contents(lake))
         yield Row("build with nothing new", _typical("build", "--lake", lake))
+
+
+def ten_more_requests(bench):
+    """Ten new requests, with 100,000 in the lake and with 1,000,000."""
+    history = RequestHistory()
+    for n_requests in (100_000, 1_000_000):
+        files = bench.made(f"requests-{n_requests}", lambda folder, n=n_requests: history.write(folder, 0, n))
+        lake = bench.made(
+            f"{files.name}-lake", lambda folder, f=files: coldstart("import", f, "--lake", folder)
+        )
+        coldstart("build", "--lake", lake)
+        costs = []
+        for _ in range(N_REPEATS):
+            first = read_manifest(Lake.at(lake).storage).n_rows("silver.requests")
+            new = bench.made(f"requests-from-{first}", lambda folder, n=first: history.write(folder, n, 10))
+            coldstart("import", new, "--lake", lake)
+            costs.append(coldstart("build", "--lake", lake))
+        yield Row("build after 10 requests", median(costs), _contents(lake))
 
 
 def start_up(bench):
@@ -164,6 +184,7 @@ CASES = {
     "large-file": one_large_file,
     "gold": silver_to_gold,
     "polls": one_more_poll,
+    "requests": ten_more_requests,
     "trials": false_alarms,
     "collect": collect_results,
 }
@@ -191,12 +212,12 @@ def _from_nothing(bench, logs, n_repeats):
     )
 
 
-def _land_years(folder, years, shorter):
+def _land_days(folder, days, shorter):
     if shorter:
         # Links will do, since a lake replaces files and never writes into them.
         shutil.copytree(shorter, folder, copy_function=os.link, ignore=shutil.ignore_patterns("locks"))
     history = PollHistory(Lake.at(folder))
-    history.land(years * POLLS_PER_YEAR - history.n_polls)
+    history.land(days * POLLS_PER_DAY - history.n_polls)
 
 
 def _typical(*arguments):

@@ -16,7 +16,7 @@ from tests.benchmarks.watching import by_polling
 
 N_ENDPOINTS, JOBS_PER_HOUR = 5, 0.5
 RECORDED = timedelta(hours=2)
-POLLS_PER_YEAR = 365 * 24 * 12
+POLLS_PER_DAY = 24 * 12
 # Each endpoint has new workers this often.
 WORKERS_LAST = timedelta(days=1)
 
