@@ -33,7 +33,8 @@ def test_every_steps_version_covers_all_that_it_imports():
 def test_a_change_to_advice_does_not_have_logs_read_again():
     parsing = catalog.step_files(catalog.tables()["silver.log_events"].step)
     assert ROOT / "silver/logs/engines/vllm.py" in parsing
-    assert not [path for path in parsing if path.is_relative_to(ROOT / "gold")]
+    # The catalog imports the package, to find its tables.
+    assert [path for path in parsing if path.is_relative_to(ROOT / "gold")] == [ROOT / "gold/__init__.py"]
 
 
 def test_a_new_card_reaches_a_lake_that_was_already_built(tmp_path):
