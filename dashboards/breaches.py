@@ -11,7 +11,7 @@ _UNKNOWN_BECAUSE = {
     "no_such_endpoint": "the lake has no real traffic of such an endpoint. `coldstart status` lists them",
     "no_records": "the lake has no request of it in that period",
     "only_metrics": "the provider's hourly totals do not give it, and the lake has no single requests",
-    "no_cost": "the lake has no bill for it, and no hour of priced jobs",
+    "no_cost": "the lake has no bill for it, and too few of its jobs have a price and a worker id",
     "no_figure": "the period's records do not give it",
     "partial": "the lake has under nine in ten of the jobs that the provider counted",
 }

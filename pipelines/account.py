@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from bronze.clock import Clock, SystemClock
 from bronze.errors import ColdstartError
 from bronze.runpod.errors import RunpodError
+from bronze.runpod.marks import unmarked
 from bronze.runpod.reader import Reader
 from bronze.runpod.recorder import with_ids
-from bronze.runpod.transport import Transport
+from bronze.runpod.transport import Json, Transport
 from pipelines.settings import Settings
 
 KEY_VARIABLE = "RUNPOD_API_KEY"
@@ -26,11 +27,16 @@ def connect(settings: Settings, clock: Clock | None = None) -> Transport:
 
 def endpoint_ids_named(transport: Transport, given: Sequence[str]) -> list[str]:
     """The ids of endpoints given by id or name. A key that cannot list endpoints can still use ids."""
-    from silver.fleet.endpoint_names import endpoint_id_of
-
     try:
-        listed = with_ids(Reader(transport).endpoints()["endpoints"]) if given else []
+        listed = Reader(transport).endpoints()["endpoints"] if given else []
     except RunpodError:
         listed = []
-    names = {endpoint["id"]: endpoint.get("name") for endpoint in listed}
-    return [endpoint_id_of(each, names) for each in given]
+    return [endpoint_id_among(listed, each) for each in given]
+
+
+def endpoint_id_among(listed: list[Json], given: str) -> str:
+    """An endpoint keeps its name while a campaign's mark is in it."""
+    from silver.fleet.endpoint_names import endpoint_id_of
+
+    names = {endpoint["id"]: unmarked(endpoint.get("name") or "") for endpoint in with_ids(listed)}
+    return endpoint_id_of(given, names)

@@ -15,6 +15,8 @@ from silver.contract import sql_beside
 REQUESTS = sql_beside(__file__)
 # Fewer on a side are a few trials, and are compared as traffic only if that is asked for.
 FEWEST_REQUESTS = 30
+# Of pooled endpoints, this many are also compared one by one.
+MOST_ENDPOINTS = 12
 SECONDS, SHARE, USD = "s", "share", "USD"
 WAIT, COST = "wait", "cost"
 
@@ -69,7 +71,11 @@ def seconds_of(requests: pl.DataFrame) -> Any:
 
 
 def compare(
-    a: pl.DataFrame, b: pl.DataFrame, names: Sequence[str], margin_percent: float = MARGIN_PERCENT
+    a: pl.DataFrame,
+    b: pl.DataFrame,
+    names: Sequence[str],
+    margin_percent: float = MARGIN_PERCENT,
+    risk: float = _RISK,
 ) -> list[dict[str, Any]]:
     """A row for each measure that both sides have. Their requests must be dated."""
     basis = None
@@ -82,11 +88,44 @@ def compare(
         before, after = (_estimate(side, MEASURES[name], lengths_s[i], i) for i, side in enumerate((a, b)))
         rows.append(
             {"measure": name, "unit": MEASURES[name].unit}
-            | _judged(before, after, MEASURES[name].unit, _RISK / len(names), margin_percent)
+            | _judged(before, after, MEASURES[name].unit, risk / len(names), margin_percent)
             | {"block_a_s": lengths_s[0], "block_b_s": lengths_s[1]}
             | {"cost_basis": basis if name == COST else None}
         )
     return rows
+
+
+def by_endpoint(a: pl.DataFrame, b: pl.DataFrame) -> dict[str, tuple[pl.DataFrame, pl.DataFrame]]:
+    """Both sides of each endpoint that has enough requests on both, the busiest first."""
+    before, after = (
+        side.drop_nulls("endpoint_id").partition_by("endpoint_id", as_dict=True) for side in (a, b)
+    )
+    pairs = {
+        str(key[0]): (before[key], after[key])
+        for key in sorted(before.keys() & after.keys(), key=lambda key: (-after[key].height, key))
+        if min(before[key].height, after[key].height) >= FEWEST_REQUESTS
+    }
+    return dict(list(pairs.items())[:MOST_ENDPOINTS])
+
+
+def moved_by_endpoint(
+    a: pl.DataFrame, b: pl.DataFrame, names: Sequence[str], margin_percent: float = MARGIN_PERCENT
+) -> dict[str, list[dict[str, Any]]]:
+    """Where endpoints are pooled, what moved on each. They share one allowance for false alarms."""
+    pairs = by_endpoint(a, b) if n_pooled(a, b) > 1 else {}
+    moved = {
+        endpoint_id: [
+            row
+            for row in compare(*pair, names, margin_percent, _RISK / len(pairs))
+            if row["verdict"] in (SLOWER, FASTER)
+        ]
+        for endpoint_id, pair in pairs.items()
+    }
+    return {endpoint_id: rows for endpoint_id, rows in moved.items() if rows}
+
+
+def n_pooled(a: pl.DataFrame, b: pl.DataFrame) -> int:
+    return max(side["endpoint_id"].n_unique() for side in (a, b))
 
 
 def _estimate(requests: pl.DataFrame, measure: Measure, length_s: int, seed: int) -> Estimate:

@@ -6,7 +6,14 @@ import numpy as np
 import polars as pl
 
 from gold.comparison.blocks import DAY_S, blocks_of
-from gold.comparison.traffic import FEWEST_REQUESTS, dated, length_of_blocks_s, seconds_of
+from gold.comparison.traffic import (
+    FEWEST_REQUESTS,
+    by_endpoint,
+    dated,
+    length_of_blocks_s,
+    n_pooled,
+    seconds_of,
+)
 
 _NOTABLE_RATIO = 1.25
 _BURST_GAP_S = 10
@@ -22,12 +29,23 @@ def traffic_cautions(a: pl.DataFrame, b: pl.DataFrame) -> list[str]:
     a, b = dated(a), dated(b)
     if n_shared := a.join(b, on="sample_id", how="semi").height:
         found.append(f"Requests that are on both sides, and hide any change: {n_shared:,}.")
-    if (n := max(side["endpoint_id"].n_unique() for side in (a, b))) > 1:
+    if (n := n_pooled(a, b)) > 1:
         found.append(f"The figures pool {n} endpoints, and may hold for none: add --where endpoint=NAME.")
-    spans_s = [float(np.ptp(seconds_of(side))) for side in (a, b)]
-    if min(spans_s) < 0.9 * DAY_S:
+    if _shorter_span_s(a, b) < 0.9 * DAY_S:
         found.append("A side covers under a day, so the time of day may be the cause.")
-    if min(a.height, b.height) >= FEWEST_REQUESTS and min(spans_s) and (changes := _changes(a, b)):
+    # A pooled median jumps from one endpoint's jobs to another's when the mix moves a little.
+    if n > 1 and (pairs := by_endpoint(a, b)):
+        return found + [f"{id_}: {text}" for id_, pair in pairs.items() for text in _about_jobs(*pair)]
+    return found + _about_jobs(a, b)
+
+
+def _shorter_span_s(a: pl.DataFrame, b: pl.DataFrame) -> float:
+    return min(float(np.ptp(seconds_of(side))) for side in (a, b))
+
+
+def _about_jobs(a: pl.DataFrame, b: pl.DataFrame) -> list[str]:
+    found = []
+    if min(a.height, b.height) >= FEWEST_REQUESTS and _shorter_span_s(a, b) and (changes := _changes(a, b)):
         found.append(f"The traffic itself changed, which may be the cause: {'; '.join(changes)}.")
     if moved := _moved(a["first_job_s"], b["first_job_s"]):
         found.append(

@@ -54,10 +54,10 @@ def of_timings(scenario: Scenario, *, wants_flashboot: bool) -> str:
     timings = scenario.timings
     boots = f"boots of {timings.boot_s[0]:g} s, as given, all billed"
     if scenario.n_boots_measured:
-        boots = (
-            f"{scenario.n_boots_measured:,} measured boots (median {np.median(timings.boot_s):.0f} s billed, "
-            f"after {np.median(timings.placement_s):.0f} s of placement)"
-        )
+        typical = f"median {np.median(timings.boot_s):.0f} s billed"
+        if timings.placement_s.any():
+            typical += f", after {np.median(timings.placement_s):.0f} s of placement"
+        boots = f"{scenario.n_boots_measured:,} measured boots ({typical})"
     flashboot = "no FlashBoot"
     if timings.flashboot:
         spans = [*(f"to {edge:g} s" for edge in STOPPED_EDGES_S), "beyond"]
@@ -73,6 +73,15 @@ def of_timings(scenario: Scenario, *, wants_flashboot: bool) -> str:
     if timings.first_job_excess_s:
         work += f", and {timings.first_job_excess_s:.3g} s more in the first job after each boot"
     return f"${scenario.usd_per_hour:g}/h; {boots}; {work}; {flashboot}."
+
+
+def of_shift(pool: Pool) -> list[str]:
+    if not pool.shift:
+        return []
+    return [
+        f"The median boot went from {pool.shift.earlier_median_s:.0f} s to {np.median(pool.boot_s):.0f} s at "
+        f"about {pool.shift.at:%Y-%m-%d %H:%M} UTC, so only the boots since then are replayed."
+    ]
 
 
 def doubts_about_boots(scenario: Scenario, pool: Pool) -> list[str]:

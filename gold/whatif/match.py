@@ -83,7 +83,8 @@ def match(endpoint: Endpoint, scenario: Scenario, policy: Policy, max_arrivals: 
 
 def _periods_under_todays_policy(endpoint: Endpoint) -> list[tuple[dict[str, Any], Seconds]]:
     """The summary's rows with their arrivals, the longest first."""
-    first_at, since = endpoint.first_arrival_at, endpoint.today and endpoint.today.since
+    first_at, shift = endpoint.first_arrival_at, endpoint.pools[0].shift
+    since = max(filter(None, [endpoint.today and endpoint.today.since, shift and shift.at]), default=None)
     if first_at is None:
         return []
     changed_s = (since - first_at).total_seconds() if since else 0

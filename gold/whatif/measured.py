@@ -12,6 +12,7 @@ from gold.endpoint_hourly import ENDPOINT_HOURLY
 from gold.endpoint_summary import ENDPOINT_SUMMARY
 from gold.request_causes import REQUEST_CAUSES
 from gold.whatif import watched
+from gold.whatif.shift import Shift, since_last_shift
 from gold.whatif.timings import FlashBoot, Seconds, fit_flashboot
 from gold.whatif.today import CLOCK_ERROR_S, Today, today_of
 from silver.contract import LazyFrames
@@ -64,6 +65,8 @@ class Pool:
     first_job_excess_s: float = 0.0
     # Boots timed by the provider's metrics, which leave out placement.
     n_from_metrics: int = 0
+    # Where boots changed in length. Earlier ones are left out.
+    shift: Shift | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -240,7 +243,7 @@ class Measurements:
         ):
             clean = boots.filter(is_clean)
             boots = clean if clean.height >= min(ENOUGH_TO_PREFER, boots.height) else boots
-        boots = boots.tail(_MAX_SAMPLES)
+        boots, shift = since_last_shift(boots.tail(_MAX_SAMPLES))
         jobs = requests.filter(outcome="completed").drop_nulls("execution_s").tail(_MAX_SAMPLES)
         first_jobs = requests.filter("is_completed_boot").tail(_MAX_SAMPLES)
         return Pool(
@@ -256,6 +259,7 @@ class Measurements:
             n_abandoned=requests.filter(outcome="abandoned").height,
             provider=provider,
             first_job_excess_s=first_jobs.select(pl.col("first_job_excess_s").mean()).item() or 0.0,
+            shift=shift,
         )
 
     def _flashboot(self, requests: pl.DataFrame) -> FlashBoot | None:

@@ -76,7 +76,7 @@ Variable = Annotated[str, _shaped(r"[A-Za-z_][A-Za-z0-9_]*", "the name of an env
 Env = Annotated[dict[Variable, Annotated[str, BeforeValidator(_as_text)]], AfterValidator(_without_secrets)]
 Words = Annotated[tuple[Word, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
 Seconds = Annotated[float, Field(ge=5, le=86_400, strict=True)]
-EndpointId = Annotated[str, _shaped(ENDPOINT_ID, "an endpoint's id")]
+EndpointId = Annotated[str, _shaped(ENDPOINT_ID, "an endpoint's id, or a name of letters, digits, - and _")]
 IdleTimeout = Annotated[StrictInt, Field(ge=5, le=3600)]
 FlashBoot = Annotated[Literal["off", "on"], _one_of("off", "on"), BeforeValidator(_on_or_off)]
 

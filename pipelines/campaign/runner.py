@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from bronze.errors import MisuseError
 from bronze.lake import Lake
 from bronze.runpod.errors import NotFoundError
 from bronze.runpod.transport import Json
+from pipelines.account import endpoint_id_among
 from pipelines.campaign import endpoint_settings, lease, verdicts
 from pipelines.campaign.catalog import Catalog, Pin
 from pipelines.campaign.checks import check_account
@@ -116,6 +118,12 @@ class _Run:
         self._early_stop = verdicts.EarlyStop(campaign, connection)
         self._write_plan()
 
+    @cached_property
+    def _original_id(self) -> str:
+        """The file may give a name."""
+        listed = self._connection.insist(self._connection.reader.endpoints)["endpoints"]
+        return endpoint_id_among(listed, self._campaign.endpoint.original_id or "")
+
     def outcome(self) -> Outcome:
         history, now = self._journal.history, self._clock.now()
         left = {slot.number: len(self._left([slot])) for slot in self.slots}
@@ -179,6 +187,9 @@ class _Run:
             **verdicts.planned_variants(self._campaign),
         }
         known = self._journal.history.plan or {}
+        if plan.get("original_id"):
+            has_begun = self._journal.history.finished and known.get("original_id")
+            plan["original_id"] = known["original_id"] if has_begun else self._original_id
         if any(known.get(key) != value for key, value in plan.items()):
             if not self._journal.history.finished:
                 # It may have been made for a plan that has since been corrected.
@@ -201,8 +212,9 @@ class _Run:
     def _take_endpoint(self, stack: ExitStack, first: Probe, costs: Costs) -> Json:
         """The endpoint as it was found. It is left paused."""
         campaign, connection = self._campaign, self._connection
-        if not (endpoint_id := campaign.endpoint.id):
+        if not campaign.endpoint.id:
             return self._create(costs.pins[first.cell.gpu])
+        endpoint_id = self._original_id
         stack.enter_context(exclusively(self._journal.lake, f"endpoint/{endpoint_id}"))
         lease.refuse_if_held(connection, endpoint_id)
         endpoint = lease.read(connection, endpoint_id)
@@ -213,7 +225,7 @@ class _Run:
 
     def _create(self, pin: Pin) -> Json:
         campaign = self._campaign
-        original = self._read_original(campaign.endpoint.copy_of) if campaign.endpoint.copy_of else {}
+        original = self._read_original(self._original_id) if campaign.endpoint.copy_of else {}
 
         def body(name: str) -> Json:
             if original:

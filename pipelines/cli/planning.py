@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bronze.lake import Lake
 from bronze.runpod.errors import RunpodError
 from bronze.runpod.reader import Reader
-from pipelines.account import KEY_VARIABLE, connect
+from pipelines.account import KEY_VARIABLE, connect, endpoint_ids_named
 from pipelines.campaign.catalog import LIST_PRICES_DAY, Catalog
 from pipelines.campaign.costs import Costs
 from pipelines.campaign.file import Campaign
@@ -38,7 +38,8 @@ def priced(campaign: Campaign, settings: Settings) -> Priced:
             if campaign.variants and campaign.endpoint.original_id:
                 # It only sharpens the warnings. The run itself reports an endpoint that cannot be read.
                 with suppress(RunpodError):
-                    original = Reader(transport).endpoint(campaign.endpoint.original_id)
+                    [endpoint_id] = endpoint_ids_named(transport, [campaign.endpoint.original_id])
+                    original = Reader(transport).endpoint(endpoint_id)
         source = f"Prices are from the {'simulated ' * bool(transport.is_simulated)}catalog, read just now."
     history = read_history(Lake.at(settings.lake), campaign_origin(campaign.name))
     slots, costs = slots_in_force(campaign, history, now), Costs(campaign, catalog)

@@ -95,6 +95,14 @@ def compare(
             warnings = cautions(sides.a, sides.b)
     if sides.requests:
         warnings += traffic_cautions(*sides.requests)
+        before, after = map(traffic.dated, sides.requests)
+        margin_percent = verdicts.MARGIN_PERCENT if fail_over is None else fail_over
+        moved = traffic.moved_by_endpoint(
+            before, after, [measure] if measure else [*MEASURES], margin_percent
+        )
+        for endpoint_id, rows in moved.items():
+            name = safe_text(sides.names.get(endpoint_id) or endpoint_id)
+            headline += f"\nEndpoint {name} alone: {traffic_text.headline(rows)}"
     for other in () if measure else sides.other_measures:
         note(f"--measure {other} compares {samples.MEANINGS[other]}.")
     dying = next(filter(None, (more_failures(*starts) for starts in sides.starts)), None)

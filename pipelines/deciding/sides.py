@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -48,6 +48,7 @@ class Sides:
     # A's and B's starts, by each measure that both sources have.
     starts: tuple[tuple[pl.DataFrame, pl.DataFrame], ...] = ()
     other_measures: tuple[str, ...] = ()
+    names: Names = field(default_factory=dict)
 
 
 def read_sides(
@@ -93,7 +94,7 @@ def read_sides(
             if not n_timed(side, _REQUESTS):
                 raise ColdstartError(f"'{text}' has no real request with a time: probes do not count")
         requests = a[_REQUESTS], b[_REQUESTS]
-        return Sides(measure, *requests, is_simulated, False, requests, starts)
+        return Sides(measure, *requests, is_simulated, False, requests, starts, names=names)
     if not measure:
         measure = max(usable, key=lambda name: (smaller[name], sum(n_timed(side, name) for side in sides)))
     for text, side in zip(texts, sides, strict=True):
@@ -103,7 +104,7 @@ def read_sides(
             raise ColdstartError(f"'{text}' has no start with a time for {samples.MEANINGS[measure]}{why}")
     shown = (a[_REQUESTS], b[_REQUESTS]) if has_traffic else None
     others = tuple(name for name, n in smaller.items() if n and name != measure)
-    return Sides(measure, a[measure], b[measure], is_simulated, bool(others), shown, starts, others)
+    return Sides(measure, a[measure], b[measure], is_simulated, bool(others), shown, starts, others, names)
 
 
 def _files_named(text: str) -> list[Found]:

@@ -92,7 +92,8 @@ def usable_pools(
         lack += f" for {pool.gpu_pool or 'this endpoint'}: give {', '.join(FLAGS[name] for name in missing)}"
         if len(gaps) == len(pools):
             raise ColdstartError(lack)
-        note(f"A pool is left out, because {lack}.")
+        is_latest = pool is endpoint.pools[0]
+        note(f"{'Its latest traffic' if is_latest else 'A pool'} is left out, because {lack}.")
     return [pool for pool in pools if pool not in gaps]
 
 
@@ -140,15 +141,19 @@ def study(
         assumed.append(
             (prefix or "Worker: ") + assumptions.of_timings(scenario, wants_flashboot=wants_flashboot)
         )
+        if pool and scenario.n_boots_measured:
+            assumed += [prefix + text for text in assumptions.of_shift(pool)]
         if pool:
             doubts += [prefix + doubt for doubt in assumptions.doubts_about_boots(scenario, pool)]
     if p95_under_s is not None:
-        best = cheapest(eligible, p95_under_s)
+        best = None if fit and fit.verdict == POOR else cheapest(eligible, p95_under_s)
         # Policies that were asked for are all shown.
         shortlist = _shortlist(eligible, p95_under_s) if is_open else []
         for row in rows:
             row |= {"is_cheapest": row is best, "is_shortlisted": any(row is other for other in shortlist)}
 
+    if endpoint and is_own_traffic and endpoint.pools[0] not in pools:
+        doubts.append("these are not the endpoint's latest boots, so today's waits may be quite different.")
     if endpoint:
         assumed += assumptions.of_inferred(endpoint.today.inferred if endpoint.today else ())
         assumed += [assumptions.FROM_METRICS] * (is_own_traffic and endpoint.is_from_metrics)

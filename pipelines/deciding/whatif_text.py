@@ -6,6 +6,7 @@ import polars as pl
 
 from gold.whatif.assumptions import of_quota
 from gold.whatif.break_even import MIN_ARRIVALS_FOR_A_SHAPE
+from gold.whatif.match import POOR
 from gold.whatif.search import cost_of
 
 Row = dict[str, Any]
@@ -82,6 +83,11 @@ def conclusions(policies: pl.DataFrame, p95_under_s: float | None) -> list[str]:
 
 def _choice(rows: list[Row], limit_s: float) -> str:
     best = next((row for row in rows if row["is_cheapest"]), None)
+    if rows[0].get("replay_match") == POOR:
+        return (
+            f"No policy is named for a p95 wait under {limit_s:g} s, since the replay gets today's wrong. "
+            "Take the table as a hint: change one setting, and judge it with `coldstart compare`."
+        )
     if best is None:
         nearest = min(rows, key=lambda row: (row["wait_p95_s"], cost_of(row)))
         within = " within the quota" * bool(nearest.get("most_workers"))
@@ -102,9 +108,15 @@ def _choice(rows: list[Row], limit_s: float) -> str:
 
 def _against_today(best: Row, today: Row) -> str:
     more_usd = best["cost_per_month_usd"] - today["cost_per_month_usd"]
+    plain, loaded = (
+        f"from {_seconds(today.get(p95) or 0)} to {_seconds(best.get(p95) or 0)}"
+        for p95 in ("wait_p95_s", "wait_with_loading_p95_s")
+    )
+    change = (
+        f"{plain} (with the loading in first jobs, {loaded})" if best.get("first_job_excess_s") else plain
+    )
     return (
-        f"Against today's policy, the p95 wait goes from {_seconds(today['wait_p95_s'])} to "
-        f"{_seconds(best['wait_p95_s'])}, for {_usd(abs(more_usd))} a month "
+        f"Against today's policy, the p95 wait goes {change}, for {_usd(abs(more_usd))} a month "
         f"{'more' if more_usd > 0 else 'less'}."
     )
 

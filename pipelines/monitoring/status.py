@@ -22,7 +22,12 @@ from silver.export import to_json
 from silver.sql import literal
 
 _ENDPOINTS = """
-    select summary.*, remedy, title as remedy_title, setting as remedy_setting, saving as remedy_saving
+    select summary.*, remedy, title as remedy_title, setting as remedy_setting, saving as remedy_saving,
+        saving_usd_per_month as remedy_saving_usd_per_month,
+        (
+            select any_value(replay_match) from gold.whatif_policies as policies
+            where policies.endpoint_id = summary.endpoint_id and policies.provider = summary.provider
+        ) as replay_match
     from gold.endpoint_summary as summary
     left join gold.advice as advice
         on summary.endpoint_id = advice.endpoint_id and summary.provider = advice.provider and rank = 1

@@ -7,11 +7,16 @@ import polars as pl
 from dashboards import wording
 from dashboards.breaches import instant, span
 from dashboards.wording import Row, joined, percent, seconds, usd
+from gold.whatif.match import GOOD, POOR
 from pipelines.deciding.compare_text import right_aligned
 from pipelines.monitoring.status import Status
 
 NONE = "–"
 NO_ENDPOINTS = "No endpoint has real traffic yet: import its requests, or run `coldstart poll`."
+NO_COST = (
+    "A cost needs bills, or an hour of jobs that nearly all have a worker id and a price. A [[labels]] rule "
+    "can state their gpu and usd_per_hour."
+)
 
 
 def heading(status: Status, now: datetime) -> str:
@@ -40,6 +45,7 @@ def table(rows: list[Row]) -> pl.DataFrame:
 def footnotes(rows: list[Row]) -> list[str]:
     watched = any(row["evidence"] == "metrics" for row in rows)
     notes = ["The provider's hourly totals give a mean, and no p95 or cause."] * watched
+    notes += [NO_COST] * any(row["cost_usd_per_month"] is None and row["n_requests"] for row in rows)
     return notes + [
         f"{wording.endpoint(row)}: the lake has {row['n_requests']:,} of its {row['n_provider_jobs']:,} jobs."
         for row in rows
@@ -48,8 +54,24 @@ def footnotes(rows: list[Row]) -> list[str]:
 
 
 def remedy(row: Row) -> str:
-    said = f"{row['remedy_title']}. {row['remedy_setting'] or ''}" if row["remedy"] else "none found"
-    return f"{wording.endpoint(row)}: {said.rstrip('. ')}."
+    if not row["remedy"]:
+        return f"{wording.endpoint(row)}: none found{_why_scaling_is_unjudged(row)}."
+    said = f"{row['remedy_title']}. {row['remedy_setting'] or ''}".rstrip(". ")
+    if saving := row["remedy_saving_usd_per_month"]:
+        said += f", for about {usd(abs(saving))} a month {'less' if saving > 0 else 'more'}"
+    return f"{wording.endpoint(row)}: {said}."
+
+
+def _why_scaling_is_unjudged(row: Row) -> str:
+    if row["replay_match"] == GOOD:
+        return ""
+    if row["replay_match"] == POOR:
+        why = "its replay matches what happened poorly"
+    elif row["cost_usd_per_month"] is None:
+        why = "its cost is unknown"
+    else:
+        why = "too little of its traffic could be replayed"
+    return f", but its scaling was not judged, as {why}. See `coldstart whatif`"
 
 
 def _wait(row: Row) -> str:

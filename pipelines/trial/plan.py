@@ -26,6 +26,8 @@ from pipelines.trial.subject import Observed
 
 OWN_CHANGE = "change"
 WARM_JOBS = 2
+# Long enough that a slow link does not let the worker stop before a warm job. A pause ends it sooner.
+IDLE_TIMEOUT_S = 60
 # Enough tokens for slower decoding to show, and always as many.
 _SAMPLING = {"max_tokens": 128, "ignore_eos": True}
 _PROMPT = {"prompt": "{nonce} Tell a long story."}
@@ -77,6 +79,7 @@ def plan_trial(endpoint: Json, observed: Observed, wanted: Wanted, catalog: Cata
             "id" if wanted.borrow else "copy_of": endpoint["id"],
             "type": "load_balancer" if is_balanced else "queue",
             "gpu_count": endpoint["gpu"].get("count") or 1,
+            "idle_timeout_s": IDLE_TIMEOUT_S,
         },
         "job": {
             "input": default_input if wanted.job_input is None else wanted.job_input,

@@ -53,10 +53,21 @@ def _first_advised(endpoint_id: str, observed: Observed) -> str:
         for name in row["changes"]:
             if _is_ready(name) and name not in observed.tried:
                 return str(name)
-    lacks = "no untried advice that variables can apply" if observed.advice else "no advice"
+    version = version_of({"engine_version": observed.engine_version})
+    fitting = [
+        name for name in TRIABLE if not observed.engine or change_named(name, observed.engine, version)
+    ]
+    ways = "Try a variable of your own with --env NAME=VALUE"
+    ways += f", or name a change with --remedy: {', '.join(fitting)}" * bool(fitting)
+    if not observed.advice:
+        raise MisuseError(
+            f"the lake has no advice for endpoint {endpoint_id}: "
+            f"`coldstart poll --watch` gathers its logs. {ways}"
+        )
+    advised = ", ".join(row["remedy"] for row in observed.advice)
     raise MisuseError(
-        f"the lake has {lacks} for endpoint {endpoint_id}. `coldstart poll --watch` gathers its logs; "
-        f"or name a change with --remedy: {', '.join(TRIABLE)}"
+        f"the lake has no untried advice that variables can apply for endpoint {endpoint_id}. It advises "
+        f"{advised}: --remedy with one of those says how to test it. {ways}"
     )
 
 

@@ -25,7 +25,8 @@ def rule_applies(rule: Mapping[str, Any], rows: pl.DataFrame, at: str) -> pl.Exp
         conditions.append(pl.col("source_file").is_in(pl.Series(matching, dtype=pl.String).implode()))
     if rule["endpoint_id"]:
         own = pl.col("endpoint_id") if "endpoint_id" in rows.columns else None
-        conditions.append(pl.coalesce(_label(rows, "endpoint_id"), own) == rule["endpoint_id"])
+        meant = [rule["endpoint_id"], *(rule.get("named_ids") or ())]
+        conditions.append(pl.coalesce(_label(rows, "endpoint_id"), own).is_in(meant))
     if rule["since"]:
         conditions.append(pl.col(at) >= rule["since"])
     if rule["until"]:

@@ -7,7 +7,20 @@ from typing import Any
 
 from bronze.observation import Kind, Landed
 from silver.context.gpus import identify
-from silver.contract import INSTANT, INTEGER, NUMBER, TEXT, Column, Derive, Extract, Frames, LazyFrames, Table
+from silver.contract import (
+    INSTANT,
+    INTEGER,
+    NUMBER,
+    TEXT,
+    TEXT_LIST,
+    Column,
+    Derive,
+    Extract,
+    Frames,
+    LazyFrames,
+    Table,
+)
+from silver.fleet.endpoint_names import latest_names
 from silver.logs.engines import VOCABULARIES
 from silver.providers import DEFAULT
 
@@ -29,10 +42,13 @@ def read_versions(piece: Sequence[Landed]) -> Frames:
 
 def settings_in_force(inputs: LazyFrames) -> Frames:
     latest = inputs[SETTINGS_VERSIONS.name].sort("landed_at", "source_sha256").tail(1).collect()
+    configs = inputs.get("silver.endpoint_configs")
+    names = {} if configs is None else latest_names(configs)
     document = json.loads(latest["document"][0]) if latest.height else {}
     rules = [
         {"rule": number, "file": rule.get("file"), "endpoint_id": rule.get("endpoint"), **_period(rule)}
         | {"facts": json.dumps(rule["set"], sort_keys=True)}
+        | {"named_ids": sorted(id_ for id_, name in names.items() if name == rule.get("endpoint"))}
         for number, rule in enumerate(document.get("labels", ()), 1)
     ]
     prices = [
@@ -68,7 +84,7 @@ SETTINGS_VERSIONS = Table(
     ),
 )
 
-_IN_FORCE = Derive((SETTINGS_VERSIONS.name,), settings_in_force)
+_IN_FORCE = Derive((SETTINGS_VERSIONS.name, "silver.endpoint_configs"), settings_in_force)
 _RULE = Column("rule", INTEGER, "Its place in the file, from 1. A later one wins.")
 _PERIOD = (
     Column("since", INSTANT, "The first instant that it covers."),
@@ -96,9 +112,10 @@ LABEL_RULES = Table(
     columns=(
         _RULE,
         Column("file", TEXT, "A pattern for the end of the landed file's path."),
-        Column("endpoint_id", TEXT, "The endpoint that it covers."),
+        Column("endpoint_id", TEXT, "The endpoint that it covers, by id or name."),
         *_PERIOD,
         Column("facts", TEXT, "What it sets, as a JSON object."),
+        Column("named_ids", TEXT_LIST, "The polled endpoints that have that name, which it covers too."),
     ),
 )
 PRICE_RULES = Table(

@@ -42,6 +42,11 @@ def test_a_wrong_idea_of_todays_policy_is_told_and_nothing_is_recommended(traffi
     assert not found.policies["is_recommended"].any()
     assert "matches what happened poorly" in " ".join(whatif_text.conclusions(found.policies, None))
     assert any("far from what happened" in doubt for doubt in found.doubts)
+    aimed = whatif.study(
+        Question(max_workers=[1]), mistaken.arrivals_s, mistaken, mistaken.pools, 30
+    ).policies
+    assert not aimed["is_cheapest"].any()
+    assert whatif_text.conclusions(aimed, 30)[0].startswith("No policy is named")
 
 
 def test_a_queue_gets_more_workers_within_the_quota(coldstart, traffic):

@@ -1,7 +1,10 @@
+import numpy as np
+import polars as pl
 import pytest
 
 from gold.whatif import table
 from gold.whatif.measured import INPUTS, Measurements
+from gold.whatif.shift import since_last_shift
 from tests.gold.given import in_silver
 from tests.gold.whatif.lakes import CELL, hourly, request
 from tests.tables import at, frames_of, rows_of
@@ -99,3 +102,20 @@ def test_concurrency_is_the_setting_or_else_what_a_worker_was_seen_to_do():
     assert endpoint(hourly(3, engine="worker-vllm")).concurrency == 30
     config = {"endpoint_id": "e1", "env": '{"MAX_CONCURRENCY": "8"}'}
     assert endpoint(together, configs=[config]).concurrency == 8
+
+
+@pytest.mark.parametrize(
+    ("n_later", "later_s", "n_replayed"),
+    [(30, 180.0, 30), (30, 60.0, 30), (30, 105.0, 130), (12, 180.0, 112)],
+)
+def test_boots_from_before_a_large_and_lasting_change_are_left_out(n_later, later_s, n_replayed):
+    [pool] = endpoint(hourly(100) + hourly(n_later, start=100, delay_s=later_s)).pools
+    assert len(pool.boot_s) == n_replayed
+    assert (pool.shift and pool.shift.at) == (at(100 * 3600) if n_replayed == n_later else None)
+
+
+def test_long_tailed_boots_that_never_changed_are_all_kept():
+    for seed in range(50):
+        boot_s = np.random.default_rng(seed).lognormal(4, 1, 300)
+        boots = pl.DataFrame({"at": [at(3600 * hour) for hour in range(300)], "boot_s": boot_s})
+        assert since_last_shift(boots)[1] is None

@@ -8,14 +8,17 @@ import pytest
 from bronze.errors import ColdstartError, MisuseError
 from bronze.ledger import MixedDataError
 from bronze.observation import Kind
+from pipelines.account import endpoint_id_among
 from pipelines.campaign import queue_job
 from pipelines.campaign.attempt import waited_too_long
 from pipelines.campaign.connection import AlreadyRunningError
+from pipelines.campaign.journal import read_history
 from pipelines.campaign.runner import run_campaign, run_due, run_slot
 from pipelines.campaign.single_probe import probe_endpoint
 from pipelines.campaign.standing import campaign_slots
 from tests.openapi import OpenApi
 from tests.pipelines.campaign.rig import (
+    ORIGIN,
     OWNERS_SECRET,
     Fuse,
     Killed,
@@ -237,3 +240,17 @@ def test_an_abandoned_warm_job_is_not_told_as_a_failed_cold_start(rig, monkeypat
     rig.run(rig.campaign(), on_progress=lambda progress: said.append(progress.message))
     expected = "the cold start succeeded, but not the warm job after it: no worker took the job within 60 s"
     assert any(expected in message for message in said)
+
+
+@pytest.mark.parametrize("key", ["id", "copy_of"])
+def test_a_campaign_takes_an_endpoints_name_and_records_its_id(rig, key):
+    variants = {"plain": {}, "other": {"env": {"OTHER": "1"}}}
+    assert rig.run(rig.campaign(endpoint={key: "owned"}, variants=variants)).n_finished == 2
+    assert read_history(rig.lake, ORIGIN).plan["original_id"] == rig.owned
+    assert ({row["endpoint_id"] for row in rig.requests()} == {rig.owned}) == (key == "id")
+    rig.assert_left_as_found()
+
+
+def test_a_name_is_found_under_a_campaigns_mark():
+    listed = [{"id": "e1", "name": "chat [reserved by coldstart trial 0123abcd]"}, {"id": "e2", "name": None}]
+    assert endpoint_id_among(listed, "chat") == "e1"

@@ -84,3 +84,13 @@ def test_a_kept_label_narrows_both_sides_or_is_a_side(compare, traffic):
         assert [found["n_a"], found["n_b"]] == [len(side) for side in expected]
         assert [found["a_value"], found["b_value"]] == pytest.approx([np.median(side) for side in expected])
     assert "it has north, south" in compare("chat", "--where=customer=west", exit_code=1).stderr
+
+
+def test_pooled_endpoints_are_also_judged_one_by_one(traffic):
+    found = api.Lake(traffic.lake.storage.location).compare(*WEEKS, measure="wait")
+    moved = {
+        line.split()[1] for line in found.headline.splitlines() if " alone: The median wait fell" in line
+    }
+    assert moved == {"chat", "speech"}
+    # No endpoint's jobs changed in length.
+    assert not any("job went" in warning for warning in found.warnings)

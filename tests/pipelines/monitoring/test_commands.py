@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import coldstart as api
 from gold.endpoint_summary import ENDPOINT_SUMMARY
+from pipelines.monitoring import status_text
 from pipelines.monitoring.check import check
 from pipelines.settings import Settings
 from silver.context.objectives import MEASURES
@@ -118,3 +119,22 @@ def test_a_mistaken_objective_is_refused(coldstart, tmp_path, line, says):
 
 def test_every_limit_is_a_column_of_the_summary():
     assert set(MEASURES) <= set(ENDPOINT_SUMMARY.schema)
+
+
+@pytest.mark.parametrize(
+    ("facts", "said"),
+    [
+        ({"replay_match": "good"}, "none found."),
+        ({"replay_match": "poor"}, "matches what happened poorly"),
+        ({"cost_usd_per_month": None}, "its cost is unknown"),
+        (
+            {"remedy": "scaling_policy", "remedy_saving_usd_per_month": -700.0},
+            "Set it, for about $700 a month more.",
+        ),
+    ],
+)
+def test_a_remedy_has_its_cost_and_the_lack_of_one_its_reason(traffic, facts, said):
+    row = api.Lake(traffic.lake.storage.location).status().endpoints.row(0, named=True)
+    assert row["replay_match"] == "good"
+    row |= {"remedy": None, "remedy_setting": "Set it", "replay_match": None}
+    assert said in status_text.remedy(row | facts)

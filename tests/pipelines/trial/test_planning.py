@@ -104,3 +104,9 @@ def test_plan_warns_of_a_variant_that_cannot_work(coldstart, tmp_path, variant, 
     write_campaign(tmp_path, image=DOWNLOADING_IMAGE, more=more)
     said = coldstart("campaign", "plan", "campaign.toml").stderr
     assert (said.startswith("Warning: variant new: ") and warning in said) if warning else not said
+
+
+def test_with_nothing_to_try_it_names_the_advice_and_offers_only_what_fits_the_engine():
+    with pytest.raises(MisuseError, match="It advises first_job_loading") as refusal:
+        planned(observed=COMFYUI | {"advice": [{"remedy": "first_job_loading", "changes": []}]})
+    assert "eager" not in str(refusal.value) and "poll" not in str(refusal.value)

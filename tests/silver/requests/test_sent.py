@@ -1,7 +1,7 @@
 import json
 
 from tests.silver.requests.given import boot, built, column, container, log, record, requests
-from tests.tables import at
+from tests.tables import at, rows_of
 
 DAY = 86_400
 RTX_4090 = "NVIDIA GeForce RTX 4090"
@@ -208,3 +208,13 @@ def test_a_whole_number_in_a_precise_file_is_not_taken_for_a_rounded_one():
         record(str(n), None, s, source_file=file) for file in delays for n, s in enumerate(delays[file])
     ]
     assert sorted(column(requests(records), "delay_s").values()) == [7.25, 9.5, 41, 41.6]
+
+
+def test_a_rule_takes_an_endpoints_name():
+    document = json.dumps({"labels": [{"endpoint": "chat", "set": {"variant": "named"}}]})
+    configs = [{"endpoint_id": "e2", "endpoint_name": "chat", "valid_from": at(0)}]
+    versions = [{"landed_at": at(0), "source_sha256": "s", "document": document}]
+    given = {"silver.settings_versions": versions, "silver.endpoint_configs": configs}
+    records = [record(id_, 100, 20, endpoint_id=id_) for id_ in ("e1", "e2", "chat")]
+    rows = requests(records, label_rules=rows_of("silver.label_rules", given))
+    assert column(rows, "variant") == {"e1": None, "e2": "named", "chat": "named"}
