@@ -84,7 +84,8 @@ def match(endpoint: Endpoint, scenario: Scenario, policy: Policy, max_arrivals: 
 def _periods_under_todays_policy(endpoint: Endpoint) -> list[tuple[dict[str, Any], Seconds]]:
     """The summary's rows with their arrivals, the longest first."""
     first_at, shift = endpoint.first_arrival_at, endpoint.pools[0].shift
-    since = max(filter(None, [endpoint.today and endpoint.today.since, shift and shift.at]), default=None)
+    changes = [endpoint.today.since if endpoint.today else None, shift.at if shift else None]
+    since = max(filter(None, changes), default=None)
     if first_at is None:
         return []
     changed_s = (since - first_at).total_seconds() if since else 0

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pipelines.cli.options import format_option, lake_option, open_lake
-from pipelines.cli.terminal import say
+from pipelines.cli.terminal import console, say
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,9 +23,10 @@ def command(
     table: str | None, limit: int | None, is_describing: bool, output_format: str, lake: str | None
 ) -> None:
     """Print a table, or with no name, list the tables."""
+    from pipelines.cli.advice_text import paragraphs
     from pipelines.cli.reading import say_lake_state
     from pipelines.cli.rows import print_rows
-    from pipelines.lake.browsing import list_columns, list_tables, read_table
+    from pipelines.lake.browsing import find_table, list_columns, list_tables, read_table
 
     if table and is_describing:
         print_rows(list_columns(table), output_format)
@@ -43,7 +44,11 @@ def command(
         limit = TABLE_ROWS
     rows, n_rows = read_table(opened, table, limit)
     say_lake_state(opened)
-    print_rows(rows, output_format)
+    if output_format == "table" and find_table(table).name == "gold.advice":
+        click.echo(paragraphs(rows, min(console().width, 110)))
+        say("--format csv or json has every column.")
+    else:
+        print_rows(rows, output_format)
     if rows.height < n_rows:
         say(f"{rows.height:,} of {n_rows:,} rows; --limit shows more.")
 

@@ -138,3 +138,13 @@ def test_a_remedy_has_its_cost_and_the_lack_of_one_its_reason(traffic, facts, sa
     assert row["replay_match"] == "good"
     row |= {"remedy": None, "remedy_setting": "Set it", "replay_match": None}
     assert said in status_text.remedy(row | facts)
+
+
+def test_the_advice_that_status_points_to_fits_a_screen(coldstart, traffic):
+    show = ("show", "advice", "--lake", traffic.lake.storage.location)
+    text = coldstart(*show).stdout
+    assert max(map(len, text.splitlines())) <= 110
+    rows = json.loads(coldstart(*show, "--format", "json").stdout)
+    assert rows and all(
+        row[part] in " ".join(text.split()) for row in rows for part in ("evidence", "setting")
+    )
