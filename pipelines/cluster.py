@@ -1,13 +1,15 @@
 """Polls or watches the Kubernetes cluster that the settings and options name."""
 
 import re
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from hashlib import sha256
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, ValidationError
 
-from bronze.errors import MisuseError
+from bronze.errors import ColdstartError, MisuseError
+from bronze.storage import LockHeldError
 from pipelines.notes import OnNote, ignore
 from pipelines.toml_file import Section, describe_faults
 
@@ -52,6 +54,7 @@ def poll_cluster(
     watch: bool = False,
     duration_s: float | None = None,
     on_note: OnNote = ignore,
+    should_stop: Callable[[], bool] = lambda: False,
 ) -> "Totals":
     from bronze.kubernetes.client import Cluster
     from bronze.kubernetes.watcher import Watcher
@@ -60,7 +63,19 @@ def poll_cluster(
         watcher = Watcher(lake, cluster, chosen.namespaces, chosen.selector, on_note=on_note)
         which = f"match {chosen.selector}" if chosen.selector else "ask for a GPU"
         on_note(f"Reading the pods in {', '.join(watcher.names)} that {which}, from {cluster.server}.")
-        return watcher.watch(duration_s) if watch else watcher.poll()
+        if not watch:
+            return watcher.poll()
+        with ExitStack() as held:
+            try:
+                held.enter_context(watch_lock(lake, chosen))
+            except LockHeldError:
+                raise ColdstartError("another watcher is landing these pods in this lake") from None
+            return watcher.watch(duration_s, should_stop)
+
+
+def watch_lock(lake: "Lake", chosen: KubernetesSettings) -> AbstractContextManager[None]:
+    """Watchers of different pods may share a lake."""
+    return lake.storage.lock(f"kubernetes-{sha256(chosen.model_dump_json().encode()).hexdigest()[:12]}", 0)
 
 
 def describe_totals(totals: "Totals") -> str:

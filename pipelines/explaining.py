@@ -15,7 +15,7 @@ from dashboards.explain.pod import summary_of_pods, with_pod
 from dashboards.explain.summary import FEW_BOOTS, Summary, summary_of
 from gold.advice.ranking import advice_for
 from gold.comparison.outliers import Outlier, outliers, worker
-from pipelines.explaining_pods import pod_to_json, with_pods
+from pipelines.explaining_pods import advice_facts, pod_to_json, with_pods
 from pipelines.notes import OnNote, collected_notes
 from pipelines.output_files import refuse_to_overwrite
 from pipelines.settings_file import read_markers
@@ -109,7 +109,9 @@ def explain(files: Sequence[str], *, timezone: str | None = None, year: int | No
                 "no line shows the start of a container, a Runpod handler or a known engine."
             )
     far = map(outliers(boots, worker).get, range(len(boots)))
-    return Explanation(map(ExplainedBoot, boots, advice_for(boots), far, starts), notes)
+    return Explanation(
+        map(ExplainedBoot, boots, advice_for(boots, [*map(advice_facts, starts)]), far, starts), notes
+    )
 
 
 def check_page_path(path: Path, files: Sequence[str]) -> None:

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 from pipelines.notes import OnNote
 from silver.logs.boot import Boot, digest, unknown_fields
+from silver.pods.columns import PROBES
 from silver.pods.history import Record
+from silver.pods.pod import seconds_between
 from silver.pods.starts import Start, join, labels_of
+from silver.providers.kubernetes import PROVIDER
 
 
 def with_pods(
@@ -50,3 +53,14 @@ def _empty_boot(start: Start) -> Boot:
 def pod_to_json(start: Start) -> object:
     """Its row of silver.pods, with the seconds of this start."""
     return json.loads(json.dumps(start.pod.fields | start.seconds, default=lambda at: at.isoformat()))
+
+
+def advice_facts(start: Start | None) -> dict[str, object]:
+    if not start:
+        return {}
+    return {column.name: start.pod[column.name] for column in PROBES} | {
+        **start.seconds,
+        "provider": PROVIDER,
+        "is_crash_loop": start.is_crash_loop,
+        "container_to_ready_s": seconds_between(start.run and start.run.started_at, start.ready_at),
+    }

@@ -71,7 +71,9 @@ class Watcher:
             self._land(namespace)
         return self.totals
 
-    def watch(self, duration_s: float | None = None) -> Totals:
+    def watch(
+        self, duration_s: float | None = None, should_stop: Callable[[], bool] = lambda: False
+    ) -> Totals:
         """Until the time is up, or `stop` or an interrupt. Once it has begun, failed calls are retried."""
         namespaces, pace = self._listed(WATCH), self._pace
         ends_at = time.monotonic() + (math.inf if duration_s is None else duration_s)
@@ -90,6 +92,8 @@ class Watcher:
                         if is_due or namespace.capture.n_waiting_bytes > _LAND_AT_BYTES:
                             self._land(namespace)
                     landed_at, marked_at = now if is_due else landed_at, now if is_marked else marked_at
+                    if is_due and should_stop():
+                        break
                     self._stopping.wait(pace.tick_s)
         finally:
             self.stop()

@@ -1,14 +1,14 @@
 """Every rule's advice, ranked for each endpoint or for each boot."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
 from gold.advice.cases import cases_of
 from gold.advice.rule import Case, Rule
-from gold.advice.rules import BOOT_RULES
+from gold.advice.rules import BOOT_RULES, POD_RULES
 from gold.advice.starts import starts_of_boots
 from gold.advice.wording import advice_of, best_first
 from silver.logs.boot import Boot
@@ -26,7 +26,8 @@ def ranked(
     """For each value of the column `scope`, most seconds to expect first, then most dollars."""
     found: dict[str, list[tuple[Rule, Case, Advice]]] = defaultdict(list)
     starts = starts.with_columns(is_one_boot=scope == "boot_id")
-    for rule in rules:
+    has_pods = starts["is_pod"].any()
+    for rule in (rule for rule in rules if has_pods or all(rule is not other for other in POD_RULES)):
         for case in cases_of(rule, starts, scope=scope):
             if advice := advise(best_first(rule, case), case):
                 found[case[scope]].append((rule, case, advice))
@@ -41,10 +42,13 @@ def ranked(
             yield case, {"rank": rank, **advice, "overlaps": overlaps}
 
 
-def advice_for(boots: Sequence[Boot]) -> list[list[Advice]]:
-    """Each boot's own advice, with no lake. The other boots serve as its controls."""
+def advice_for(boots: Sequence[Boot], pods: Sequence[Mapping[str, Any]] = ()) -> list[list[Advice]]:
+    """Each boot's own advice, with no lake. The other boots serve as its controls.
+
+    `pods` has, for each boot, what its Kubernetes pod adds to a start.
+    """
     lists: list[list[Advice]] = [[] for _ in boots]
     if boots:
-        for case, advice in ranked(BOOT_RULES, starts_of_boots(boots), scope="boot_id"):
+        for case, advice in ranked((*BOOT_RULES, *POD_RULES), starts_of_boots(boots, pods), scope="boot_id"):
             lists[int(case["boot_id"])].append(advice)
     return lists

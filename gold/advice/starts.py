@@ -3,7 +3,8 @@
 A few warm requests and resumes are rows too, for the rules that compare with them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -11,7 +12,8 @@ from silver.context.models import canonical_names
 from silver.contract import POLARS_TYPES, LazyFrames
 from silver.logs.boot import Boot
 from silver.logs.columns import BOOT, GIVEN, ITEM
-from silver.providers import DEFAULT, PROVIDERS
+from silver.pods.columns import PROBES, SPLIT
+from silver.providers import DEFAULT, PROVIDERS, kubernetes
 
 INPUTS = (
     "gold.failed_starts",
@@ -75,6 +77,7 @@ _OF_CONFIG = (
     *("env", "network_volumes", "global_volumes", "min_cuda_version", "min_workers"),
     *("data_centers", "gpu_pools"),
 )
+_OF_POD = (*(column.name for column in (*SPLIT, *PROBES)), "container_to_ready_s")
 _WORKLOAD = ("provider", "endpoint_id", "gpu_pool", "unpooled_gpu", "image", "variant", "model")
 # What only a lake knows, so far as the rules on boots read it.
 _UNKNOWN_TO_A_LOG = {
@@ -95,7 +98,16 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
     logged = (
         tables["silver.starts"]
         .with_columns(model="canonical_model")
-        .select("start_id", "boot_id", "has_failed", "is_crash_loop", *_PLACE, named="engine", at="began_at")
+        .select(
+            "start_id",
+            "boot_id",
+            "has_failed",
+            "is_crash_loop",
+            *_PLACE,
+            *_OF_POD,
+            named="engine",
+            at="began_at",
+        )
         .join(boots.select(_OF_BOOT), on="boot_id", how="left")
         .join(_step_seconds(tables["silver.boot_steps"]), on="boot_id", how="left")
         .join(_named_work(tables["silver.boot_items"]), on="boot_id", how="left")
@@ -135,7 +147,7 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
     )
 
 
-def starts_of_boots(boots: Sequence[Boot]) -> pl.DataFrame:
+def starts_of_boots(boots: Sequence[Boot], pods: Sequence[Mapping[str, Any]] = ()) -> pl.DataFrame:
     """`boot_id` is the boot's place in the sequence."""
     types = {column.name: POLARS_TYPES[column.type] for column in BOOT}
     names = {*_OF_BOOT, *_PLACE, "started_at"} & set(boots[0].fields) - {
@@ -151,6 +163,11 @@ def starts_of_boots(boots: Sequence[Boot]) -> pl.DataFrame:
         source_file=pl.Series([boot["source_file"] for boot in boots], dtype=pl.String),
         n_attempts=pl.Series([max(1, sum(e.marker.name == "start" for e in boot.events)) for boot in boots]),
     )
+    of_pods = pl.DataFrame(
+        list(pods) or [{}] * len(boots),
+        schema=dict.fromkeys(_OF_POD, pl.Float64())
+        | {"provider": pl.String(), "is_crash_loop": pl.Boolean()},
+    )
     steps = pl.LazyFrame(
         [(str(place), step.step, step.seconds) for place, boot in enumerate(boots) for step in boot.steps],
         schema={"boot_id": pl.String, "step": pl.String, "seconds": pl.Float64},
@@ -162,16 +179,17 @@ def starts_of_boots(boots: Sequence[Boot]) -> pl.DataFrame:
         orient="row",
     )
     return _in_order(
-        rows.join(_step_seconds(steps).collect(), on="boot_id", how="left")
+        rows.hstack(of_pods)
+        .join(_step_seconds(steps).collect(), on="boot_id", how="left")
         .join(_named_work(items).collect(), on="boot_id", how="left")
         .with_columns(
             *(pl.lit(None, kind).alias(name) for name, kind in _UNKNOWN_TO_A_LOG.items()),
             at="started_at",
             model=pl.col("model").replace(canonical_names(rows["model"].drop_nulls())),
-            provider=pl.lit(DEFAULT.provider),
-            is_provider_assumed=True,
+            provider=pl.col("provider").fill_null(DEFAULT.provider),
+            is_provider_assumed=pl.col("provider").is_null(),
             has_failed=pl.col("outcome") == "failed",
-            is_crash_loop=False,
+            is_crash_loop=pl.col("is_crash_loop").fill_null(False),
             cause="failure_cause",
             lost_s="observed_s",
             billable_s="observed_s",
@@ -273,6 +291,7 @@ def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
             ),
             has_log=pl.col("outcome").is_not_null(),
             has_terms=has_terms,
+            is_pod=pl.col("provider") == kubernetes.PROVIDER,
             is_default_provider=is_default_provider,
             is_forced=pl.col("cold_method").eq_missing("forced"),
             size_gib=pl.coalesce("checkpoint_gib", in_gpus_gib),

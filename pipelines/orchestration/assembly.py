@@ -8,7 +8,7 @@ import dagster as dg
 
 from bronze.lake import Lake
 from pipelines.demo.folder import CAMPAIGN, is_demo_lake
-from pipelines.orchestration import alerts, automation, bronze_assets, drop_folder
+from pipelines.orchestration import alerts, automation, bronze_assets, cluster, drop_folder
 from pipelines.orchestration.campaign_assets import definitions_of, shown_campaign
 from pipelines.orchestration.campaign_files import Outline, read_outlines
 from pipelines.orchestration.resources import LakeResource, Runpod
@@ -52,6 +52,7 @@ def definitions(
             bronze_assets.files,
             poll,
             bronze_assets.watch,
+            cluster.cluster,
             alerts.alerts,
             *(each for members in shown.values() for each in members),
             tables,
@@ -59,6 +60,7 @@ def definitions(
         jobs=[
             automation.poll_job,
             automation.watch_job,
+            cluster.watch_job,
             automation.refresh_job,
             alerts.check_job,
             *slot_jobs,
@@ -69,7 +71,12 @@ def definitions(
             alerts.check_every_ten_minutes,
             *(campaign.schedule for campaign in campaigns if campaign.schedule),
         ],
-        sensors=[automation.watching_sensor(runpod), automation.refresh_on_new_data, *dropping],
+        sensors=[
+            automation.watching_sensor(runpod),
+            cluster.keep_watching_kubernetes,
+            automation.refresh_on_new_data,
+            *dropping,
+        ],
         **for_every_job,
     )
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import dagster as dg
 
-from bronze.observation import Observation
+from bronze.kubernetes import capture
+from bronze.observation import Kind, Observation
 from bronze.storage import LockHeldError
 from pipelines.campaign.journal import campaign_origin
 from pipelines.lake import catalog
@@ -80,7 +81,7 @@ def watching_sensor(runpod: Runpod) -> dg.SensorDefinition:
             return dg.SkipReason("A watcher is running.")
         if is_running(context.instance, watch_job.name, LONGEST_START_S):
             return dg.SkipReason("A watcher is starting.")
-        if cause := _recent_refusal(context.instance):
+        if cause := recent_refusal(context.instance, watch_job.name):
             return dg.SkipReason(f"The last watcher failed, and the next starts within five minutes: {cause}")
         return dg.RunRequest()
 
@@ -90,9 +91,9 @@ def watching_sensor(runpod: Runpod) -> dg.SensorDefinition:
 poll_every_five_minutes, keep_watching = polling_schedule(Runpod()), watching_sensor(Runpod())
 
 
-def _recent_refusal(instance: dg.DagsterInstance) -> str | None:
+def recent_refusal(instance: dg.DagsterInstance, job_name: str) -> str | None:
     """Why the last watcher gave up a moment ago. One that was killed has no such reason."""
-    for record in instance.get_run_records(dg.RunsFilter(job_name=watch_job.name), limit=1):
+    for record in instance.get_run_records(dg.RunsFilter(job_name=job_name), limit=1):
         if time.time() - record.update_timestamp.timestamp() < WATCH_RETRY_S:
             for entry in instance.all_logs(record.dagster_run.run_id, dg.DagsterEventType.STEP_FAILURE):
                 if failure := entry.get_dagster_event().step_failure_data.user_failure_data:
@@ -150,7 +151,8 @@ def _source_of(seen: Observation) -> str | None:
     """For what lands again and again, a name: its first landing is not kept waiting. None for a file."""
     if seen.origin.startswith(campaign_origin("")):
         return f"{seen.origin} {seen.kind}"
-    return seen.kind if seen.kind in POLLED_KINDS else None
+    is_cluster_poll = seen.kind == Kind.KUBERNETES_CURSORS or seen.origin in (capture.POLL, capture.WATCH)
+    return seen.kind if seen.kind in POLLED_KINDS or is_cluster_poll else None
 
 
 def _was_cancelled(instance: dg.DagsterInstance) -> bool:

@@ -15,9 +15,11 @@ from pipelines.orchestration.runs import is_switched_off, not_materialised
 
 POLL = dg.AssetKey(["bronze", "poll"])
 WATCH = dg.AssetKey(["bronze", "watch"])
+CLUSTER = dg.AssetKey(["bronze", "kubernetes"])
 FILES = dg.AssetKey(["bronze", "files"])
 
 POLLED_KINDS = {Kind.RUNPOD_POLL, Kind.RUNPOD_LOGS, Kind.RUNPOD_CURSORS}
+CLUSTER_KINDS = {Kind.KUBERNETES_OBJECTS, Kind.KUBERNETES_LOGS, Kind.KUBERNETES_CURSORS}
 
 files = dg.AssetSpec(
     FILES,
@@ -57,7 +59,7 @@ def poll(
                 waits=account.log_waits,
             )
     except dg.Failure as failure:
-        if not _has_other_assets(context):
+        if not has_other_assets(context):
             raise
         # A failed step would mark every table failed, though they can be built from what has landed.
         opening = "Nothing was polled" if runpod.why_unavailable() else "The poll failed"
@@ -82,7 +84,7 @@ def watch(
     lake: LakeResource,
     runpod: dg.ResourceParam[Runpod],
 ) -> Iterator[dg.Output[None]]:
-    if _has_other_assets(context):
+    if has_other_assets(context):
         context.log.info("The watcher is a service, and this run does not wait for it: see `keep_watching`.")
         yield not_materialised()
         return
@@ -117,7 +119,7 @@ def watch_metadata(watched: watcher.Watched, is_simulated: bool) -> dict[str, An
     return {"state": "ended", **_landed(watched.totals), **caught, "is_simulated": is_simulated}
 
 
-def _has_other_assets(context: dg.AssetExecutionContext) -> bool:
+def has_other_assets(context: dg.AssetExecutionContext) -> bool:
     return len(context.job_def.asset_layer.selected_asset_keys) > 1
 
 

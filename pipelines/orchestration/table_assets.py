@@ -22,7 +22,7 @@ from pipelines.lake.manifest import folder_of
 from pipelines.lake.reader import Snapshot, read_consistently
 from pipelines.lake.refresh import refresh, warnings
 from pipelines.orchestration.automation import inputs_digest
-from pipelines.orchestration.bronze_assets import FILES, POLL, POLLED_KINDS, WATCH
+from pipelines.orchestration.bronze_assets import CLUSTER, CLUSTER_KINDS, FILES, POLL, POLLED_KINDS, WATCH
 from pipelines.orchestration.report_asset import REPORT, chart_metadata, report_result, report_spec
 from pipelines.orchestration.resources import LakeResource, plain_failures
 from pipelines.orchestration.runs import REFRESHED_TAG
@@ -83,6 +83,7 @@ def _spec(table: Table, campaigns: Sequence[dg.AssetKey]) -> dg.AssetSpec:
     if isinstance(table.step, Extract):
         kinds = set(table.step.kinds)
         deps += [POLL, WATCH] if kinds & POLLED_KINDS else []
+        deps += [CLUSTER] if kinds & CLUSTER_KINDS else []
         deps += [FILES] if kinds - POLLED_KINDS else []
         deps += campaigns if kinds & CAMPAIGN_KINDS else []
     columns = [

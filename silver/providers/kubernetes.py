@@ -43,6 +43,7 @@ PULLED = re.compile(
 )
 ALREADY_PRESENT = "already present on machine"
 PROBE_KILL = re.compile(r"failed (startup|liveness) probe")
+PROBE_KILLS = ("startup_probe_killed", "liveness_probe_killed")
 # Cluster Autoscaler's and Karpenter's reasons for "a node is on its way".
 SCALE_UPS = ("TriggeredScaleUp", "Nominated")
 PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")

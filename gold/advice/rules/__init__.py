@@ -5,6 +5,7 @@ from gold.advice.rules import (
     crash_loop,
     download,
     first_job,
+    pods,
     process_start,
     requests,
     warmup,
@@ -30,8 +31,10 @@ BOOT_RULES = (
     process_start.SLOW_NODE,
     first_job.FIRST_JOB_LOADING,
 )
+POD_RULES = pods.RULES
 RULES = (
     *BOOT_RULES,
+    *POD_RULES,
     requests.LARGE_IMAGE,
     requests.SLOW_POOL,
     requests.SLOW_HOURS,

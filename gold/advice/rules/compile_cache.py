@@ -14,7 +14,7 @@ from gold.advice.rule import (
     options_of,
     version_of,
 )
-from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_VOLUME, is_long, lacks_volume
+from gold.advice.rules.terms import DID_NOT_FAIL, LIKE, NEEDS_CLAIM, NEEDS_VOLUME, is_long, lacks_volume
 
 LONG_COMPILE_S = 10
 LONG_CACHE_LOAD_S = 20
@@ -74,12 +74,19 @@ COMPILE_CACHE = Rule(
         ),
         *options_of("compile_cache", lambda c: c["is_on_platform"] and not c["is_on_volume"]),
         Option(
+            "Mount a PersistentVolumeClaim, and point VLLM_CACHE_ROOT at it",
+            when=lambda c: c["is_pod"],
+            note=NEEDS_CLAIM,
+        ),
+        Option(
             "Mount lasting storage at {compile_cache_dir}, or point VLLM_CACHE_ROOT at some",
-            when=lambda c: not c["is_on_platform"] and not c["is_on_volume"] and c["compile_cache_dir"],
+            when=lambda c: (
+                not (c["is_on_platform"] or c["is_pod"] or c["is_on_volume"]) and c["compile_cache_dir"]
+            ),
         ),
         Option(
             "Point VLLM_CACHE_ROOT at storage that outlives the container",
-            when=lambda c: not c["is_on_platform"] and not c["compile_cache_dir"],
+            when=lambda c: not (c["is_on_platform"] or c["is_pod"] or c["compile_cache_dir"]),
         ),
     ),
     caveats=(

@@ -6,6 +6,7 @@ import polars as pl
 from polars import col
 
 from gold.advice.rule import LATELY, NEARLY_ALL, Case, Option, Rule, Sentence
+from silver.providers.kubernetes import PROBE_KILLS
 
 FAILURES_IN_A_LOOP = 3
 
@@ -26,7 +27,10 @@ CRASH_LOOP = Rule(
         "run": col("has_failed").rle_id().over(_WORKER),
         "n_in_run": col("n_attempts").sum().over(*_WORKER, "run"),
     },
-    is_at_fault=col("has_failed") & (col("is_crash_loop") | (col("n_in_run") >= FAILURES_IN_A_LOOP)),
+    is_at_fault=col("has_failed")
+    # Those have a remedy of their own.
+    & ~col("cause").is_in([*PROBE_KILLS, "no_capacity"]).fill_null(False)
+    & (col("is_crash_loop") | (col("n_in_run") >= FAILURES_IN_A_LOOP)),
     seconds=col("lost_s"),
     parts=frozenset({"failed_starts"}),
     billed_share=col("billable_s") / col("lost_s"),
@@ -34,6 +38,11 @@ CRASH_LOOP = Rule(
     estimate=NEARLY_ALL,
     figures={"n_in_run": col("n_in_run").max()},
     evidence=(
+        Sentence(
+            "The container was restarted again and again, the last time after {cause}.",
+            lambda c: c["is_pod"] and c["cause"] not in _DRIVER,
+        ),
+        Sentence("The container exits again and again, and no log gives the cause.", lambda c: c["is_pod"]),
         Sentence(
             "Up to {n_in_run:,} containers in a row died with no output, as on a host with an old driver.",
             _failed_of("container_exited", "crash_loop"),
@@ -64,6 +73,10 @@ CRASH_LOOP = Rule(
             "Use a GPU with more memory, or a quantised model",
             when=_failed_of("kv_cache_too_small", "gpu_out_of_memory"),
         ),
+        Option(
+            "Raise the container's resources.limits.memory",
+            when=lambda c: c["is_pod"] and c["cause"] == "host_out_of_memory",
+        ),
         Option("Check the model's name and HF_TOKEN", when=_failed_of("model_gated", "model_not_found")),
         Option("Enlarge the container's disk or the volume", when=_failed_of("disk_full")),
         Option("Raise VLLM_STARTUP_TIMEOUT", when=lambda c: c["cause"] == "startup_timeout" and c["wrapper"]),
@@ -72,6 +85,13 @@ CRASH_LOOP = Rule(
             "Mend the error that ends each start: {failure_message:.200}",
             when=lambda c: c["failure_message"] and c["cause"] in ("exception", "script_failed"),
         ),
-        Option("Stop the workers until the cause is mended: a container is billed while it crashes"),
+        Option(
+            "Read `kubectl logs --previous`, and scale to zero until it is mended: the pod holds its node",
+            when=lambda c: c["is_pod"],
+        ),
+        Option(
+            "Stop the workers until the cause is mended: a container is billed while it crashes",
+            when=lambda c: not c["is_pod"],
+        ),
     ),
 )

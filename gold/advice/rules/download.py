@@ -24,6 +24,7 @@ from gold.advice.rules.terms import (
     IS_REMOTE,
     LIKE,
     LIKE_ON_POOL,
+    NEEDS_CLAIM,
     NEEDS_VOLUME,
     Z,
     can_be_cached,
@@ -96,7 +97,7 @@ def _suits_a_volume(case: Case) -> bool:
 
 
 def _suits_a_disk(case: Case) -> bool:
-    return not case["is_on_platform"] and _gains(case, "host")
+    return not (case["is_on_platform"] or case["is_pod"]) and _gains(case, "host")
 
 
 def _has_its_home_on_the_volume(case: Case) -> bool:
@@ -197,6 +198,18 @@ WEIGHTS_DOWNLOAD = Rule(
                 and _suits_a_volume(c)
             ),
             **_ON_VOLUME,
+        ),
+        Option(
+            "Mount a PersistentVolumeClaim, and point HF_HOME (or --download-dir) at it",
+            when=lambda c: c["is_pod"] and reads_hub_cache(c) and _gains(c, "volume"),
+            note=NEEDS_CLAIM,
+            estimate=_read_from("volume"),
+        ),
+        Option(
+            "Mount a hostPath on the node's disk, and point HF_HOME (or --download-dir) at it",
+            when=lambda c: c["is_pod"] and reads_hub_cache(c) and _gains(c, "host"),
+            note="It helps only on a node that has run this model before.",
+            estimate=_read_from("host"),
         ),
         Option(
             "Move --download-dir from {download_dir} to a local disk that outlives the container",

@@ -27,6 +27,7 @@ IS_BAKED = (col("weights") == "baked") | (
 # A boot that failed has a worse problem than its speed.
 DID_NOT_FAIL = ~col("has_failed")
 NEEDS_VOLUME = "Needs a network volume, which is billed by the GB and ties the endpoint to its data centre."
+NEEDS_CLAIM = "Replicas on several nodes need a volume that they can all mount, which is slower to read."
 
 
 def env_of(case: Case) -> dict[str, str]:

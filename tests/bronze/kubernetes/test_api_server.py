@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
+import dagster as dg
 import pytest
 
 import coldstart as interface
@@ -15,8 +16,13 @@ from bronze.kubernetes.namespace import PODS, Namespace
 from bronze.kubernetes.watcher import Pace, Watcher
 from bronze.lake import Lake
 from bronze.observation import Kind
+from pipelines.cluster import KubernetesSettings, watch_lock
+from pipelines.orchestration.assembly import definitions
+from pipelines.orchestration.cluster import keep_watching_kubernetes
+from pipelines.settings import Settings
 from tests.bronze.kubernetes.played import SECRET, PlayedPod
 from tests.kubernetes_server import api_server, eventually  # noqa: F401
+from tests.pipelines.orchestration.test_definitions import metadata_of, tick
 from tests.silver.logs.given import crash, server_boot
 
 QUICK = Pace(tick_s=0.05, land_s=0.5, retry_s=0.05)
@@ -196,6 +202,23 @@ def test_an_expired_watch_lists_again_and_finds_what_came_and_went(story, server
         "MISSING",
         [gone.uid],
     )
+
+
+def test_dagsters_sensor_starts_a_watcher_once_the_settings_name_a_cluster(
+    story, lake, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    defs = definitions(Settings(lake=lake.storage.location, campaigns=()))
+    with dg.DagsterInstance.ephemeral() as instance:
+        assert "no [kubernetes]" in tick(keep_watching_kubernetes, lake, instance).skip_message
+        (tmp_path / "coldstart.toml").write_text("[kubernetes]\n")
+        with watch_lock(lake, KubernetesSettings()):
+            assert tick(keep_watching_kubernetes, lake, instance).skip_message == "A watcher is running."
+        config = tick(keep_watching_kubernetes, lake, instance).run_config
+        config["ops"]["bronze__kubernetes"]["config"]["watch_s"] = 0.5
+        result = defs.resolve_job_def("watch_kubernetes").execute_in_process(config, instance=instance)
+    assert metadata_of(result)["bronze/kubernetes"]["n_pods"] == 1
+    assert {seen.origin for seen in lake.observations([Kind.KUBERNETES_OBJECTS])} == {WATCH}
 
 
 def test_doctor_tries_each_verb_of_the_role(server, coldstart):

@@ -48,7 +48,7 @@ def test_every_table_is_an_asset_of_its_layer_with_its_grain_columns_and_inputs(
     dg.Definitions.validate_loadable(defs)
     specs = {spec.key.to_user_string(): spec for spec in defs.resolve_all_asset_specs()}
     others = {"bronze/poll", "bronze/watch", "bronze/files", "dashboards/report", "monitoring/alerts"}
-    assert specs.keys() == {name.replace(".", "/") for name in tables()} | others
+    assert specs.keys() == {name.replace(".", "/") for name in tables()} | others | {"bronze/kubernetes"}
     assert all(spec.description for spec in specs.values())
     groups = [specs[key].group_name for key in ("bronze/poll", "gold/cost_per_job", "silver/batches")]
     assert groups == ["bronze", "costs", "intermediate"]
@@ -100,7 +100,8 @@ def test_one_table_can_be_materialised_alone_and_keeps_its_chart(coldstart, lake
 
 def materialize_all(defs, instance):
     """With one table for them all, which are one step."""
-    keys = [dg.AssetKey(key.split("/")) for key in ("bronze/poll", "bronze/watch", "silver/log_events")]
+    names = ("bronze/poll", "bronze/watch", "bronze/kubernetes", "silver/log_events")
+    keys = [dg.AssetKey(name.split("/")) for name in names]
     job = defs.resolve_implicit_global_asset_job_def()
     return metadata_of(job.execute_in_process(instance=instance, asset_selection=keys))
 

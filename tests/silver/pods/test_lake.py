@@ -52,6 +52,11 @@ def test_an_endpoint_costs_the_time_that_its_pods_held_their_gpus(both):
     assert (chat["cost_usd"], chat["main_cause"]) == (pytest.approx(6 * 900 * 0.001), "placement")
 
 
+def test_status_leads_with_each_endpoints_remedy(both):
+    remedies = dict(both.status().endpoints.select("endpoint_id", "remedy").rows())
+    assert remedies == {"chat": "spare_node", "draw": "crash_loop"}
+
+
 def test_failures_are_counted_by_cause(both):
     rows = both.query("select endpoint_id, cause, n_in_crash_loops from gold.boot_failures order by cause")
     assert rows.rows() == [("draw", "host_out_of_memory", 1), ("draw", "image_pull_failed", 0)]
