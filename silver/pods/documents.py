@@ -17,7 +17,11 @@ _JSON = re.compile(
     r'"(?:apiVersion|kind|items|metadata|action|count|eventTime|firstTimestamp|involvedObject)"\s*:'
 )
 _YAML = re.compile(r"(?:\s*+(?:#|---).*\n)*+\s*(?:- )?(?:apiVersion|kind|items|action|metadata):(?:\s|$)")
-_VERSION = re.compile(r"""apiVersion["']?\s*:\s*["']?(?:events\.k8s\.io/)?v1\b""")
+_VERSION = re.compile(
+    r"""apiVersion["']?\s*:\s*["']?(?:events\.k8s\.io/)?v1\b"""
+    r"""|kind["']?\s*:\s*["']?(?:Pod|Event)(?:List)?\b"""
+)
+_LOG_LINE = re.compile(r"INFO.{0,20}\d\d:\d\d:\d\d|\d\d:\d\d:\d\d(?:\.\d{9}|.{0,20}INFO)")
 _TABLE = re.compile(
     r"(?m)^(?:NAMESPACE\s+)?(?:(?:LAST[ _]SEEN|TIME)\s+TYPE\s+REASON\s.*MESSAGE"
     r"|NAME\s+READY\s+STATUS\s+RESTARTS)"
@@ -50,7 +54,9 @@ class Objects(NamedTuple):
 def is_from_kubectl(head: str) -> bool:
     text = _without_prompt(head)
     is_document = (_JSON.match(text) or _YAML.match(text)) and _VERSION.search(text)
-    return bool(is_document or _TABLE.match(text.lstrip()) or _DESCRIBED.match(text.lstrip()))
+    is_a_table = _TABLE.match(text.lstrip()) or _DESCRIBED.match(text.lstrip())
+    # A terminal's text may go on to the pod's log, and is then read as one.
+    return bool(is_document or (is_a_table and not _LOG_LINE.search(text)))
 
 
 def read_objects(text: str) -> Objects:

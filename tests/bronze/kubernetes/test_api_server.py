@@ -221,6 +221,30 @@ def test_dagsters_sensor_starts_a_watcher_once_the_settings_name_a_cluster(
     assert {seen.origin for seen in lake.observations([Kind.KUBERNETES_OBJECTS])} == {WATCH}
 
 
+def test_a_kubeconfigs_plug_in_gives_the_token(server, coldstart):
+    credential = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential"}
+    plug_in = {"command": "echo", "args": [json.dumps(credential | {"status": {"token": "reader"}})]}
+    config = json.loads(server.kubeconfig.read_text())
+    config["users"][0]["user"] = {"exec": plug_in | {"apiVersion": credential["apiVersion"]}}
+    (file := server.folder / "with-plug-in").write_text(json.dumps(config))
+    result = coldstart("poll", "--kubernetes", "--selector", "app=none", env={"KUBECONFIG": str(file)})
+    assert "new of 0 pods" in result.stdout
+
+
+def test_with_no_kubeconfig_a_pod_uses_its_own_account(server, coldstart, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text("tenant")
+    (tmp_path / "namespace").write_text("ml")
+    for name, file in (("TOKEN", tmp_path / "token"), ("CERT", server.folder / "tls.crt")):
+        monkeypatch.setattr(f"kubernetes.config.incluster_config.SERVICE_{name}_FILENAME", str(file))
+    host, port = server.url.removeprefix("https://").split(":")
+    env = {
+        "KUBECONFIG": str(tmp_path / "absent"),
+        "KUBERNETES_SERVICE_HOST": host,
+        "KUBERNETES_SERVICE_PORT": port,
+    }
+    assert "pods in ml" in coldstart("poll", "--kubernetes", "--selector", "app=none", env=env).stderr
+
+
 def test_doctor_tries_each_verb_of_the_role(server, coldstart):
     def checks(*options, exit_code):
         found = json.loads(

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from silver.pods.documents import is_from_kubectl, read_objects
+from tests.silver.logs.given import server_boot, text_of
 from tests.silver.pods.given import container, event, listed, pod, scale_from_zero
 
 ITEMS = scale_from_zero()[0]
@@ -30,6 +31,12 @@ def without_kinds(kind):
 def test_every_form_gives_the_same_objects(text):
     assert is_from_kubectl(text)
     assert read_objects(text).to_lines() == read_objects(listed(ITEMS)).to_lines()
+
+
+def test_a_pasted_session_that_goes_on_to_a_log_is_a_log():
+    table = "$ kubectl get pods\nNAME   READY   STATUS    RESTARTS   AGE\na      1/1     Running   0          5m\n"
+    assert is_from_kubectl(table)
+    assert not is_from_kubectl(f"{table}$ kubectl logs a\n{text_of(server_boot())}")
 
 
 def test_the_newer_group_of_events_is_read_as_the_core_one():
