@@ -62,5 +62,5 @@ def advice_facts(start: Start | None) -> dict[str, object]:
         **start.seconds,
         "provider": PROVIDER,
         "is_crash_loop": start.is_crash_loop,
-        "container_to_ready_s": seconds_between(start.run and start.run.started_at, start.ready_at),
+        "container_to_ready_s": seconds_between(start.run.started_at if start.run else None, start.ready_at),
     }

@@ -85,5 +85,5 @@ def keep_watching_kubernetes(
         return dg.SkipReason("A watcher is starting.")
     if cause := recent_refusal(context.instance, watch_job.name):
         return dg.SkipReason(f"The last watcher failed, and the next starts within five minutes: {cause}")
-    config = dg.RunConfig({CLUSTER.to_python_identifier(): ClusterConfig(watch_s=_WATCH_S)})
-    return dg.RunRequest(run_config=config.to_config_dict() | QUIET_TERMINAL)
+    ops = {CLUSTER.to_python_identifier(): {"config": {"watch_s": _WATCH_S}}}
+    return dg.RunRequest(run_config={"ops": ops, **QUIET_TERMINAL})

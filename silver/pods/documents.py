@@ -10,8 +10,8 @@ from bronze.kubernetes.objects import KINDS, Json, field, redacted
 
 _COMMAND = "kubectl get pods,events -o json > pods.json"
 _DEEPEST = 100
-# A terminal's prompt may have been copied along.
-_PROMPT = r"(?:\s*(?:\S*[$>%#] +)?(?:kubectl|oc|k) .*\n)?"
+# A code fence, a terminal's prompt and kubectl's warnings may have been copied along.
+_AROUND = re.compile(r"\A(?:\s*+(?:```|Warning: |(?:\S*[$>%#] +)?(?:kubectl|oc|k) ).*\n)+|\n```\s*\Z")
 _JSON = re.compile(
     r'\s*(?:\[\s*)?\{\s*(?:"type"\s*:\s*"[A-Z]+",\s*"object"\s*:\s*\{\s*)?'
     r'"(?:apiVersion|kind|items|metadata|action|count|eventTime|firstTimestamp|involvedObject)"\s*:'
@@ -52,7 +52,7 @@ class Objects(NamedTuple):
 
 
 def is_from_kubectl(head: str) -> bool:
-    text = _without_prompt(head)
+    text = _as_printed(head)
     is_document = (_JSON.match(text) or _YAML.match(text)) and _VERSION.search(text)
     is_a_table = _TABLE.match(text.lstrip()) or _DESCRIBED.match(text.lstrip())
     # A terminal's text may go on to the pod's log, and is then read as one.
@@ -61,7 +61,7 @@ def is_from_kubectl(head: str) -> bool:
 
 def read_objects(text: str) -> Objects:
     """The pods, events and nodes of a file that `is_from_kubectl`."""
-    text = _without_prompt(text)
+    text = _as_printed(text)
     if _TABLE.match(text.lstrip()) or _DESCRIBED.match(text.lstrip()):
         what = "a table" if _TABLE.match(text.lstrip()) else "`kubectl describe` output"
         raise UnreadableObjectsError(
@@ -82,8 +82,8 @@ def read_objects(text: str) -> Objects:
     return Objects(items, [f"only pods, events and nodes are read. Left out: {left_out}"] * bool(others))
 
 
-def _without_prompt(text: str) -> str:
-    return re.sub(rf"\A{_PROMPT}", lambda prompt: "\n" * prompt[0].count("\n"), text)
+def _as_printed(text: str) -> str:
+    return _AROUND.sub(lambda lines: "\n" * lines[0].count("\n"), text.replace("\u00a0", " "))
 
 
 def _json_documents(text: str) -> Iterator[Any]:

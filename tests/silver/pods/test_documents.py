@@ -25,8 +25,9 @@ def without_kinds(kind):
         json.dumps(ITEMS),
         "".join(map(without_kinds, ("Pod", "Event", "Node"))),
         "me@desk:~$ kubectl get pods,events,nodes -o json\n" + listed(ITEMS),
+        "```json\nWarning: v1 is old\n" + listed(ITEMS).replace("    ", "\u00a0") + "\n```\n",
     ],
-    ids=["yaml", "documents", "watch", "watch events", "jq", "raw lists", "prompt"],
+    ids=["yaml", "documents", "watch", "watch events", "jq", "raw lists", "prompt", "web page"],
 )
 def test_every_form_gives_the_same_objects(text):
     assert is_from_kubectl(text)
@@ -34,7 +35,7 @@ def test_every_form_gives_the_same_objects(text):
 
 
 def test_a_pasted_session_that_goes_on_to_a_log_is_a_log():
-    table = "$ kubectl get pods\nNAME   READY   STATUS    RESTARTS   AGE\na      1/1     Running   0          5m\n"
+    table = "$ kubectl get pods\nNAME  READY  STATUS   RESTARTS  AGE\na     1/1    Running  0         5m\n"
     assert is_from_kubectl(table)
     assert not is_from_kubectl(f"{table}$ kubectl logs a\n{text_of(server_boot())}")
 
