@@ -18,6 +18,15 @@ from silver.contract import tables_named_in
 
 Chart = alt.Chart | alt.LayerChart | alt.VConcatChart | alt.FacetChart
 
+# The chapters.
+CHANGES, TIME, SETUPS, FLASHBOOT, COSTS = (
+    "What to change",
+    "Where time goes",
+    "GPUs and images",
+    "FlashBoot",
+    "Costs",
+)
+
 
 @dataclass(frozen=True)
 class Data:
@@ -55,6 +64,9 @@ class Section:
     entries: Callable[[Data], Iterable[tuple[str, Mapping[str, str]]]] = lambda data: ()
     # True where polling alone fills it. Such sections lead in a lake with no requests.
     is_watched: bool = False
+    chapter: str = "More"
+    # In place of `needs` and `command`, where it has rows and nothing to draw.
+    if_undrawn: tuple[str, str] | None = None
 
     @property
     def drawn_tables(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import polars as pl
 from dashboards.drawing.marks import TIP
 from dashboards.section import Drawing
 from dashboards.theme import INK, Layout
-from dashboards.wording import lines, percent, seconds, usd, wrapped
+from dashboards.wording import endpoint, lines, percent, pool, seconds, shortened, usd, wrapped
 from gold.whatif.match import POOR
 
 HEIGHT, AXIS_PX = 280, 70
@@ -48,7 +48,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         "idle_timeout_s",
         "cold_start_share",
         "n_boots_measured",
-        pool=pl.col("gpu_pool").fill_null("GPU not named").str.head(20),
+        pool=pl.Series([shortened(pool(row), 32) for row in policies.to_dicts()]),
         kind=pl.col("kind").replace(_KINDS),
         wait="wait_p95_s",
         wait_low=pl.coalesce("wait_p95_low_s", "wait_p95_s"),
@@ -81,7 +81,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
     color = alt.Color(
         "pool:N",
         title="GPU pool",
-        legend=alt.Legend(columns=2 if layout.is_narrow else 6) if has_pools else None,
+        legend=alt.Legend(columns=1 if layout.is_narrow else 3) if has_pools else None,
     )
     base = alt.Chart({"values": points}).encode(x=x, y=y, color=color)
     shape = alt.Shape("kind:N", title="Policy", sort=list(_KINDS.values()))
@@ -204,7 +204,7 @@ def _heading(policies: pl.DataFrame, width: int) -> alt.Title:
     in_all = row["n_requests_in_lake"] or 0
     count = f"The latest {row['n_requests']:,} of {in_all:,}" if in_all > row["n_requests"] else None
     traffic = f"{count or format(row['n_requests'], ',')} {what} over {row['period_s'] / 3600:,.1f} h"
-    text = f"Endpoint {row['endpoint_id']}: {traffic}" if row["endpoint_id"] else traffic
+    text = f"Endpoint {endpoint(row)}: {traffic}" if row["endpoint_id"] else traffic
     caution = "Costs are upper bounds: where no log shows the container's start, placement counts as billed."
     notes = [
         f"{role}: {own['policy']} ({usd(own['cost_per_month_usd'])} a month, "

@@ -2,18 +2,50 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from math import floor, log10
 from typing import Any
 
 from dashboards.theme import CHARACTER_PX
+from silver.context.gpus import POOLS, cards_in
 from silver.providers import DEFAULT
 
 Row = Mapping[str, Any]
 
 UNKNOWN = "unknown"
 ABANDONED = "†"
-ABANDONED_NOTE = f"{ABANDONED} Some waits were abandoned. Figures that leave them out flatter the cell."
+ABANDONED_NOTE = (
+    f"{ABANDONED} Some waits were abandoned. Figures that leave them out look better than it was."
+)
+NO_BILL_NOTE = "No bill was read for these jobs: `coldstart poll` reads bills."
+# The column that holds a short name for `image`, unlike those of the other images in its chart.
+IMAGE_LABEL, _IMAGE_LENGTH = "image_label", 42
+PHASE_NAMES = {
+    "placement": "waiting for a host and the image",
+    "waiting_for_host": "waiting for a host",
+    "image_pull": "pulling the image",
+    "failed_starts": "starts that failed",
+    "container_start": "starting the container",
+    "engine_boot": "the engine's whole boot",
+    "setup_script": "running the start script",
+    "process_start": "starting Python and importing",
+    "weights_download": "downloading the weights",
+    "weights_load": "loading the weights",
+    "model_setup": "setting up the model",
+    "compile": "compiling",
+    "graph_capture": "capturing CUDA graphs",
+    "engine_init_other": "other engine set-up",
+    "api_server": "starting the API server",
+    "sdk_checks": "the SDK's checks",
+    "pickup": "picking up the job",
+    "unattributed": "not explained",
+    "first_job": "loading in the first job",
+    "whole_wait": "waiting for a worker",
+    "job": "the job itself",
+}
+_BARE_POOL = re.compile(rf"(?<![(\w])(?:{'|'.join(POOLS)})\b(?! \()")
 
 # Spaces at which a line should not break.
 _UNBROKEN, _GLUE = re.compile(r"(?<=FlashBoot) (?=o|unknown)| (?=s\b|†|at once)|(?<= at) (?=once)"), "\xa0"
@@ -100,15 +132,66 @@ def provider(row: Row) -> str | None:
     return None if row.get("provider") == DEFAULT.provider else row.get("provider")
 
 
+def cards(pool_name: str | None) -> str:
+    """As `RTX 3090, A5000, …`. Empty for a pool that is not known."""
+    found = cards_in(pool_name or "")
+    return ", ".join([*found[:2], *["…"] * (len(found) > 2)])
+
+
 def pool(row: Row) -> str:
-    return joined(row["gpu_pool"] or row.get("gpu") or "GPU unknown", provider(row), by=" on ")
+    name = row["gpu_pool"] or row.get("gpu") or "GPU unknown"
+    named = f"{name} ({cards(name)})" if cards(name) and not provider(row) else name
+    return joined(named, provider(row), by=" on ")
+
+
+def with_cards(text: str) -> str:
+    """Names the cards after each pool that a sentence mentions bare."""
+    return _BARE_POOL.sub(lambda match: f"{match[0]} ({cards(match[0])})", text)
 
 
 def image(row: Row) -> str:
-    name = row["image"] or "image unknown"
-    # A registry's host says little, and takes a line.
+    return row.get(IMAGE_LABEL) or shortened(_without_host(row["image"] or "image unknown"), _IMAGE_LENGTH)
+
+
+def _without_host(name: str) -> str:
+    """A registry's host says little, and takes a line."""
     host, _, rest = name.partition("/")
-    return shortened(rest if rest and "." in host and " " not in host else name, 42)
+    return rest if rest and "." in host and " " not in host else name
+
+
+def image_labels(names: Iterable[str]) -> dict[str, str]:
+    unique = sorted(set(names))
+    n_alike = Counter(map(_without_host, unique))
+    bare = {name: name if n_alike[_without_host(name)] > 1 else _without_host(name) for name in unique}
+    labels = distinct(bare.values(), _IMAGE_LENGTH)
+    return {name: labels[bare[name]] for name in unique}
+
+
+def distinct(texts: Iterable[str], length: int) -> dict[str, str]:
+    """Each text shortened. Those that would then read alike keep the place where they differ."""
+    alike = defaultdict(list)
+    for text in sorted(set(texts)):
+        alike[shortened(text, length)].append(text)
+    labels, third = {}, length // 3
+    for label, group in alike.items():
+        if len(group) == 1:
+            labels[group[0]] = label
+            continue
+        # The group is sorted, so its ends part first.
+        n_same = sum(1 for _ in takewhile(bool, map(str.__eq__, group[0], group[-1])))
+        start = max(third, n_same - 4)
+        short = [f"{text[:third]}…{shortened(text[start:], length - third - 1)}" for text in group]
+        is_enough = len(set(short)) == len(short)
+        labels |= {text: short[i] if is_enough else f"{short[i]} #{i + 1}" for i, text in enumerate(group)}
+    return labels
+
+
+def listed(items: Sequence[str]) -> str:
+    return joined(", ".join(items[:-1]), *items[-1:], by=" and ")
+
+
+def phase(name: str) -> str:
+    return PHASE_NAMES.get(name, name)
 
 
 def pool_and_model(row: Row) -> str:
@@ -126,7 +209,11 @@ def cell(row: Row) -> str:
 
 def endpoint(row: Row) -> str:
     name, endpoint_id = row.get("endpoint_name"), row["endpoint_id"]
-    named = f"{name} ({endpoint_id})" if name and endpoint_id else endpoint_id or "endpoint unknown"
+    named = (
+        f"{name} ({endpoint_id})"
+        if name and name != endpoint_id and endpoint_id
+        else endpoint_id or "endpoint unknown"
+    )
     return joined(named, provider(row), by=" on ")
 
 

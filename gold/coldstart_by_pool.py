@@ -28,6 +28,7 @@ COLDSTART_BY_POOL = Table(
         Column("n_joined", INTEGER, "Requests that waited on another's boot, and are not in `n_boots`."),
         Column("engine", TEXT, "The engines met in the cell, with commas between."),
         Column("weights", TEXT, "Where their weights came from, with commas between."),
+        Column("n_endpoints", INTEGER, "The known endpoints whose requests the cell pools."),
     ),
     checks=(gpus_add_up_to_their_pool(NAME, KEY, "n_boots", "n_failed", "n_abandoned"),),
     lineage=(behind("silver.requests", IN_SCOPED_CELL, "source.is_cold_start"),),

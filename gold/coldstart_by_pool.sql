@@ -5,6 +5,7 @@ with attempts as (
             'scope': scope, 'gpu_pool': gpu_pool, 'gpu': gpu_in_scope(scope, gpu_pool, gpu),
             'image': image, 'variant': variant, 'model': canonical_model, 'flashboot': flashboot, 'provider': provider
         } as cell,
+        endpoint_id,
         engine,
         weights,
         intent,
@@ -21,6 +22,7 @@ cells as (
         cell,
         string_agg(distinct engine, ', ' order by engine) as engine,
         string_agg(distinct weights, ', ' order by weights) as weights,
+        count(distinct endpoint_id) as n_endpoints,
         count(boot_delay_s) as n_boots,
         median(boot_delay_s) as delay_p50_s,
         median_low(boot_delay_s) as delay_p50_low_s,

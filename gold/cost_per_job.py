@@ -35,6 +35,12 @@ COST_PER_JOB = Table(
         Column("n_billed", INTEGER, "Jobs with a share of a bill."),
         Column("billed_shared_usd_p50", NUMBER, "The median share of the endpoint's bill for the hour."),
         Column("billed_shared_usd_mean", NUMBER, "The mean share."),
+        Column("n_estimated", INTEGER, "Jobs with a billable cost, or else an estimate of it."),
+        Column(
+            "estimated_cost_usd_mean",
+            NUMBER,
+            "Their mean. The estimate takes the whole wait for a boot as billed, and so runs high.",
+        ),
     ),
     checks=(gpus_add_up_to_their_pool(NAME, names(*GROUP), "n_jobs", "n_priced", "n_billable"),),
     lineage=(behind("silver.requests", IN_SCOPED_CELL, same("start_kind")),),

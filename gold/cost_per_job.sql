@@ -6,9 +6,11 @@ with jobs as (
         costs.usd_per_hour,
         costs.wait_cost_usd,
         costs.billable_cost_usd,
-        costs.billed_shared_usd
+        costs.billed_shared_usd,
+        coalesce(costs.billable_cost_usd, priced(billable.estimated_s, costs.usd_per_hour)) as estimated_cost_usd
     from silver.requests
     join gold.request_costs as costs using (request_id)
+    join silver.billable_time as billable using (request_id)
     cross join scopes()
 )
 
@@ -29,6 +31,8 @@ select
     exact_mean(billable_cost_usd) as billable_cost_usd_mean,
     count(billed_shared_usd) as n_billed,
     median(billed_shared_usd) as billed_shared_usd_p50,
-    exact_mean(billed_shared_usd) as billed_shared_usd_mean
+    exact_mean(billed_shared_usd) as billed_shared_usd_mean,
+    count(estimated_cost_usd) as n_estimated,
+    exact_mean(estimated_cost_usd) as estimated_cost_usd_mean
 from jobs
 group by scope, gpu_pool, gpu, image, variant, model, flashboot, provider, start_kind

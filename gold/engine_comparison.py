@@ -4,12 +4,13 @@ from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Check, Column, Subje
 
 NAME = "gold.engine_comparison"
 GROUP = placement("gpu_pool", "gpu", "model", "engine", "weights", "provider")
-_GROUP = ", ".join(names(*GROUP))
+IMAGE = Column("image", TEXT, "The image, only where no engine is named: such images are never pooled.")
+_GROUP = ", ".join(names(*GROUP, IMAGE))
 
 ENGINE_COMPARISON = Table(
     name=NAME,
     grain="GPU, model, engine, source of weights and cohort, the pooled row first",
-    key=(*names(*GROUP), "position"),
+    key=(*names(*GROUP, IMAGE), "position"),
     subject=Subject.COLD_STARTS,
     worst_first="is_pooled desc, delay_p50_s desc",
     step=sql_beside(__file__),
@@ -28,6 +29,7 @@ ENGINE_COMPARISON = Table(
         Column("engine_boot_p50_s", NUMBER, "The median of that, which leaves placement out."),
         Column("n_failed", INTEGER, "Cold requests that did not complete."),
         Column("n_abandoned", INTEGER, "Those of them that were given up while waiting for a worker."),
+        IMAGE,
     ),
     checks=(
         Check(
@@ -42,7 +44,7 @@ ENGINE_COMPARISON = Table(
     lineage=(
         behind(
             "gold.cold_starts",
-            same(*names(*GROUP)),
+            same(*names(*GROUP), image="case when source.engine is null then source.image end"),
             "source.is_completed_boot or source.outcome != 'completed'",
             "answer.is_pooled or "
             + same("host_state", "engine_version", period="month_of(source.submitted_at)"),

@@ -54,3 +54,9 @@ create macro wilson_bound(hits, n, z) as round(
 create macro wilson_low(hits, n) as wilson_bound(hits, n, -1.959963984540054::double);
 
 create macro wilson_high(hits, n) as wilson_bound(hits, n, 1.959963984540054::double);
+
+-- Each group's mean stands for all its jobs. Boots are the dear ones, so a mean that lacks a group of them is withheld.
+create macro pooled_mean(mean, n_jobs, start_kind) as case
+    when how_many(mean is null and start_kind = 'boot') = 0 and sum(if(mean is null, 0, n_jobs)) >= 0.9 * sum(n_jobs)
+        then round(rate_where_known(mean * n_jobs, n_jobs), 9)
+end;

@@ -3,17 +3,24 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+import polars as pl
+
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
+from dashboards.endpoints import DEFAULT_PERIOD
 from dashboards.report.content import Answer, Content, answers_to, gold_tables, read_sections
 from dashboards.report.markdown import markdown_of
+from dashboards.report.overview import overview_of, read_overview
 from dashboards.report.page import page_of
 from dashboards.section import Data
+from pipelines.lake.browsing import staleness
 from pipelines.lake.manifest import Manifest
+from pipelines.lake.narrowing import Narrowing, narrowed
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.lake.refresh import warnings
 from pipelines.rasteriser import rasterise
@@ -51,9 +58,9 @@ class WrittenReport:
     notes: tuple[str, ...] = ()
 
 
-def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:
+def write_report(lake: Lake, out: Path | None = None, only: Narrowing | None = None) -> WrittenReport:
     """With no `out`, into the lake's `report` folder. The page is written last."""
-    manifest, data, cautions = read_consistently(lake, _read)
+    manifest, data, endpoints, cautions = read_consistently(lake, lambda snapshot: _read(snapshot, only))
     built_at = f"{datetime.fromisoformat(manifest.built_at):%Y-%m-%d %H:%M} UTC"
     answers: list[Answer] = []
 
@@ -64,7 +71,10 @@ def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:
                 yield answer.name, answer.picture.svg
 
     pngs = rasterise(drawn())
-    content = Content(answers, manifest.is_simulated, built_at, cautions)
+    overview = overview_of(endpoints, is_simulated=manifest.is_simulated)
+    content = Content(
+        answers, manifest.is_simulated, built_at, cautions, overview, _one_line(str(only or ""))
+    )
     files = _files(content, pngs)
     if out is None:
         with lake.storage.lock(FOLDER, LOCK_WAIT_S):
@@ -89,15 +99,25 @@ def write_report(lake: Lake, out: Path | None = None) -> WrittenReport:
     return WrittenReport(f"{location}/{PAGE}", charts, tuple(content.unanswered), manifest.is_simulated)
 
 
-def _read(snapshot: Snapshot) -> tuple[Manifest, dict[str, Data], list[str]]:
+def _read(
+    snapshot: Snapshot, only: Narrowing | None
+) -> tuple[Manifest, dict[str, Data], dict[str, pl.DataFrame], list[str]]:
     if missing := set(GOLD_TABLES) - set(snapshot.manifest.tables):
         raise NotBuiltError(f"{min(missing)} is newer than this lake's last build: run `coldstart build`")
-    cautions = [" ".join(safe_text(warning).split()) for warning in warnings(snapshot)]
+    cautions = [*map(_one_line, warnings(snapshot))]
     if len(cautions) > MOST_CAUTIONS:
         cautions[MOST_CAUTIONS:] = [
             f"And {len(cautions) - MOST_CAUTIONS:,} more, which `coldstart build` lists."
         ]
-    return snapshot.manifest, read_sections(snapshot.query), cautions
+    if stale := staleness(snapshot.lake, snapshot.manifest):
+        cautions.insert(0, f"This report is out of date. {stale}")
+    period = "all" if only and (only.since or only.until) else DEFAULT_PERIOD
+    with narrowed(snapshot, only, GOLD_TABLES) if only else nullcontext(snapshot) as gold:
+        return snapshot.manifest, read_sections(gold.query), read_overview(gold.query, period), cautions
+
+
+def _one_line(text: str) -> str:
+    return " ".join(safe_text(text).split())
 
 
 def _files(content: Content, pngs: Mapping[str, bytes]) -> dict[str, bytes]:

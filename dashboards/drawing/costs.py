@@ -5,8 +5,8 @@ from dashboards.drawing.lanes import Mark
 from dashboards.wording import Row
 
 THREE_COSTS = (
-    "Waited for: delay and execution at the hourly price. Billable: a model of Runpod's rules. "
-    "Billed: a share of the hour's bill."
+    "Waited for: delay and execution at the hourly price, which is no bill. Billable: a model of the "
+    "provider's rules. Billed: a share of the hour's bill."
 )
 # Each one's name in the legend, its columns' prefix, and the column that counts it.
 _COSTS = (
@@ -14,6 +14,9 @@ _COSTS = (
     ("billable (modelled)", "billable_cost_usd", "n_billable"),
     ("billed (shared)", "billed_shared_usd", "n_billed"),
 )
+# What a lake that has requests still needs, and the command for it.
+NO_PRICE = ("a price for its GPUs, in [[prices]] of coldstart.toml", "coldstart build")
+BASES = {"billed": "from bills", "billable": "modelled", "estimated": "an upper estimate"}
 
 
 def three_costs(row: Row, statistic: str) -> tuple[str, list[Mark]]:

@@ -21,6 +21,7 @@ def delay_tile(row: Row, lane: int, column: int, column_name: str) -> Tile:
         column_name,
         f"median {say.median(row, 'delay', n)}",
         say.joined(spread, p90 and f"p90 {say.seconds(p90)}", by=", "),
+        row.get("n_meant_warm") and f"{row['n_meant_warm']:,} of them met requests that were meant warm",
         say.failures(row),
         mark and _censored(row),
     )

@@ -8,10 +8,10 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from dashboards.drawing.lanes import Lane, Lanes, tip_of
+from dashboards.drawing.lanes import TALL_PX, Lane, Lanes, tip_of
 from dashboards.drawing.marks import TIP, chart_of, faint, pixel, text
 from dashboards.drawing.scales import Measure, Ruler, ruler
-from dashboards.theme import RULE, Layout
+from dashboards.theme import RULE, VERMILION, Layout
 
 TILE_PX, WIDEST_TILE_PX = 32, 170
 # A tile's text is smaller than a label's.
@@ -30,6 +30,7 @@ class Tile:
     # Each line's wordings, the fullest first. The first that fits is written.
     first_line: Sequence[str]
     second_line: Sequence[str]
+    is_outlined: bool = False
 
 
 def heatmap(
@@ -42,7 +43,10 @@ def heatmap(
     """Each column is named by its lines of text."""
     frame = Lanes(lanes, layout, marks_px=TILE_PX - 6, top_px=13 * max(map(len, columns)) + 4)
     width = min((frame.right - frame.left) / len(columns), WIDEST_TILE_PX)
-    _name_columns(frame, columns, width)
+    _name_columns(frame, columns, width, 0)
+    if frame.height > TALL_PX:
+        _name_columns(frame, columns, width, frame.height + 2)
+        frame.height += 13 * max(map(len, columns)) + 4
     rule = ruler(measure, (tile.value for tile in tiles), most_ticks=5)
     points = []
     for tile in tiles:
@@ -68,18 +72,20 @@ def heatmap(
     colour = alt.Color("value:Q", scale=rule.scale(range=_PALE_TO_DARK, interpolate="lab"), legend=legend)
     valued = chart_of([point for point in points if point["value"] is not None])
     blank = chart_of([point for point in points if point["value"] is None])
+    outlined = chart_of([point for point, tile in zip(points, tiles, strict=True) if tile.is_outlined])
     return frame.chart(
         valued.mark_rect().encode(color=colour, **edges, **TIP),
         blank.mark_rect(fill=RULE).encode(**edges, **TIP),
+        outlined.mark_rect(aria=False, filled=False, stroke=VERMILION, strokeWidth=2.5).encode(**edges),
     )
 
 
-def _name_columns(frame: Lanes, columns: Sequence[Sequence[str]], width: float) -> None:
+def _name_columns(frame: Lanes, columns: Sequence[Sequence[str]], width: float, top: float) -> None:
     """Where the names would touch, only every so many are written."""
     longest_px = _CHARACTER_PX * max(len(line) for column in columns for line in column)
     for i in range(0, len(columns), ceil((longest_px + 2) / width)):
         x = frame.left + width * (i + 0.5)
-        frame.texts += [faint(line, x, 8 + 13 * n, align="center") for n, line in enumerate(columns[i])]
+        frame.texts += [faint(line, x, top + 8 + 13 * n, align="center") for n, line in enumerate(columns[i])]
 
 
 def _darkness(rule: Ruler, value: float | None) -> float:

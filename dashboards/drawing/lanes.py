@@ -15,6 +15,8 @@ from dashboards.theme import BLUE, CHARACTER_PX, FAINT, INK, LINE_PX, Layout
 from dashboards.wording import Row, lines, shortened, wrapped
 
 LABEL_PX, NOTE_PX, GAP_PX = 280, 230, 14
+# Above this height the axis is out of sight at a chart's foot, so its labels are repeated there.
+TALL_PX = 420
 ONE_SERIES = {"": BLUE}
 
 
@@ -52,6 +54,7 @@ class Lanes:
         self.centres: list[float] = []
         self.texts: list[Row] = []
         self._stripes: list[Row] = []
+        self._rule: Ruler | None = None
         heading, is_striped = "", False
         for lane in lanes:
             if lane.heading != heading:
@@ -96,6 +99,7 @@ class Lanes:
         self.height += marks_px + 6
 
     def x(self, rule: Ruler, field: str) -> alt.X:
+        self._rule = rule
         axis = rule.axis(
             orient="top", gridOpacity=0.45 if self.layout.is_narrow else 1, labelFlush=self.layout.is_narrow
         )
@@ -105,11 +109,18 @@ class Lanes:
         # Translucent, so that the grid shows through.
         stripes = chart_of(self._stripes).mark_rect(aria=False, fill=INK, fillOpacity=0.04)
         edges = {"x": alt.value(0), "x2": alt.value(self.layout.width), "y": pixel("y"), "y2": pixel("y2")}
+        foot = [self._foot(self._rule)] if self._rule and self.height > TALL_PX else []
         return alt.LayerChart(
-            layer=[stripes.encode(**edges), *layers, text_layer(self.texts)],
+            layer=[stripes.encode(**edges), *layers, *foot, text_layer(self.texts)],
             width=self.layout.width,
             height=self.height + 2,
         )
+
+    def _foot(self, rule: Ruler) -> alt.Chart:
+        ticks = chart_of([{"value": tick} for tick in rule.ticks or ()])
+        labels: alt.Chart = ticks.mark_text(aria=False, color=FAINT, fontSize=11, baseline="top")
+        words = alt.Text("value:Q", format=rule.measure.format)
+        return labels.encode(x=self.x(rule, "value"), y=alt.value(self.height + 6), text=words)
 
 
 def _longest_line(texts: Iterable[str]) -> int:
@@ -117,7 +128,7 @@ def _longest_line(texts: Iterable[str]) -> int:
 
 
 def tip_of(lane: Lane, words: str) -> str:
-    return lines(shortened(lines(lane.heading, lane.label), 140), words)
+    return lines(shortened(lane.heading, 70), shortened(lane.label, 110), words)
 
 
 def _point(lane: Lane, mark: Mark, y: float) -> dict[str, Any]:

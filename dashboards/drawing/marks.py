@@ -70,5 +70,5 @@ def largest(
     if len(groups) <= most:
         return rows, None
     kept = groups.sort("_weight", "_group", descending=[True, False])["_group"].head(most)
-    note = f"Drawn: the {most} largest of {len(groups):,} {noun}. The table has them all."
+    note = f"Drawn: the {most} largest of {len(groups):,} {noun}. The CSV has them all."
     return indexed.filter(pl.col("_group").is_in(kept.implode())).drop("_group"), note

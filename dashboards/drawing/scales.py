@@ -37,8 +37,6 @@ class Ruler:
     def axis(self, **more: Any) -> alt.Axis:
         title = self.measure.title + (", log scale" if self.measure.is_log else "")
         ticks: dict[str, Any] = {"values": self.ticks} if self.ticks else {"tickCount": 5}
-        if self.measure.format == COUNT:
-            ticks["tickMinStep"] = 1
         return alt.Axis(title=title, format=self.measure.format, labelOverlap=True, **ticks, **more)
 
 
@@ -48,9 +46,16 @@ def ruler(measure: Measure, values: Iterable[float | None], most_ticks: int = 7)
         return Ruler(measure, 0, 1, [0, 0.25, 0.5, 0.75, 1])
     if not measure.is_log:
         low, high = min([0, *known]), max([0, *known])
-        return Ruler(measure, 1.04 * low, 1.04 * high if low or high else 1, None)
+        low, high = 1.04 * low, 1.04 * high if low or high else 1
+        return Ruler(measure, low, high, _even_ticks(low, high, most_ticks - 1, measure.format == COUNT))
     positive = [value for value in known if value > 0] or [1]
     return Ruler(measure, *_log_ticks(min(positive) / 1.15, max(positive) * 1.15, most_ticks))
+
+
+def _even_ticks(low: float, high: float, most: int, is_whole: bool) -> list[float]:
+    least = max((high - low) / most, 1 if is_whole else 1e-9)
+    step = next(s for digit in (1, 2, 5, 10) if (s := float(f"{digit}e{floor(log10(least))}")) >= least)
+    return [round(i * step, 9) for i in range(ceil(low / step), floor(high / step) + 1)]
 
 
 def _log_ticks(low: float, high: float, most: int) -> tuple[float, float, list[float]]:

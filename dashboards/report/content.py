@@ -2,32 +2,25 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import polars as pl
-import polars.selectors as cs
-from altair.utils.schemapi import debug_mode
 
-from dashboards.export import to_svg, with_heading
+from dashboards.report import overview
+from dashboards.report.overview import Overview
+from dashboards.report.pictures import Picture as Picture
+from dashboards.report.pictures import picture_of
+from dashboards.report.pictures import printable as printable
 from dashboards.section import Data, Section, sections
-from dashboards.theme import NARROW, WIDE
+from dashboards.wording import IMAGE_LABEL, image_labels
 from silver.contract import IS_SIMULATED
 
-LONGEST_TEXT = 400
-# Control characters, those that turn text round, and those that XML cannot hold.
-_UNPRINTABLE = r"[\p{Cc}\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
+# The section whose finding is a campaign's verdict.
+VERDICT = "coldstart_by_pool"
 _ENDPOINT_NAMES = (
     "select endpoint_id, arg_max(endpoint_name, day) as endpoint_name from gold.endpoint_daily group by all"
 )
 _TABLES_OF_REQUESTS = {"gold.cold_starts", "gold.cost_per_job", "gold.cost_by_pool"}
-
-
-@dataclass(frozen=True)
-class Picture:
-    # For the page, at its two widths.
-    wide: str = field(repr=False)
-    narrow: str = field(repr=False)
-    # For a file of its own.
-    svg: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -38,6 +31,15 @@ class Answer:
     picture: Picture | None
     finding: str | None
     entries: Sequence[tuple[str, Mapping[str, str]]]
+
+    @property
+    def is_shown(self) -> bool:
+        return bool(self.picture or self.entries)
+
+    @property
+    def lacks(self) -> tuple[str, str]:
+        """What a chart needs, and the command for it."""
+        return self.section.if_undrawn or (self.section.needs, self.section.command)
 
     def file(self, suffix: str) -> str:
         return f"{'tables' if suffix == 'csv' else 'charts'}/{self.name}.{suffix}"
@@ -50,6 +52,26 @@ class Content:
     built_at: str
     # What is amiss with the lake, such as rows that were set aside.
     cautions: Sequence[str] = ()
+    overview: Overview = field(default_factory=Overview)
+    # What the report is narrowed to, in words.
+    scope: str = ""
+
+    @property
+    def chapters(self) -> dict[str, list[Answer]]:
+        """The answers that have something to show."""
+        grouped: dict[str, list[Answer]] = {}
+        for answer in self.answers:
+            if answer.is_shown:
+                grouped.setdefault(answer.section.chapter, []).append(answer)
+        return grouped
+
+    @property
+    def undrawn(self) -> list[Answer]:
+        return [answer for answer in self.answers if not answer.is_shown]
+
+    @property
+    def verdict(self) -> Answer | None:
+        return next((answer for answer in self.findings if answer.name == VERDICT), None)
 
     @property
     def unanswered(self) -> dict[str, Section]:
@@ -62,7 +84,7 @@ class Content:
 
 
 def gold_tables() -> tuple[str, ...]:
-    return tuple(sorted({name for section in sections().values() for name in section.tables}))
+    return tuple(sorted({*overview.TABLES, *(name for s in sections().values() for name in s.tables)}))
 
 
 def read_sections(query: Callable[[str], pl.DataFrame], only: Collection[str] = ()) -> dict[str, Data]:
@@ -90,37 +112,20 @@ def answers_to(data: Mapping[str, Data], *, is_simulated: bool) -> Iterator[Answ
     return (_answer(name, data[name], is_simulated) for name in names)
 
 
-def printable(frame: pl.DataFrame) -> pl.DataFrame:
-    """Text on one line and of a length that a page can hold; numbers finite or unknown."""
-    words = cs.string().str.replace_all(r"[\t\r\n]+", " ").str.replace_all(_UNPRINTABLE, "\ufffd")
-    cut = pl.when(cs.string().str.len_chars() > LONGEST_TEXT).then(cs.string().str.head(LONGEST_TEXT) + "…")
-    return (
-        frame.with_columns(cs.by_dtype(pl.List(pl.String)).list.join(" "))
-        .with_columns(cut.otherwise(cs.string()), pl.when(cs.float().is_finite()).then(cs.float()))
-        .with_columns(words)
-    )
-
-
 def printable_data(found: Data) -> Data:
-    return Data(printable(found.rows), {key: printable(frame) for key, frame in found.more.items()})
+    """Images gain labels that tell them apart."""
+    frames = [printable(frame) for frame in (found.rows, *found.more.values())]
+    labels = image_labels(
+        name for f in frames if "image" in f.columns for name in f["image"].unique().drop_nulls()
+    )
+    label = pl.col("image").replace_strict(labels, default=None, return_dtype=pl.String).alias(IMAGE_LABEL)
+    rows, *more = (frame.with_columns(label) if "image" in frame.columns else frame for frame in frames)
+    return Data(rows, dict(zip(found.more, more, strict=True)))
 
 
 def _answer(name: str, found: Data, is_simulated: bool) -> Answer:
     section = sections()[name]
     data = printable_data(found)
     rows = found.rows.with_columns(pl.lit(is_simulated).alias(IS_SIMULATED.name))
-    picture = _picture(name, section, data, is_simulated)
+    picture = picture_of(name, section.question, partial(section.draw, data), is_simulated)
     return Answer(name, section, rows, picture, section.finding(data), list(section.entries(data)))
-
-
-def _picture(name: str, section: Section, data: Data, is_simulated: bool) -> Picture | None:
-    drawn = []
-    for layout in (WIDE, NARROW):
-        # Altair checks each object as it is made, which takes longer than drawing it.
-        with debug_mode(False):
-            drawing = section.draw(data, layout)
-        if drawing is None:
-            return None
-        drawn.append(to_svg(drawing, layout, name=f"{name}-{layout.width}", is_simulated=is_simulated))
-    wide, narrow = drawn
-    return Picture(wide, narrow, with_heading(wide, section.question))

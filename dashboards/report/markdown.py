@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from dashboards.export import SIMULATED
 from dashboards.report.content import Answer, Content
+from dashboards.report.overview import Overview
 from dashboards.report.tables import shown_table
 
 # Markup, with what GitHub would take for mathematics, a link or a mention, and the start of a list.
@@ -25,18 +26,43 @@ def _blocks(content: Content) -> Iterator[str]:
     if content.is_simulated:
         yield f"**{SIMULATED}.**"
     yield f"From tables built at {content.built_at}. Brackets hold 95% intervals. Times are UTC."
-    yield from (f"> {_escaped(caution)}" for caution in content.cautions)
+    if content.scope:
+        yield f"Narrowed to {_escaped(content.scope)}."
+    yield from (f"> {_escaped(caution)}" for caution in (*content.cautions, *content.overview.breaches))
+    yield from _overview(content.overview)
     if content.findings:
         yield "## Findings"
         yield "\n".join(f"- {_escaped(answer.finding or '')}" for answer in content.findings)
-    for answer in content.answers:
-        yield from _section(answer, content.is_simulated)
-    if content.unanswered:
+    for answers in content.chapters.values():
+        for answer in answers:
+            yield from _section(answer, content.is_simulated)
+    lacking = [(one.question, one.needs, one.command, "") for one in content.unanswered.values()]
+    lacking += [(a.section.question, *a.lacks, f" ([CSV]({a.file('csv')}))") for a in content.undrawn]
+    if lacking:
         yield "## Not measured yet"
         yield "\n".join(
-            f"- {section.question} Needs {section.needs}: `{section.command}`"
-            for section in content.unanswered.values()
+            f"- {asks} Needs {_escaped(needs)}: `{run}`{csv}" for asks, needs, run, csv in lacking
         )
+
+
+def _overview(overview: Overview) -> Iterator[str]:
+    if overview.cards:
+        yield "## Endpoints"
+        yield _escaped(f"Over {overview.period}. {overview.left_out}")
+    for card in overview.cards:
+        figures = "; ".join(f"{figure.value} {figure.label}" for figure in card.figures)
+        points = [
+            card.basis,
+            figures,
+            f"Main cause: {card.cause}",
+            f"First change: {card.change}",
+            *card.breaches,
+        ]
+        yield f"### {_escaped(card.name)}"
+        yield "\n".join(f"- {_escaped(point)}" for point in points)
+    if overview.trials:
+        yield "## Trials"
+        yield "\n".join(f"- {_escaped(trial)}" for trial in overview.trials)
 
 
 def _section(answer: Answer, is_simulated: bool) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The report as one page that asks the network for nothing, and needs no script."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from hashlib import sha256
@@ -7,6 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from dashboards.report.content import Answer, Content
 from dashboards.report.tables import shown_table
@@ -30,6 +32,7 @@ def page_of(content: Content) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["code"] = _with_code
     return environment.get_template("page.html").render(
         content=content,
         shown_table=shown_table,
@@ -37,6 +40,11 @@ def page_of(content: Content) -> str:
         script=script,
         script_sha256=b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def _with_code(text: str) -> Markup:
+    """Sets what stands between backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _downloads(answers: Sequence[Answer]) -> dict[str, Download]:

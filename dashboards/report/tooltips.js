@@ -5,8 +5,18 @@ for (const title of document.querySelectorAll("figure title")) {
   title.parentNode.setAttribute("aria-label", title.textContent);
   title.remove();
 }
+// A finger is wider than a dot, so a tap takes the nearest mark within reach.
+function nearest({ target, clientX: x, clientY: y }) {
+  let found, reach = 24;
+  for (const mark of target.closest?.("figure svg")?.querySelectorAll("[data-tip]") ?? []) {
+    const box = mark.getBoundingClientRect();
+    const away = Math.hypot(Math.max(box.left - x, 0, x - box.right), Math.max(box.top - y, 0, y - box.bottom));
+    if (away < reach) [found, reach] = [mark, away];
+  }
+  return found;
+}
 function show(event) {
-  const words = event.target.dataset?.tip;
+  const words = event.target.dataset?.tip ?? nearest(event)?.dataset.tip;
   tip.hidden = !words;
   if (!words) return;
   tip.textContent = words;
@@ -18,3 +28,10 @@ function show(event) {
 addEventListener("pointermove", show);
 addEventListener("pointerdown", show);
 addEventListener("scroll", () => (tip.hidden = true));
+// The page cannot know when it will be read.
+const age = document.getElementById("age");
+const days = Math.floor((Date.now() - Date.parse(age.dataset.built)) / 864e5);
+if (days >= 2) {
+  age.textContent = `These tables were built ${days} days ago. Run coldstart build and coldstart report for today's.`;
+  age.hidden = false;
+}

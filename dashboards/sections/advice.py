@@ -3,34 +3,45 @@ from collections.abc import Iterator
 from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.scales import Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.endpoints import remedy
+from dashboards.section import CHANGES, Data, Drawing, Section
 from dashboards.theme import BLUE, GREY, ORANGE, Layout
 from dashboards.wording import Row
 
-MOST_LANES, MOST_ENTRIES = 10, 4
-_BASES = {"measured": "measured", "replayed": "replayed", "upper_bound": "expected"}
+MOST_SUBJECTS, MOST_LANES, MOST_ENTRIES = 6, 15, 4
+_BASES = {"measured": "measured", "replayed": "replayed", "upper_bound": "estimated"}
 _PARAGRAPHS = {"Evidence": "evidence", "Saving": "saving", "Change": "setting", "Caveats": "caveats"}
-_COLOURS = {"measured": BLUE, "replayed": ORANGE, "expected": GREY}
+_COLOURS = {"measured": BLUE, "replayed": ORANGE, "estimated": GREY}
+_QUERY = """
+    from gold.advice
+    order by max(if(rank = 1, expected_total_s, null)) over (partition by subject) desc, subject, rank
+"""
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
-    rows = data.rows.drop_nulls("expected_total_s")
-    if rows.is_empty():
+    if not data.rows["expected_total_s"].sum():
         return None
-    lanes = [_lane(row) for row in rows.head(MOST_LANES).to_dicts()]
-    cut = f"Drawn: the first {MOST_LANES} of {len(rows):,} remedies." if len(rows) > MOST_LANES else None
-    return Drawing(bars(lanes, layout, Measure("Time saved over the starts at fault (s)"), _COLOURS), [cut])
+    subjects = data.rows.partition_by("subject", maintain_order=True)[:MOST_SUBJECTS]
+    lanes = [_lane(row) for rows in subjects for row in rows.head(MOST_LANES // len(subjects)).to_dicts()]
+    cut = f"Drawn: {len(lanes)} of {len(data.rows):,} changes, the first of each. The CSV has them all."
+    chart = bars(lanes, layout, Measure("Waiting saved, over the starts in the lake (s)"), _COLOURS)
+    return Drawing(chart, [cut if len(lanes) < len(data.rows) else None])
 
 
 def _lane(row: Row) -> Lane:
-    basis = _BASES[row["basis"]]
-    if basis == "replayed":
-        saved_usd = row["saving_usd_per_month"]
-        note = f"replayed, {say.usd(abs(saved_usd))} a month {'less' if saved_usd > 0 else 'more'}"
+    basis, saved_usd = _BASES[row["basis"]], row["saving_usd_per_month"]
+    if row["expected_total_s"] is None:
+        note = "saving unknown"
+    elif not row["expected_total_s"] and basis != "replayed":
+        note = "no shorter a wait expected"
+    elif basis == "replayed":
+        cost = f"{say.usd(abs(saved_usd or 0))} a month {'less' if (saved_usd or 0) > 0 else 'more'}"
+        note = say.lines(f"{say.seconds(row['expected_total_s'])} saved", f"costs {cost}")
     else:
-        note = f"{basis} {say.seconds(row['expected_s'])} a start, n={row['n_boots']:,}"
+        each = f"{say.seconds(row['expected_s'])} × {say.counted(row['n_boots'], 'start')}"
+        note = say.lines(f"{say.seconds(row['expected_total_s'])} saved", each)
     mark = Mark(row["expected_total_s"], say.lines(row["evidence"], row["saving"]), series=basis)
-    return Lane(say.lines(row["title"], say.shortened(_subject(row), 42)), note, [mark])
+    return Lane(f"{row['rank']}. {row['title']}", note, [mark], _subject(row))
 
 
 def _subject(row: Row) -> str:
@@ -38,30 +49,33 @@ def _subject(row: Row) -> str:
 
 
 def entries(data: Data) -> Iterator[tuple[str, dict[str, str]]]:
-    for row in data.rows.unique("remedy", keep="first", maintain_order=True).head(MOST_ENTRIES).to_dicts():
-        paragraphs = {label: row[column] for label, column in _PARAGRAPHS.items() if row[column]}
+    leading = data.rows.sort("rank", maintain_order=True).unique("remedy", keep="first", maintain_order=True)
+    for row in leading.head(MOST_ENTRIES).to_dicts():
+        paragraphs = {label: say.with_cards(row[name]) for label, name in _PARAGRAPHS.items() if row[name]}
         yield f"{row['title']}: {_subject(row)}", paragraphs
 
 
 def finding(data: Data) -> str:
     row = data.rows.row(0, named=True)
-    lead = "The largest measured saving is" if row["basis"] == "measured" else "The first thing to change"
-    return say.joined(f"{lead} on {_subject(row)}: {row['title']}.", row["saving"], by=" ")
+    change = remedy(row["title"], row["setting"])
+    return say.with_cards(
+        say.joined(f"The first thing to change on {_subject(row)}: {change}", row["saving"], by=" ")
+    )
 
 
 SECTION = Section(
     position=0,
+    chapter=CHANGES,
     question="What should you change first?",
     how_to_read=(
-        "Remedies, by the waiting that each would have saved. Measured savings come first, whatever their "
-        "rank: they are against like starts that had the remedy, and the others are replays or "
-        "estimates. The leading remedies are spelt out under the chart."
+        "Each endpoint's changes in the order in which to try them, with the waiting that each would have "
+        "saved. A measured saving is against like starts that had the change. A replayed one runs the "
+        "endpoint's own traffic under other settings. The leading changes are spelt out under the chart."
     ),
     cannot_show=(
-        "A total: two remedies can save the same seconds, so do not add them. Measure again after each "
-        "change."
+        "A total: two changes can save the same seconds, so do not add them. Measure again after each change."
     ),
-    query="from gold.advice order by basis != 'measured', expected_total_s desc, subject, rank",
+    query=_QUERY,
     columns="subject rank title basis expected_s n_boots expected_total_s saving_usd setting",
     needs="starts with something to mend in their logs",
     command="coldstart poll --watch",

@@ -4,7 +4,7 @@ from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import DOLLARS, Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import COSTS, Data, Drawing, Section
 from dashboards.theme import BLUE, ORANGE, Layout
 from dashboards.wording import Row
 
@@ -37,6 +37,7 @@ def _lane(row: Row) -> Lane:
 
 SECTION = Section(
     position=104,
+    chapter=COSTS,
     question="What do 1,000 items cost on each backend?",
     how_to_read=(
         "Batches priced by their tokens, or by their whole time on a GPU, the cheapest first. Where the two "

@@ -4,7 +4,7 @@ from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import DOLLARS, Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import COSTS, Data, Drawing, Section
 from dashboards.theme import INK, Layout
 from dashboards.wording import Row
 
@@ -51,6 +51,7 @@ def finding(data: Data) -> str | None:
 
 SECTION = Section(
     position=122,
+    chapter=COSTS,
     question="What is each endpoint billed per job?",
     how_to_read=(
         "Runpod's bill over its count of jobs, pooled over the endpoint's billed hours, the largest bill "

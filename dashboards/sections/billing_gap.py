@@ -2,7 +2,7 @@ from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import DOLLARS, Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import COSTS, Data, Drawing, Section
 from dashboards.theme import COST_COLOURS, Layout
 from dashboards.wording import Row
 
@@ -35,6 +35,7 @@ def _lane(row: Row) -> Lane:
 
 SECTION = Section(
     position=124,
+    chapter=COSTS,
     question="Does the modelled cost match the bill?",
     how_to_read=(
         "The model of Runpod's rules against what Runpod billed, over the settled hours that have both. The "

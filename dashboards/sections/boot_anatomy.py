@@ -6,13 +6,14 @@ import polars as pl
 
 from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, bars
+from dashboards.drawing.phases import SERIES_COLOURS, series_of
 from dashboards.drawing.scales import Measure
-from dashboards.section import Data, Drawing, Section
-from dashboards.theme import PHASE_COLOURS, Layout
+from dashboards.section import TIME, Data, Drawing, Section
+from dashboards.theme import Layout
 from dashboards.wording import Row
 from silver.logs.steps import PHASES
 
-MOST_BOOTS = 40
+MOST_BOOTS = 24
 _PHASE_COLUMNS = ", ".join(f"max(seconds) filter (phase = '{phase}') as {phase}_s" for phase in PHASES)
 
 
@@ -24,13 +25,17 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     if n_timed > MOST_BOOTS:
         timed = timed[[round(i * (n_timed - 1) / (MOST_BOOTS - 1)) for i in range(MOST_BOOTS)]]
     measure = Measure("Time in the engine's boot (s)")
-    panels = [bars([_lane(row) for row in rows], layout, measure, PHASE_COLOURS) for rows in _by_scale(timed)]
+    panels = [
+        bars([_lane(row) for row in rows], layout, measure, SERIES_COLOURS) for rows in _by_scale(timed)
+    ]
     notes = [
         f"Drawn: {MOST_BOOTS} of {n_timed:,} boots, at even steps from longest to shortest."
         if n_timed > MOST_BOOTS
         else None,
         f"In the table only: {say.counted(n_untimed, 'boot')} with no wall time." if n_untimed else None,
     ]
+    if n_partial := data.rows.filter(pl.col("observed_s") > 0)["start_to_ready_s"].null_count():
+        notes.append(f"{n_partial:,} of the {n_timed:,} failed or lack an end, and count in no average.")
     if len(panels) > 1:
         notes.append("The shorter boots have a scale of their own.")
     return Drawing(alt.vconcat(*panels).resolve_scale(color="independent"), notes)
@@ -46,7 +51,11 @@ def _by_scale(boots: pl.DataFrame) -> list[list[dict[str, Any]]]:
 def _lane(row: Row) -> Lane:
     total = row["observed_s"]
     marks = [
-        Mark(spent, f"{phase}: {say.seconds(spent)}, {say.percent(spent / total)}", series=phase)
+        Mark(
+            spent,
+            f"{say.phase(phase)}: {say.seconds(spent)}, {say.percent(spent / total)}",
+            series=series_of(phase),
+        )
         for phase in PHASES
         if (spent := row[f"{phase}_s"])
     ]
@@ -56,7 +65,7 @@ def _lane(row: Row) -> Lane:
         say.seconds(total),
         row["outcome"] != "ready" and row["outcome"],
         row["is_start_missing"] and "start missing",
-        row["gpu_pool"],
+        row["gpu_pool"] and say.pool(row),
     )
     return Lane(say.shortened(label, 45), note, marks)
 
@@ -66,13 +75,16 @@ def finding(data: Data) -> str | None:
         return None
     row = data.more["shares"].row(0, named=True)
     return (
-        f"Inside the engine's boot the largest phase is {row['phase']}: {say.percent(row['share'])} of a "
-        f"boot on average, pooled over {say.counted(row['n_boots'], 'whole boot')}."
+        f"Inside the engine's boot the largest phase is {say.phase(row['phase'])}: "
+        f"{say.percent(row['share'])} of a "
+        f"boot on average, pooled over the {say.counted(row['n_boots'], 'boot')} that logs show "
+        "from start to ready."
     )
 
 
 SECTION = Section(
     position=20,
+    chapter=TIME,
     question="Where do the seconds of an engine's boot go?",
     how_to_read=(
         "Each bar is one boot, split into phases that count no second twice, the longest boot first. The bar "

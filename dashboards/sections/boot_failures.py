@@ -1,10 +1,8 @@
-import polars as pl
-
 from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import COUNT, Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import TIME, Data, Drawing, Section
 from dashboards.theme import SKY, VERMILION, Layout
 from dashboards.wording import Row
 
@@ -45,22 +43,20 @@ def _lost(row: Row) -> str:
     return f"lost {' and '.join(known)}" if known else ""
 
 
-def finding(data: Data) -> str:
-    causes = (
-        data.rows.group_by("cause")
-        .agg(n=pl.col("n_failures").sum())
-        .sort("n", "cause", descending=[True, False])
-    )
-    cause, n = causes.row(0)
-    cost = f", at a modelled cost of at least {say.usd(sum(data.rows['lost_usd'].drop_nulls()))}"
+def finding(data: Data) -> str | None:
+    if data.more["causes"].is_empty():
+        return None
+    row = data.more["causes"].row(0, named=True)
+    cost = row["all_lost_usd"] and f", at a modelled cost of at least {say.usd(row['all_lost_usd'])}"
     return (
-        f"{say.counted(sum(causes['n']), 'start')} failed before serving"
-        f"{cost if data.rows['n_priced'].sum() else ''}. The commonest cause is {cause} ({n:,})."
+        f"{say.counted(row['n_all_failures'], 'start')} failed before serving{cost or ''}. "
+        f"The commonest cause is {row['cause']} ({row['n_failures']:,})."
     )
 
 
 SECTION = Section(
     position=128,
+    chapter=TIME,
     question="Why do boots fail, and what does it cost?",
     how_to_read=(
         "Starts that failed before they could serve, by cause, endpoint and image. A crash loop is three or "
@@ -71,6 +67,7 @@ SECTION = Section(
         "marks a sum that lacks some failures."
     ),
     query="from gold.boot_failures order by n_failures desc, endpoint_id, image, cause",
+    more_queries={"causes": "from gold.failure_causes order by n_failures desc, cause"},
     columns="endpoint_id image cause n_failures n_crash_loops n_workers lost_s lost_usd last_at message",
     needs="a log of a start that failed",
     command="coldstart poll --watch",

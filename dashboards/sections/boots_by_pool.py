@@ -5,7 +5,7 @@ from dashboards.drawing.delays import median_mark
 from dashboards.drawing.lanes import Lane, dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import TIME, Data, Drawing, Section
 from dashboards.theme import BLUE, ORANGE, Layout
 from dashboards.wording import Row
 
@@ -19,7 +19,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         return None
     # Logs from elsewhere name no pool, and would give a lane to each model.
     placed = timed.filter(pl.col("gpu_pool").is_not_null())
-    rows, cut = largest(placed if len(placed) else timed, n_timed, "cells and data centres", most=24)
+    rows, cut = largest(placed if len(placed) else timed, n_timed, "set-ups and data centres", most=24)
     n_unplaced = len(timed) - len(placed) if len(placed) else 0
     notes = [
         f"In the table only: {say.counted(n_unplaced, 'row')} with no known pool." if n_unplaced else None,
@@ -50,6 +50,7 @@ def _lane(row: Row) -> Lane:
 
 SECTION = Section(
     position=120,
+    chapter=TIME,
     question="How long do workers take to boot, by pool and data centre?",
     how_to_read=(
         "From logs alone, so it needs no test requests. A dot is the median time until the worker was ready, "

@@ -9,7 +9,7 @@ from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Lanes
 from dashboards.drawing.marks import TIP, chart_of, colour_by_series, largest, pixel
 from dashboards.drawing.scales import Measure, ruler
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import TIME, Data, Drawing, Section
 from dashboards.theme import FLASHBOOT_COLOURS, INK, VERMILION, Layout
 from dashboards.wording import Row
 
@@ -19,7 +19,7 @@ _LANES = "select engine_group as lane, * from gold.coldstart_by_engine order by 
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
-    summaries, cut = largest(data.more["lanes"], "n_requests", "lanes", most=MOST_LANES)
+    summaries, cut = largest(_with_dots(data.more["lanes"]), "n_requests", "rows", most=MOST_LANES)
     requests = data.rows.filter(pl.col("lane").is_in(summaries["lane"].implode()))
     timed = requests.filter(pl.col("delay_s").is_not_null(), outcome="completed")
     if timed.is_empty():
@@ -53,7 +53,8 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         .encode(x=at["x"], y=pixel(f"y - {SPREAD_PX / 2 + 3}"), y2=pixel(f"y + {SPREAD_PX / 2 + 3}"), **TIP),
     )
     notes = [
-        "Each lane is pooled over GPUs, models and FlashBoot settings. Hollow: fast. Tick: the median boot.",
+        "Each row is pooled over endpoints, GPUs, models and FlashBoot settings.",
+        "Hollow: met no full boot. Tick: the median of the full boots, which n counts.",
         f"{len(timed):,} requests are aggregated: a dot's area is the number with a like delay."
         if is_binned
         else None,
@@ -62,6 +63,10 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         cut,
     ]
     return Drawing(chart, notes)
+
+
+def _with_dots(lanes: pl.DataFrame) -> pl.DataFrame:
+    return lanes.filter(pl.col("n_requests") > pl.col("n_failed") - pl.col("n_abandoned"))
 
 
 def _lane(row: Row) -> Lane:
@@ -88,7 +93,9 @@ def _dots(timed: pl.DataFrame) -> Iterator[dict[str, Any]]:
             "size": 42,
             # Steps of the golden ratio keep neighbours apart, and are the same in every run.
             "dy": SPREAD_PX * ((0.5 + i * 0.618) % 1 - 0.5),
-            "tip": say.lines(what, say.shortened(say.cell(row), 120), sent),
+            "tip": say.lines(
+                what, say.shortened(say.pool_and_model(row), 60), say.shortened(say.setup(row), 90), sent
+            ),
         }
 
 
@@ -120,14 +127,15 @@ def _given_up(requests: pl.DataFrame) -> Iterator[dict[str, Any]]:
 
 SECTION = Section(
     position=10,
+    chapter=TIME,
     question="How long does a cold request wait?",
     how_to_read=(
         "Each dot is one completed request that was meant cold or met a boot, from submission until a worker "
-        "took it. Hollow dots were fast: no full boot. The tick is the median of the lane's full boots."
+        "took it. Hollow dots were fast: no full boot. The tick is the median of the row's full boots."
     ),
     cannot_show=(
-        "Why lanes differ: each pools whatever GPUs and days it was measured on. A request that failed, or "
-        "was abandoned with no recorded wait, is counted beside its lane and has no dot."
+        "Why rows differ: each pools whatever GPUs and days it was measured on. A request that failed, or "
+        "was abandoned with no recorded wait, is counted beside its row and has no dot."
     ),
     query=f"{_REQUESTS} order by submitted_at desc, request_id",
     more_queries={"lanes": _LANES},

@@ -1,12 +1,11 @@
-import polars as pl
-
 from dashboards import wording as say
-from dashboards.drawing.costs import THREE_COSTS, three_costs
-from dashboards.drawing.lanes import Lane, dots
+from dashboards.drawing.costs import BASES, NO_PRICE
+from dashboards.drawing.lanes import Lane, Mark, dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import DOLLARS, Measure
-from dashboards.section import Data, Drawing, Section
-from dashboards.theme import COST_COLOURS, Layout
+from dashboards.section import COSTS, Data, Drawing, Section
+from dashboards.theme import GREY, INK, ORANGE, Layout
+from dashboards.wording import Row
 
 _KINDS = {
     "all": "every job, pooled",
@@ -14,46 +13,56 @@ _KINDS = {
     "joined_boot": "joined another's boot",
     "queued": "queued behind other jobs",
     "resume": "FlashBoot resume",
+    "warm": "met a warm worker",
     "fast": "fast, cause unknown",
 }
+_COLOURS = dict(zip(BASES.values(), (INK, ORANGE, GREY), strict=True))
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
-    priced = data.rows.filter(pl.col("n_priced") + pl.col("n_billed") > 0)
+    priced = data.rows.drop_nulls("cost_usd_mean")
     if priced.is_empty():
         return None
     rows, cut = largest(priced, "n_jobs", "GPU pools", each=("provider", "gpu_pool", "gpu"), most=6)
-    lanes = [
-        Lane(
-            _KINDS.get(row["start_kind"], row["start_kind"]),
-            *three_costs(row, "mean"),
-            heading=say.pool(row),
-            is_part=row["start_kind"] != "all",
-        )
-        for row in rows.to_dicts()
-    ]
     measure = Measure("Mean cost of a job (USD)", DOLLARS, is_log=True)
-    notes = [THREE_COSTS, "Pooled over images, models and FlashBoot settings.", cut]
-    return Drawing(dots(lanes, layout, measure, COST_COLOURS), notes)
+    notes = [
+        "Pooled over endpoints, images, models and FlashBoot settings.",
+        "Where no log shows when a container started, the estimate takes the whole wait as billed. Its line "
+        "runs down to the cost if those jobs were free."
+        if rows["cost_usd_mean_low"].count()
+        else None,
+        None if rows["n_billed"].sum() else say.NO_BILL_NOTE,
+        cut,
+    ]
+    return Drawing(dots([_lane(row) for row in rows.to_dicts()], layout, measure, _COLOURS), notes)
+
+
+def _lane(row: Row) -> Lane:
+    cost, low, basis = row["cost_usd_mean"], row["cost_usd_mean_low"], BASES[row["cost_basis"]]
+    if row["cost_basis"] == "estimated" and low is None:
+        basis = BASES["billable"]
+    note = say.lines(f"{say.usd(cost)}, {basis}, n={row['n_jobs']:,}", low and f"at least {say.usd(low)}")
+    mark = Mark(cost, note, low or None, cost, basis)
+    kind = row["start_kind"]
+    return Lane(_KINDS.get(kind, kind), note, [mark], say.pool(row), is_part=kind != "all")
 
 
 SECTION = Section(
     position=102,
+    chapter=COSTS,
     question="What does a job cost on each pool?",
     how_to_read=(
-        "The three costs again, as means, which are what a budget adds up. Beneath each pool's jobs they are "
-        "split by how the job started."
+        "One figure to budget with: the mean cost of a job, from bills where they were read, and else from "
+        "a model of the provider's rules. Beneath each pool's jobs it is split by how the job started."
     ),
     cannot_show=(
-        "Your own mix: a campaign sends far more cold requests than real traffic does. Each cost is over the "
-        "jobs for which it is known, so compare their n."
+        "Your own mix: a campaign sends far more cold requests than real traffic does, and a pool's "
+        "endpoints may do very different work. Each endpoint's own cost is on its card."
     ),
     query="from gold.cost_by_pool order by provider, gpu_pool, gpu, start_kind",
-    columns=(
-        "gpu_pool gpu start_kind n_jobs n_priced wait_cost_usd_mean n_billable billable_cost_usd_mean "
-        "n_billed billed_shared_usd_mean"
-    ),
+    columns=("gpu_pool gpu start_kind n_jobs cost_usd_mean cost_basis cost_usd_mean_low n_billable n_billed"),
     needs="requests on a GPU with a known price",
     command="coldstart campaign run FILE",
     draw=draw,
+    if_undrawn=NO_PRICE,
 )

@@ -5,14 +5,16 @@ from dashboards.drawing.grid import Tile, heatmap, latest_columns
 from dashboards.drawing.lanes import Lane
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import DOLLARS, Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import COSTS, Data, Drawing, Section
 from dashboards.theme import Layout
 from dashboards.wording import Row
 
 _ENDPOINT = ("provider", "endpoint_id")
 
 
-def draw(data: Data, layout: Layout) -> Drawing:
+def draw(data: Data, layout: Layout) -> Drawing | None:
+    if not data.rows["billed_usd"].count() and not data.rows["n_polls"].sum():
+        return None
     rows, days, fewer_days = latest_columns(
         data.rows.sort("provider", "endpoint_id", "day"), "day", layout, "days"
     )
@@ -45,6 +47,7 @@ def _tile(row: Row, lane: int, column: int) -> Tile:
 
 SECTION = Section(
     position=126,
+    chapter=COSTS,
     question="What did each endpoint do, day by day?",
     how_to_read=(
         "A tile for each endpoint and UTC day, darker for a larger bill. Its tooltip has the workers seen "

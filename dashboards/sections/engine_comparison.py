@@ -5,17 +5,19 @@ from dashboards.drawing.delays import median_mark
 from dashboards.drawing.lanes import Lane, dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.scales import Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import SETUPS, Data, Drawing, Section
 from dashboards.theme import BLUE, GREY, Layout
 from dashboards.wording import Row
 
 MOST_ENGINES, MOST_COHORTS = 14, 4
-_ENGINE = ("provider", "gpu_pool", "gpu", "model", "engine", "weights")
+_ENGINE = ("provider", "gpu_pool", "gpu", "model", "engine", "weights", "image")
 _COLOURS = {"pooled": BLUE, "one cohort": GREY}
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
-    rows, cut = largest(data.rows, "n_boots", "engine set-ups", each=_ENGINE, most=MOST_ENGINES)
+    is_named = pl.col("engine").is_not_null() | pl.col("image").is_not_null()
+    timed = data.rows.filter(is_named, pl.col("n_boots") > 0)
+    rows, cut = largest(timed, "n_boots", "engine set-ups", each=_ENGINE, most=MOST_ENGINES)
     if not rows["n_boots"].sum():
         return None
     lanes, n_left_out = [], 0
@@ -24,13 +26,14 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         shown = largest(cohorts, "n_boots", "cohorts", most=MOST_COHORTS)[0].to_dicts()
         n_left_out += len(cohorts) - len(shown)
         name = say.joined(
-            pooled["engine"] or "engine unknown", pooled["weights"] and f"{pooled['weights']} weights"
+            pooled["engine"] or f"engine unknown, {say.image(pooled)}",
+            pooled["weights"] and f"{pooled['weights']} weights",
         )
         if len(shown) == 1:
-            lanes.append(_lane(pooled, say.lines(name, shown[0]["cohort"]), "one cohort"))
+            lanes.append(_lane(pooled, say.lines(name, _cohort(shown[0])), "one cohort"))
         else:
             lanes += [_lane(pooled, f"{name}, pooled", "pooled")]
-            lanes += [_lane(cohort, cohort["cohort"], "one cohort") for cohort in shown]
+            lanes += [_lane(cohort, _cohort(cohort), "one cohort") for cohort in shown]
     notes = [
         say.ABANDONED_NOTE if rows["n_abandoned"].sum() else None,
         f"In the table only: {say.counted(n_left_out, 'smaller cohort')}." if n_left_out else None,
@@ -39,6 +42,10 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     return Drawing(
         dots(lanes, layout, Measure("Median delay of a full boot (s)", is_log=True), _COLOURS), notes
     )
+
+
+def _cohort(row: Row) -> str:
+    return str(row["cohort"].replace("_", " "))
 
 
 def _lane(row: Row, label: str, series: str) -> Lane:
@@ -56,20 +63,21 @@ def _lane(row: Row, label: str, series: str) -> Lane:
 
 SECTION = Section(
     position=30,
+    chapter=SETUPS,
     question="Which engine starts soonest on the same GPU and model?",
     how_to_read=(
         "Compare engines under one heading. A dot is the median delay of full boots, and its line the "
-        "interval. Beneath a pooled row are its cohorts, by host state, engine version and month: where they "
-        "disagree, trust them over it."
+        "interval. Beneath a pooled row are its cohorts: its boots by host state, engine version and "
+        "month: where they disagree, trust them over it."
     ),
     cannot_show=(
         "That the engine is the cause: the delay includes placement, which differs by the hour. The engine's "
         "own boot, beside each row, leaves that out."
     ),
-    query="from gold.engine_comparison order by provider, gpu_pool, gpu, model, engine, weights, position",
+    query="from gold.engine_comparison order by provider, gpu_pool, gpu, model, engine, weights, image, position",
     columns=(
-        "gpu model engine weights cohort n_boots delay_p50_s delay_p50_low_s delay_p50_high_s n_engine_boot "
-        "engine_boot_p50_s n_failed"
+        "gpu model engine weights image cohort n_boots delay_p50_s delay_p50_low_s delay_p50_high_s "
+        "n_engine_boot engine_boot_p50_s n_failed"
     ),
     needs="cold requests labelled with their engine",
     command="coldstart import FILE --set engine=NAME",

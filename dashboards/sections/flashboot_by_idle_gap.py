@@ -4,7 +4,7 @@ from dashboards import wording as say
 from dashboards.drawing.lanes import dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, rate_lane
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import FLASHBOOT, Data, Drawing, Section
 from dashboards.theme import FLASHBOOT_COLOURS, Layout
 
 MOST_ENDPOINTS = 6
@@ -13,7 +13,10 @@ _LADDER = ("provider", "endpoint_id", "flashboot", "cold_method")
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
     telling = data.rows.filter(
-        "is_headline", pl.col("flashboot").ne_missing("off"), pl.col("idle_gap_from_s").is_not_null()
+        "is_headline",
+        pl.col("flashboot").ne_missing("off"),
+        pl.col("idle_gap_from_s").is_not_null(),
+        pl.col("n_cold") > 0,
     )
     rows, cut = largest(telling, "n_cold", "endpoints", each=_LADDER, most=MOST_ENDPOINTS)
     if not rows["n_cold"].sum():
@@ -31,10 +34,11 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
 
 SECTION = Section(
     position=90,
+    chapter=FLASHBOOT,
     question="How long can an endpoint idle before FlashBoot forgets it?",
     how_to_read=(
-        "The hit rate and its Wilson interval, by the time since the endpoint's previous request. Read down "
-        "an endpoint for the gap at which the rate falls away."
+        "The share of cold requests that were fast, and its interval, by the time since the endpoint's "
+        "previous request. Read down an endpoint for the gap at which the rate falls away."
     ),
     cannot_show=(
         "A promise: what a host keeps depends on its other tenants. An endpoint's rates are pooled over the "
@@ -48,7 +52,7 @@ SECTION = Section(
         "endpoint_id flashboot cold_method idle_gap n_fast n_cold hit_rate hit_rate_low hit_rate_high "
         "n_failed n_resumed"
     ),
-    needs="an idle ladder with FlashBoot on",
+    needs="requests after idling, with FlashBoot on",
     command="coldstart campaign run FILE",
     draw=draw,
 )

@@ -5,16 +5,16 @@ from dashboards.drawing.abandoned import CELL
 from dashboards.drawing.lanes import dots
 from dashboards.drawing.marks import largest
 from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, rate_lane
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import FLASHBOOT, Data, Drawing, Section
 from dashboards.theme import FLASHBOOT_COLOURS, Layout
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
     cells = data.rows.filter(scope="pool")
-    headline = cells.filter("is_headline")
+    headline = cells.filter("is_headline", pl.col("n_cold") > 0)
     # With FlashBoot off, only a rate above nothing is news.
     telling = headline.filter(pl.col("flashboot").ne_missing("off") | (pl.col("n_fast") > 0))
-    shown, cut = largest(telling if len(telling) else headline, "n_cold", "cells")
+    shown, cut = largest(telling if len(telling) else headline, "n_cold", "set-ups")
     if not shown["n_cold"].sum():
         return None
     has_endpoints = shown.select(CELL).is_duplicated()
@@ -23,10 +23,16 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         for row, is_told in zip(shown.to_dicts(), has_endpoints, strict=True)
     ]
     n_forced = cells.filter(~pl.col("is_headline"))["n_cold"].sum()
+    n_other = shown.filter(pl.col("flashboot").ne_missing("on"))["n_cold"].sum()
     n_off = sum(headline["n_cold"]) - sum(telling["n_cold"]) if len(telling) else 0
     notes = [
         METHOD_UNKNOWN_NOTE if shown["is_method_unknown"].any() else None,
-        f"In the table only: {n_forced:,} forced cold, which defeats FlashBoot." if n_forced else None,
+        f"The pooled rate leaves out the {n_other:,} drawn here with FlashBoot off or unknown."
+        if n_other and len(data.more["pooled"])
+        else None,
+        f"In the table only: {n_forced:,} forced cold, with FlashBoot on or off. Forcing defeats it."
+        if n_forced
+        else None,
         f"In the table only: {n_off:,} with FlashBoot off, none of them fast." if n_off else None,
         cut,
     ]
@@ -39,19 +45,21 @@ def finding(data: Data) -> str | None:
     row = data.more["pooled"].row(0, named=True)
     return say.joined(
         f"With FlashBoot on, {say.hit_rate(row)} of cold requests were fast:",
-        f"{say.hits(row)}, pooled over all cells.",
+        f"{say.hits(row)}, pooled over all set-ups.",
         row["n_method_unknown"]
         and f"{row['n_method_unknown']:,} of them may have been forced cold, which defeats it.",
-        row["n_forced"] and f"The rate leaves out {say.counted(row['n_forced'], 'forced cold start')}.",
+        row["n_forced"]
+        and f"The rate leaves out {say.counted(row['n_forced'], 'forced cold start')} with it on.",
         by=" ",
     )
 
 
 SECTION = Section(
     position=40,
+    chapter=FLASHBOOT,
     question="How often does FlashBoot save a cold start?",
     how_to_read=(
-        "The share of completed cold requests that were fast, with its Wilson interval. Failures are outside "
+        "The share of completed cold requests that were fast, with its interval. Failures are outside "
         "the rate, so they stand beside it. Forced cold starts are never drawn."
     ),
     cannot_show=(

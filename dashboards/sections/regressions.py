@@ -3,7 +3,7 @@ import polars as pl
 from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, dots
 from dashboards.drawing.scales import Measure
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import CHANGES, Data, Drawing, Section
 from dashboards.theme import BLUE, GREY, INK, VERMILION, Layout
 from dashboards.wording import Row
 
@@ -15,12 +15,15 @@ _COLOURS = {"slower": VERMILION, "faster": BLUE, "unchanged": INK, "too few samp
 _MEASURES = {"boot": "engine's boot", "delay": "whole delay"}
 _HAS_MOVED = pl.col("verdict").is_in(["slower", "faster"])
 _IS_OVERALL = pl.col("phase") == "overall"
+_IS_IN_FORCE = _IS_OVERALL & pl.col("is_current") & (pl.col("verdict") == "slower")
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
     comparisons = data.rows.partition_by(_COMPARISON.split(), maintain_order=True)
     # Those with a verdict come first. The sort keeps the latest first among equals.
     comparisons.sort(key=lambda rows: rows.filter(_HAS_MOVED).is_empty())
+    # The finding names the largest regression in force.
+    comparisons.sort(key=lambda rows: -max(rows.filter(_IS_IN_FORCE)["change_s"].drop_nulls(), default=0))
     lanes = []
     for rows in comparisons[:MOST_COMPARISONS]:
         moved = rows.filter(_HAS_MOVED, ~_IS_OVERALL).sort(-pl.col("change_s").abs(), maintain_order=True)
@@ -35,7 +38,8 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
 
 
 def _change(row: Row) -> str:
-    before, after = (say.shortened(row[side] or say.UNKNOWN, 44) for side in "ab")
+    sides = [row[side] or say.UNKNOWN for side in "ab"]
+    before, after = map(say.distinct(sides, 44).get, sides)
     return f"{row['change'].replace('_', ' ')} from {before} to {after}"
 
 
@@ -46,14 +50,18 @@ def _lane(row: Row) -> Lane:
     more = row["n_more_needed"] and f"about {row['n_more_needed']:,} more starts a side are needed"
     tip = say.lines(f"{verdict}: {figure}", sides, more)
     mark = Mark(row["change_s"], tip, row["change_low_s"], row["change_high_s"], verdict)
-    label = say.joined(_MEASURES[row["measure"]], say.pool(row), row["variant"], row["host_state"])
+    label = say.joined(
+        _MEASURES[row["measure"]], say.pool(row), row["variant"], (row["host_state"] or "").replace("_", " ")
+    )
     heading = say.joined(say.endpoint(row) if row["endpoint_id"] else row["model"], _change(row), by=": ")
     note = say.lines(figure, is_overall and sides)
-    return Lane(label if is_overall else row["phase"], note, [mark], heading, is_part=not is_overall)
+    return Lane(
+        label if is_overall else say.phase(row["phase"]), note, [mark], heading, is_part=not is_overall
+    )
 
 
 def finding(data: Data) -> str | None:
-    slower = data.rows.filter(_IS_OVERALL, "is_current", verdict="slower")
+    slower = data.rows.filter(_IS_IN_FORCE)
     if slower.is_empty():
         return None
     row = slower.sort("change_s", descending=True, maintain_order=True).row(0, named=True)
@@ -66,6 +74,7 @@ def finding(data: Data) -> str | None:
 
 SECTION = Section(
     position=95,
+    chapter=CHANGES,
     question="Did a release make cold starts slower?",
     how_to_read=(
         "Like starts before and after each change of release, image tag or engine version. A dot is the "

@@ -7,11 +7,12 @@ import polars as pl
 from dashboards import wording as say
 from dashboards.drawing.marks import TIP, chart_of, largest
 from dashboards.drawing.scales import Measure, Ruler, ruler
-from dashboards.section import Data, Drawing, Section
+from dashboards.section import SETUPS, Data, Drawing, Section
 from dashboards.theme import SERIES, Layout
 from dashboards.wording import Row
 
 MOST_PANELS, MOST_LINES, MOST_LOADS, HEIGHT_PX = 4, 6, 14, 200
+FEW = 20
 _SWEEP = ("model", "sweep", "endpoint_type", "endpoint_id", "gpu_pool", "gpu", "engine", "variant")
 _TYPES = {"queue": "by queue", "load_balancer": "by load balancer"}
 _TTFT = Measure("Time to first token (s)", is_log=True)
@@ -22,13 +23,18 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     if not rows["ttft_p50_s"].count():
         return None
     rule = ruler(_TTFT, [*rows["ttft_p50_s"], *rows["ttft_p99_s"]])
-    panels, notes = [], ["Dot: the median. Whisker: up to the 99th percentile. ∞: unpaced.", fewer_panels]
+    panels, notes = (
+        [],
+        ["Dot: the median. Whisker: up to the 99th percentile. ∞: sent as fast as possible.", fewer_panels],
+    )
     for model in rows.partition_by("model", maintain_order=True):
         model, fewer_lines = largest(model, "n_requests", "sweeps of a model", each=_SWEEP, most=MOST_LINES)
         loaded = model.with_columns(load=pl.Series([_load(row) for row in model.to_dicts()]))
         loaded, fewer_loads = largest(loaded, "n_requests", "loads", each=["load"], most=MOST_LOADS)
         panels.append(_panel(loaded, rule, layout))
         notes += [fewer_lines, fewer_loads]
+    if rows.filter(pl.col("n_completed").is_between(1, FEW - 1)).height:
+        notes.append(f"A run of under {FEW} requests has its n beside it. Do not rely on it.")
     if rows["n_failed"].sum():
         notes.append("Failed requests have no latency, and are counted beside their run.")
     return Drawing(
@@ -92,7 +98,12 @@ def _names(sweeps: Sequence[Row], layout: Layout) -> list[str]:
     """Numbered where they would be the same, since a name is what tells the lines apart."""
     names = [
         say.shortened(
-            say.joined(_TYPES.get(row["endpoint_type"]), row["sweep"], row["gpu_pool"], row["variant"])
+            say.joined(
+                _TYPES.get(row["endpoint_type"]),
+                row["sweep"],
+                row["gpu_pool"] and say.pool(row),
+                row["variant"],
+            )
             or "unnamed",
             42 if layout.is_narrow else 110,
         )
@@ -104,6 +115,7 @@ def _names(sweeps: Sequence[Row], layout: Layout) -> list[str]:
 def _point(row: Row, name: str, rule: Ruler) -> dict[str, Any]:
     median, p99 = row["ttft_p50_s"], row["ttft_p99_s"]
     failed = row["n_failed"] and (f"{row['n_failed']:,} failed" if row["n_completed"] else "all failed")
+    few = 0 < (row["n_completed"] or 0) < FEW and f"n={row['n_completed']}"
     latency = f"median {say.seconds(median)}, p99 {say.seconds(p99)}, n={row['n_completed'] or '?'}"
     speed = row["output_tokens_per_s"] and f"{say.number(row['output_tokens_per_s'])} output tokens a second"
     return {
@@ -112,7 +124,7 @@ def _point(row: Row, name: str, rule: Ruler) -> dict[str, Any]:
         "is_timed": median is not None,
         "value": rule.high if median is None else median,
         "high": median if p99 is None else p99,
-        "failed": failed or None,
+        "failed": say.joined(few, failed, by=", ") or None,
         "tip": say.lines(
             name, f"{row['load']} requests a second", median is not None and latency, speed, failed
         ),
@@ -121,6 +133,7 @@ def _point(row: Row, name: str, rule: Ruler) -> dict[str, Any]:
 
 SECTION = Section(
     position=110,
+    chapter=SETUPS,
     question="How does the time to first token grow with load?",
     how_to_read=(
         "A panel for each model and a line for each sweep, named with its endpoint's type, so that a queue "

@@ -101,7 +101,7 @@ def _compared(rows: pl.LazyFrame, comparison: Comparison, least_s: float, scope:
         ),
     )
     rows = _with_hardware(rows, comparison, least_s, scope)
-    is_shown = col("gain_s") >= least_s
+    is_shown = (col("gain_s") >= least_s) & comparison.is_confirmed
     if comparison.least_z:
         rows = _with_rank_test(rows, risk=1 - NormalDist().cdf(comparison.least_z))
         is_shown &= col("is_longer")

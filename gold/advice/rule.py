@@ -105,6 +105,8 @@ class Comparison:
     noun: str = "boot"
     # False where the controls only lack the fault. They then show it, and measure no saving.
     has_remedy: bool = True
+    # False where gold.fastest_setups cannot tell a start's set-up from its rivals. No gain is then claimed.
+    is_confirmed: pl.Expr = field(default_factory=lambda: pl.lit(True))
 
 
 class Recency(NamedTuple):

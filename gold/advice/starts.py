@@ -17,6 +17,7 @@ from silver.providers import DEFAULT, PROVIDERS, kubernetes
 
 INPUTS = (
     "gold.failed_starts",
+    "gold.fastest_setups",
     "gold.first_job_excess",
     "gold.start_costs",
     "silver.boot_items",
@@ -78,7 +79,8 @@ _OF_CONFIG = (
     *("data_centers", "gpu_pools"),
 )
 _OF_POD = (*(column.name for column in (*SPLIT, *PROBES)), "container_to_ready_s")
-_WORKLOAD = ("provider", "endpoint_id", "gpu_pool", "unpooled_gpu", "image", "variant", "model")
+_SETUP = ("provider", "gpu_pool", "unpooled_gpu", "image", "variant", "model")
+_WORKLOAD = ("endpoint_id", *_SETUP)
 # What only a lake knows, so far as the rules on boots read it.
 _UNKNOWN_TO_A_LOG = {
     **dict.fromkeys(("start_id", "request_id", "gpu", "gpu_pool", "variant", "weights"), pl.String()),
@@ -133,12 +135,19 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
             *_WORKLOAD, "excess_s", "excess_low_s", "excess_high_s", "later_job_p50_s", "n_first", "n_later"
         )
     )
+    ranks = tables["gold.fastest_setups"].rename({"gpu": "unpooled_gpu"})
     is_wrapped = pl.col("named") == "worker-vllm"
     return _in_order(
         pl.concat([logged, unlogged], how="diagonal")
         .join(configs.collect(), on=["provider", "endpoint_id"], how="left")
         .with_columns(unpooled_gpu=pl.when(pl.col("gpu_pool").is_null()).then("gpu"))
         .join(excesses.collect(), on=_WORKLOAD, how="left", nulls_equal=True)
+        .join(
+            ranks.select(*_SETUP, "is_image_slower", "is_pool_slower").collect(),
+            _SETUP,
+            "left",
+            nulls_equal=True,
+        )
         .with_columns(
             engine=pl.coalesce("engine", pl.when(is_wrapped).then(pl.lit("vllm")), "named"),
             wrapper=pl.coalesce("wrapper", pl.when(is_wrapped).then("named")),

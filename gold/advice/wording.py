@@ -80,6 +80,8 @@ def _caveats(rule: Rule, case: Case) -> list[str]:
     caveats = [sentence.text.format_map(case) for sentence in rule.caveats if sentence.when(case)]
     if case["no_gain_on"]:
         caveats.insert(0, f"It does not hold on {case['no_gain_on']}.")
+    if case["is_measured"] and (n_others := case["n_at_fault"] - case["n_boots"]):
+        caveats.append(f"The saving leaves out {n_others:,} of the boots, for which no comparison shows one.")
     if case["is_measured"] and case["gpu"] is None and case["gpu_pool"] is None:
         caveats.append("Nothing names the GPU, so the boots compared may have had different cards.")
     if rule.varies_by_host and case["n_boots_seen"] == 1 and case["is_on_platform"]:

@@ -96,13 +96,19 @@ def _matches(fact: str, wanted: str, values: list[str]) -> list[str]:
 
 
 def _period(since: str | None, until: str | None) -> pl.Expr:
-    """A last day counts whole; a last time of day is left out, so that two periods can meet at it."""
+    start, end = period_ends(since, until)
     is_inside = pl.col("at").is_not_null()
-    if since:
-        is_inside &= pl.col("at") >= _instant(since)
-    if until:
-        is_inside &= pl.col("at") < _instant(until) + timedelta(days=bool(re.fullmatch(_DAY, until)))
+    if start:
+        is_inside &= pl.col("at") >= start
+    if end:
+        is_inside &= pl.col("at") < end
     return is_inside
+
+
+def period_ends(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+    """A last day counts whole; a last time of day is left out, so that two periods can meet at it."""
+    end = _instant(until) + timedelta(days=bool(re.fullmatch(_DAY, until))) if until else None
+    return _instant(since) if since else None, end
 
 
 def _instant(text: str) -> datetime:

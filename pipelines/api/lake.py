@@ -40,6 +40,7 @@ from pipelines.lake.build_result import (
     is_built_by_another_version,
     is_built_by_this_version,
 )
+from pipelines.lake.narrowing import narrowing_of
 from pipelines.monitoring.check import CheckReport, check
 from pipelines.monitoring.metrics import metrics
 from pipelines.monitoring.status import Status, status
@@ -265,9 +266,19 @@ class Lake:
         return metrics(self._open(), read_settings(self.location), Path(path_text(out)) if out else None)
 
     @checked
-    def report(self, out: AnyPath | None = None) -> WrittenReport:
-        """Write the report into the lake, or into the folder `out`. A lake never built is built first."""
-        lake = self._open()
+    def report(
+        self,
+        out: AnyPath | None = None,
+        *,
+        endpoint: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> WrittenReport:
+        """Write the report into the lake, or into the folder `out`. A lake never built is built first.
+
+        `endpoint` narrows it to one, by name or id. `since` and `until` are ISO dates or times.
+        """
+        lake, only = self._open(), narrowing_of(endpoint, since, until)
         warnings = [] if is_built_by_this_version(lake) else self.build().warnings
-        written = write_report(lake, Path(out) if out else None)
+        written = write_report(lake, Path(out) if out else None, only)
         return replace(written, notes=(*warnings, *browsing.state_notes(lake)))

@@ -7,7 +7,7 @@ import polars as pl
 from bronze.errors import MisuseError
 from bronze.lake import Lake
 from pipelines.lake.catalog import code_version, tables, tables_by_subject
-from pipelines.lake.manifest import read_manifest
+from pipelines.lake.manifest import Manifest, read_manifest
 from pipelines.lake.reader import Snapshot, read_consistently
 from pipelines.toml_file import suggestion
 from silver.contract import INSTANT, Subject, Table
@@ -19,11 +19,17 @@ def state_notes(lake: Lake) -> list[str]:
     if manifest := read_manifest(lake.storage):
         if manifest.is_simulated:
             notes.append("SIMULATED: this lake holds the emulator's data, not measurements of Runpod.")
-        if manifest.ledger_length != len(lake.ledger):
-            notes.append("More has been landed since these tables were built: run `coldstart build`.")
-        if manifest.code_version != code_version():
-            notes.append("Another version of coldstart built these tables: run `coldstart build`.")
+        if stale := staleness(lake, manifest):
+            notes.append(stale)
     return notes
+
+
+def staleness(lake: Lake, manifest: Manifest) -> str | None:
+    if manifest.code_version != code_version():
+        return "Another version of coldstart built these tables: run `coldstart build`."
+    if manifest.ledger_length != len(lake.ledger):
+        return "More has been landed since these tables were built: run `coldstart build`."
+    return None
 
 
 def find_table(name: str) -> Table:

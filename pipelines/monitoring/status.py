@@ -10,6 +10,7 @@ import polars as pl
 from bronze.errors import MisuseError
 from bronze.lake import Lake
 from dashboards.breaches import sentence
+from dashboards.endpoints import summaries_query
 from gold.breaches import BREACHES
 from gold.endpoint_periods import PERIODS
 from pipelines.lake.browsing import state_notes
@@ -19,21 +20,6 @@ from pipelines.monitoring.freshness import Builder, bring_up_to_date
 from pipelines.safe_text import safe_text
 from pipelines.settings import Settings
 from silver.export import to_json
-from silver.sql import literal
-
-_ENDPOINTS = """
-    select summary.*, remedy, title as remedy_title, setting as remedy_setting, saving as remedy_saving,
-        saving_usd_per_month as remedy_saving_usd_per_month,
-        (
-            select any_value(replay_match) from gold.whatif_policies as policies
-            where policies.endpoint_id = summary.endpoint_id and policies.provider = summary.provider
-        ) as replay_match
-    from gold.endpoint_summary as summary
-    left join gold.advice as advice
-        on summary.endpoint_id = advice.endpoint_id and summary.provider = advice.provider and rank = 1
-    where period = {period}
-    order by coalesce(wait_p95_s, wait_mean_s) desc nulls last, summary.endpoint_id, summary.provider
-"""
 
 
 @dataclass(frozen=True)
@@ -63,7 +49,7 @@ def status(lake: Lake, settings: Settings, period: str, build: Builder = build_a
     bring_up_to_date(lake, settings, build)
 
     def read(snapshot: Snapshot) -> Status:
-        endpoints = snapshot.query(_ENDPOINTS.format(period=literal(period)))
+        endpoints = snapshot.query(summaries_query(period))
         breaches = snapshot.table(BREACHES.name).sort("state", maintain_order=True).to_dicts()
         as_of = endpoints["period_to"][0] if endpoints.height else None
         return Status(period, as_of, endpoints, [safe_text(sentence(b)) for b in breaches], state_notes(lake))

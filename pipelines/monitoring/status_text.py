@@ -4,10 +4,9 @@ from datetime import datetime
 
 import polars as pl
 
-from dashboards import wording
+from dashboards import endpoints, wording
 from dashboards.breaches import instant, span
 from dashboards.wording import Row, joined, percent, seconds, usd
-from gold.whatif.match import GOOD, POOR
 from pipelines.deciding.compare_text import right_aligned
 from pipelines.monitoring.status import Status
 
@@ -54,24 +53,7 @@ def footnotes(rows: list[Row]) -> list[str]:
 
 
 def remedy(row: Row) -> str:
-    if not row["remedy"]:
-        return f"{wording.endpoint(row)}: none found{_why_scaling_is_unjudged(row)}."
-    said = f"{row['remedy_title']}. {row['remedy_setting'] or ''}".rstrip(". ")
-    if saving := row["remedy_saving_usd_per_month"]:
-        said += f", for about {usd(abs(saving))} a month {'less' if saving > 0 else 'more'}"
-    return f"{wording.endpoint(row)}: {said}."
-
-
-def _why_scaling_is_unjudged(row: Row) -> str:
-    if row["replay_match"] == GOOD:
-        return ""
-    if row["replay_match"] == POOR:
-        why = "its replay matches what happened poorly"
-    elif row["cost_usd_per_month"] is None:
-        why = "its cost is unknown"
-    else:
-        why = "too little of its traffic could be replayed"
-    return f", but its scaling was not judged, as {why}. See `coldstart whatif`"
+    return f"{wording.endpoint(row)}: {endpoints.first_remedy(row)}"
 
 
 def _wait(row: Row) -> str:

@@ -71,3 +71,14 @@ def identify(spelling: str) -> Gpu:
     # A slice of a card has neither its speed nor its price.
     is_slice = re.search(r"\bMIG \dG\b|\bSHARED\b", words) and "MIG" not in found[0][1]
     return Gpu(spelling.strip(), None) if is_slice else Gpu(*found[0][1:])
+
+
+    return Gpu(*found[0][1:])
+
+
+def cards_in(pool: str) -> list[str]:
+    """The kinds of card in one of the default provider's pools, by their short names."""
+    short = (
+        re.search(r"RTX (?:PRO )?\d+(?: Ada| MIG)?|[A-Z]\d+S?", name) for name in DEFAULT.pools.get(pool, ())
+    )
+    return list(dict.fromkeys(match[0] for match in short if match))

@@ -72,6 +72,7 @@ LARGE_IMAGE = Rule(
         seconds=col("delay_s"),
         least_z=Z,
         is_needed=~col("pull_outweighs").fill_null(False),
+        is_confirmed=col("is_image_slower").fill_null(True),
     ),
     recency=Recency(20, 0),
     billed_share=_UNBILLED,
@@ -117,12 +118,13 @@ SLOW_POOL = Rule(
     columns={
         **_PLACEMENT,
         "pool_s": pl.when(pl.len().over(_POOL) >= LEAST_REQUESTS).then(col("wait_s").median().over(_POOL)),
-        "best_s": col("pool_s").min().over(_SETUP),
+        "is_slower": col("is_pool_slower").fill_null(False),
+        "best_s": col("pool_s").filter(~col("is_slower")).min().over(_SETUP),
         "best_pool": pl.when(col("pool_s") == col("best_s")).then("gpu_pool").min().over(_SETUP),
-        "has_rival": (col("pool_s").max() >= 2 * col("best_s").min()).over(_SETUP),
+        "has_rival": (col("is_slower") & (col("pool_s") >= 2 * col("best_s"))).any().over(_SETUP),
     },
     is_at_fault=(col("pool_s") >= LONG_PLACEMENT_S)
-    & (~col("has_rival") | (col("pool_s") >= 2 * col("best_s"))),
+    & (~col("has_rival") | (col("is_slower") & (col("pool_s") >= 2 * col("best_s")))),
     seconds=col("wait_s"),
     parts=frozenset({"placement", "pull"}),
     comparison=Comparison(
@@ -148,7 +150,7 @@ SLOW_POOL = Rule(
             "Run the endpoint on {best_pool}",
             when=lambda c: c["is_measured"] and c["best_pool"] not in (c["gpu_pools"] or ()),
         ),
-        Option("Add another GPU pool that the model fits to the endpoint"),
+        Option("Add another GPU pool that the model fits to the endpoint", title="Allow more GPU pools"),
         *_MORE_PLACES,
     ),
     caveats=(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import count
 
 from gold.advice.table import ADVICE
+from gold.fastest_setups import FASTEST_SETUPS, fastest_setups
 from pipelines.lake import catalog
 from tests.gold.given import CELL, dated, request, start
 
@@ -82,6 +83,7 @@ def advice_on(*given):
         for name, more in tables.items():
             rows[name] += more
     frames = {name: catalog.tables()[name].frame(rows[name]).lazy() for name in ADVICE.inputs}
+    frames[FASTEST_SETUPS.name] = fastest_setups(frames)[FASTEST_SETUPS.name].lazy()
     return ADVICE.step.compute(frames)[ADVICE.name].to_dicts()
 
 

@@ -124,7 +124,7 @@ def test_every_limit_is_a_column_of_the_summary():
 @pytest.mark.parametrize(
     ("facts", "said"),
     [
-        ({"replay_match": "good"}, "none found."),
+        ({"replay_match": "good"}, "No change found."),
         ({"replay_match": "poor"}, "matches what happened poorly"),
         ({"cost_usd_per_month": None}, "its cost is unknown"),
         (

@@ -1,0 +1,262 @@
+"""The report's first screen and its endpoints' parts: their rows from gold, and those rows in words."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from dashboards import breaches
+from dashboards import wording as say
+from dashboards.drawing import trend
+from dashboards.drawing.costs import BASES
+from dashboards.endpoints import first_remedy, remedy, summaries_query
+from dashboards.report.pictures import Picture, picture_of, printable
+from dashboards.theme import BLUE, PHASE_COLOURS, SKY
+from dashboards.wording import Row
+from gold.request_causes import CAUSES
+from silver.contract import tables_named_in
+from silver.providers import DEFAULT
+from silver.sql import literal
+
+MOST_CARDS, MOST_PARTS, MOST_LINES = 24, 8, 3
+_QUERIES = {
+    "trend": "from gold.endpoint_trend order by from_at",
+    "causes": "from gold.wait_causes where period = {period} and share >= 0.005 order by rank",
+    "start": "from gold.typical_starts order by position",
+    "advice": "from gold.advice order by rank",
+    "policies": "from gold.whatif_policies where not is_probe_traffic and (is_current or is_recommended) "
+    "order by is_current desc",
+    "trials": f"select *, {literal(DEFAULT.provider)} as provider from gold.trials "
+    "order by last_at desc, variant",
+    "breaches": "from gold.breaches order by state, kind, rule, measure, endpoint_id",
+}
+TABLES = tables_named_in(" ".join([summaries_query(""), *_QUERIES.values()]))
+_PERIODS = {"7d": "the 7 days", "all": "all records"}
+
+
+class Figure(NamedTuple):
+    value: str
+    label: str
+
+
+class Bar(NamedTuple):
+    label: str
+    figure: str
+    # Where it begins and how long it is, as shares of the whole width.
+    start: float
+    length: float
+    colour: str
+
+
+@dataclass(frozen=True)
+class Card:
+    anchor: str
+    name: str
+    # Its id, and how much the figures rest on.
+    basis: str
+    figures: Sequence[Figure]
+    cause: str
+    change: str
+    breaches: Sequence[str]
+    spark: trend.Spark | None
+
+
+@dataclass(frozen=True)
+class Part:
+    card: Card
+    trend: Picture | None
+    causes: Sequence[Bar]
+    start: Sequence[Bar]
+    start_caption: str
+    # Each with its saving.
+    changes: Sequence[tuple[str, str]]
+    policies: Sequence[Sequence[str]]
+    replay_check: str | None
+    trials: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Overview:
+    # The time that the cards cover, in words.
+    period: str = ""
+    cards: Sequence[Card] = ()
+    parts: Sequence[Part] = ()
+    # The latest trials' verdicts, and the breaches of endpoints that have no card.
+    trials: Sequence[str] = ()
+    breaches: Sequence[str] = ()
+    left_out: str = ""
+
+    def has_part(self, card: Card) -> bool:
+        return any(part.card is card for part in self.parts)
+
+
+def read_overview(query: Callable[[str], pl.DataFrame], period: str) -> dict[str, pl.DataFrame]:
+    """A lake whose records have no time is read over `all`."""
+    summaries = query(summaries_query(period))
+    if period != "all" and len(summaries) and not summaries["covered_to"].count():
+        return read_overview(query, "all")
+    others = {name: query(text.format(period=literal(period))) for name, text in _QUERIES.items()}
+    return {"summaries": summaries} | others
+
+
+def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Overview:
+    frames = {name: printable(frame) for name, frame in found.items()}
+    summaries = frames.pop("summaries").to_dicts()
+    active = [row for row in summaries if row["evidence"] != "none" or row["cost_usd_per_month"]]
+    cards, parts = [], []
+    for number, row in enumerate(active[:MOST_CARDS], 1):
+        own = {name: frame.filter(_is_of(row)) for name, frame in frames.items()}
+        cards.append(_card(row, own, f"endpoint-{number}"))
+        if len(parts) < MOST_PARTS and (
+            cards[-1].spark or any(len(own[n]) for n in ("causes", "start", "advice"))
+        ):
+            parts.append(_part(cards[-1], own, is_simulated))
+    on_cards = {sentence for card in cards for sentence in card.breaches}
+    return Overview(
+        _period(summaries[0]) if summaries else "",
+        cards,
+        parts,
+        [*map(_trial, frames["trials"].head(MOST_LINES).to_dicts())],
+        [sentence for sentence in _breaches(frames["breaches"]) if sentence not in on_cards][:MOST_CARDS],
+        say.joined(
+            len(active) > MOST_CARDS and f"{len(active) - MOST_CARDS:,} more endpoints have shorter waits.",
+            len(active) < len(summaries)
+            and f"{say.counted(len(summaries) - len(active), 'endpoint')} had no traffic in this time.",
+            len(parts) == MOST_PARTS < len(active)
+            and "`coldstart report --endpoint NAME` shows any one in full.",
+            by=" ",
+        ),
+    )
+
+
+def _is_of(row: Row) -> pl.Expr:
+    return pl.all_horizontal(pl.col(name).eq_missing(row[name]) for name in ("endpoint_id", "provider"))
+
+
+def _period(row: Row) -> str:
+    end = row["period_to"] and f"up to {breaches.instant(row['period_to'])}"
+    return say.joined(_PERIODS.get(row["period"], row["period"]), end, by=" ")
+
+
+def _breaches(rows: pl.DataFrame) -> list[str]:
+    return [breaches.sentence(row) for row in rows.to_dicts()]
+
+
+def _card(row: Row, own: Mapping[str, pl.DataFrame], anchor: str) -> Card:
+    name = row["endpoint_name"] or row["endpoint_id"] or "requests that name no endpoint"
+    counted = {
+        "requests": lambda: say.counted(row["n_requests"], "request"),
+        "metrics": lambda: f"{say.counted(row['n_requests'], 'job')}, from hourly totals",
+        "logs": lambda: f"{say.counted(row['n_logged_starts'], 'start')} in logs",
+    }.get(row["evidence"], lambda: "no requests")()
+    basis = say.joined(
+        name != row["endpoint_id"] and row["endpoint_id"],
+        say.provider(row),
+        counted,
+        row["is_partial"] and f"of its {row['n_provider_jobs']:,} jobs",
+        row["n_failed"] and f"{row['n_failed']:,} failed",
+    )
+    change = first_remedy(row)
+    return Card(
+        anchor,
+        name,
+        basis,
+        [*_figures(row)],
+        _cause(row),
+        say.with_cards(change),
+        _breaches(own["breaches"]),
+        trend.spark(own["trend"]),
+    )
+
+
+def _figures(row: Row) -> Iterator[Figure]:
+    if row["wait_p50_s"] is not None:
+        waits = {"typical wait": "wait_p50_s", "p95 wait": "wait_p95_s"}
+    else:
+        waits = {"mean wait": "wait_mean_s", "longest": "wait_max_s"}
+    yield from (
+        Figure(say.seconds(row[name]), label) for label, name in waits.items() if row[name] is not None
+    )
+    if row["cold_share"] is not None:
+        yield Figure(say.percent(row["cold_share"]), "cold starts")
+    cost = row["cost_usd_per_month"]
+    yield Figure(
+        say.usd(cost), say.joined("a month", cost is not None and BASES.get(row["cost_basis"]), by=", ")
+    )
+
+
+def _cause(row: Row) -> str:
+    if not row["main_cause"]:
+        return "None." if row["evidence"] == "requests" else "Unknown without single requests."
+    meaning = CAUSES.get(row["main_cause"], row["main_cause"])
+    cause = f"{meaning}: {say.percent(row['main_cause_share'])} of the time lost."
+    is_loading = row["main_cause"] == "first_job" and row["first_job_excess_s"]
+    loading = is_loading and f"It adds {say.seconds(row['first_job_excess_s'])} after the wait."
+    return say.joined(cause[0].upper() + cause[1:], loading, by=" ")
+
+
+def _part(card: Card, own: Mapping[str, pl.DataFrame], is_simulated: bool) -> Part:
+    policies = own["policies"].to_dicts()
+    return Part(
+        card,
+        picture_of(card.anchor, "", lambda layout: trend.waits_over_time(own["trend"], layout), is_simulated),
+        [*map(_cause_bar, own["causes"].to_dicts())],
+        _waterfall(own["start"].to_dicts()),
+        _start_caption(own["start"].row(0, named=True)) if len(own["start"]) else "",
+        [
+            (say.with_cards(remedy(row["title"], row["setting"])), say.with_cards(row["saving"] or ""))
+            for row in own["advice"].head(MOST_LINES).to_dicts()
+        ],
+        [*map(_policy, policies[:MOST_LINES])],
+        policies[0]["replay_check"] if policies else None,
+        [*map(_trial, own["trials"].head(MOST_LINES).to_dicts())],
+    )
+
+
+def _cause_bar(row: Row) -> Bar:
+    label = CAUSES.get(row["cause"], row["cause"]) + ", with the host and image" * bool(row["unsplit_s"])
+    return Bar(
+        label, f"{say.percent(row['share'])}, {say.seconds(row['mean_s'])} a request", 0, row["share"], BLUE
+    )
+
+
+def _waterfall(parts: Sequence[Row]) -> list[Bar]:
+    whole_s = parts[-1]["from_s"] + parts[-1]["seconds"] if parts else 0
+    return [
+        Bar(
+            say.phase(part["phase"]),
+            say.seconds(part["seconds"]),
+            part["from_s"] / whole_s,
+            part["seconds"] / whole_s,
+            (PHASE_COLOURS | {"whole_wait": BLUE}).get(part["phase"], SKY),
+        )
+        for part in parts
+        if part["seconds"] >= whole_s / 1000
+    ]
+
+
+def _start_caption(row: Row) -> str:
+    what = "One request that waited {}" if row["request_id"] else "One boot that took {}"
+    return say.joined(
+        what.format(say.seconds(row["total_s"])) + ".",
+        f"The median of the latest {say.counted(row['n_boots'], 'boot')} is "
+        f"{say.seconds(row['total_p50_s'])}.",
+        not row["request_id"] and "Its log cannot show the wait for a host and the image.",
+        row["phase"] == "whole_wait" and "Its worker's log would split that wait.",
+        by=" ",
+    )
+
+
+def _policy(row: Row) -> list[str]:
+    role = "Today" + ", and recommended" * bool(row["is_recommended"]) if row["is_current"] else "Recommended"
+    return [
+        f"{role}: {row['policy']}",
+        say.seconds(row["wait_p95_s"]),
+        say.percent(row["cold_start_share"]),
+        say.usd(row["cost_per_month_usd"]),
+    ]
+
+
+def _trial(row: Row) -> str:
+    return say.joined(f"{row['variant']}, in {row['campaign']}.", row["finding"], row["caveats"], by=" ")

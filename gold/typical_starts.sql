@@ -1,0 +1,61 @@
+-- What does one typical cold start of each endpoint go through, up to its first answer?
+with waited as (
+    select
+        provider, endpoint_id, request_id, start_id, boot_id, submitted_at as began_at, execution_s,
+        delay_s as total_s, request_id in (select request_id from silver.request_phases where phase != 'unattributed') as is_split
+    from silver.requests
+    where is_completed_boot and not is_probe
+),
+
+logged as (
+    select provider, starts.endpoint_id, start_id, boot_id, began_at, observed_s as total_s, true as is_split
+    from silver.starts as starts
+    join silver.boots as boots using (boot_id)
+    where is_ready and is_last_attempt and observed_s > 0
+        and not exists (from waited where starts.provider = waited.provider and starts.endpoint_id = waited.endpoint_id)
+        and (provider, starts.endpoint_id) in (select (provider, endpoint_id) from gold.endpoint_periods where endpoint_id is not null)
+),
+
+latest as (
+    from (from waited union all by name from logged)
+    qualify row_number() over (partition by provider, endpoint_id order by began_at desc nulls last, request_id, start_id) <= 200
+),
+
+measured as (
+    select *, count(*) over endpoint as n_boots, median(total_s) over endpoint as total_p50_s
+    from latest
+    window endpoint as (partition by provider, endpoint_id)
+),
+
+-- One whose wait can be split tells more, if it is near enough to the median.
+chosen as (
+    from measured
+    qualify row_number() over (
+        partition by provider, endpoint_id
+        order by not (is_split and abs(total_s - total_p50_s) <= total_p50_s / 4), abs(total_s - total_p50_s), request_id, start_id
+    ) = 1
+),
+
+parts as (
+    select chosen.*, position, phase, seconds from chosen join silver.request_phases using (request_id) where is_split
+    union all
+    select chosen.*, position, phase, seconds from chosen join silver.boot_phases using (boot_id) where request_id is null
+    union all
+    select *, 0, 'whole_wait', total_s from chosen where not is_split
+    union all
+    select chosen.*, 1000, 'first_job', first_job_excess_s from chosen join gold.request_causes using (request_id)
+    union all
+    select chosen.*, 1001, 'job', execution_s - first_job_excess_s from chosen join gold.request_causes using (request_id)
+    union all
+    select chosen.*, 1000, 'first_job', first_job_excess_s
+    from chosen
+    join gold.endpoint_summary using (provider, endpoint_id)
+    where request_id is null and period = 'all'
+)
+
+select
+    * replace (row_number() over in_order as position),
+    round(sum(seconds) over in_order - seconds, 6) as from_s
+from parts
+where seconds > 0
+window in_order as (partition by provider, endpoint_id order by parts.position)
