@@ -67,6 +67,8 @@ class Section:
     chapter: str = "More"
     # In place of `needs` and `command`, where it has rows and nothing to draw.
     if_undrawn: tuple[str, str] | None = None
+    # True where it pools the endpoints that share a set-up.
+    is_by_setup: bool = False
 
     @property
     def drawn_tables(self) -> tuple[str, ...]:

@@ -94,6 +94,11 @@ def _to_settle(followers: Sequence[Row]) -> str | None:
 def _slower(slower: Sequence[Row]) -> str | None:
     if not slower:
         return None
-    waits = dict.fromkeys(say.seconds(row["delay_p50_s"]) for row in (slower[0], slower[-1]))
-    others = "The other set-up is" if len(slower) == 1 else f"The other {len(slower):,} set-ups are"
-    return f"{others} slower, at {' to '.join(waits)}."
+    others = "The other set-up is" if len(slower) == 1 else f"The other {len(slower):,} set-ups are each"
+    # Advice to change pool rests on these, even where the fastest image's pools are tied.
+    moves = [f"{_image(row)} on {say.pool(row)}" for row in slower if row["is_pool_slower"]][:MOST_NAMED]
+    return say.joined(
+        f"{others} shown to be slower than a rival.",
+        moves and f"Another pool is faster for {say.listed(moves)}.",
+        by=" ",
+    )

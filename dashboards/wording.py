@@ -19,7 +19,7 @@ ABANDONED = "†"
 ABANDONED_NOTE = (
     f"{ABANDONED} Some waits were abandoned. Figures that leave them out look better than it was."
 )
-NO_BILL_NOTE = "No bill was read for these jobs: `coldstart poll` reads bills."
+NO_BILL_NOTE = "No bill was read for these jobs."
 # The column that holds a short name for `image`, unlike those of the other images in its chart.
 IMAGE_LABEL, _IMAGE_LENGTH = "image_label", 42
 PHASE_NAMES = {

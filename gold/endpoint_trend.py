@@ -17,8 +17,8 @@ ENDPOINT_TREND = Table(
         Column("step_s", INTEGER, "Its length: an hour to 30 days, by the endpoint's history and traffic."),
         Column("n_requests", INTEGER, "Requests with a known wait, or with none, the provider's jobs."),
         *taken_from(ENDPOINT_SUMMARY, "wait_p50_s", "wait_p95_s", "wait_mean_s", "wait_max_s", "n_boots"),
-        Column("n_releases", INTEGER, "Releases in the step. Null with none."),
-        Column("released_at", INSTANT, "When the last of them was made."),
+        Column("n_releases", INTEGER, "Releases and changes of scaling in the step. Null with none."),
+        Column("released_at", INSTANT, "When the last of them was made, or first seen."),
         Column("changed_fields", TEXT_LIST, "The settings that they changed."),
     ),
     lineage=(

@@ -62,13 +62,33 @@ counted as (
     group by provider, endpoint_id, step_s, from_at
 ),
 
+-- A change of scaling makes no release, and only polls show it.
+changes as (
+    select endpoint_id, released_at, changed_fields from silver.releases
+    union all
+    select
+        endpoint_id,
+        valid_from,
+        list_filter(
+            [
+                if(idle_timeout_s != lag(idle_timeout_s) over earlier, 'idle timeout', null),
+                if(min_workers != lag(min_workers) over earlier, 'always-on workers', null),
+                if(max_workers != lag(max_workers) over earlier, 'max workers', null),
+                if(flashboot != lag(flashboot) over earlier, 'FlashBoot', null)
+            ],
+            lambda field: field is not null
+        )
+    from silver.endpoint_configs
+    window earlier as (partition by endpoint_id order by valid_from)
+),
+
 releases as (
     select
         steps.provider, steps.endpoint_id, step_s, floored(released_at, step_s) as from_at,
-        count(*) as n_releases,
+        count(distinct released_at) as n_releases,
         max(released_at) as released_at,
         list_sort(list_distinct(flatten(list(changed_fields)))) as changed_fields
-    from silver.releases
+    from changes
     join steps using (endpoint_id)
     where provider in (select provider from silver.provider_terms where is_default)
         and len(changed_fields) > 0 and released_at between first_at and plus_seconds(last_at, 3600)

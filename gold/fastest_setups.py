@@ -65,7 +65,7 @@ def fastest_setups(tables: LazyFrames) -> Frames:
     for found in setups.iter_rows(named=True):
         waits = Waits(np.array(found["ended"]), np.array(found["given_up"]))
         contest = _contest(found)
-        row = {name: found[name] for name in names(*GROUP)} | {
+        row: dict[str, Any] = {name: found[name] for name in names(*GROUP)} | {
             "contest": contest,
             "standing": TOO_FEW if len(waits.ended) < LEAST_BOOTS else NOT_COMPARED,
             "n_boots": len(waits.ended),

@@ -35,6 +35,7 @@ LISTING = ".coldstart-report"
 _OWN_NAME = re.compile(r"index\.html|report\.md|charts/\w+\.(svg|png)|tables/\w+\.csv")
 LOCK_WAIT_S = 600
 MOST_CAUTIONS = 5
+STALE_DAYS = 2
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ def write_report(lake: Lake, out: Path | None = None, only: Narrowing | None = N
 
     pngs = rasterise(drawn())
     overview = overview_of(endpoints, is_simulated=manifest.is_simulated)
+    if overview.ended_at and not (manifest.is_simulated or (only and only.until)):
+        cautions += _age_of_records(overview.ended_at, datetime.fromisoformat(manifest.built_at))
     content = Content(
         answers, manifest.is_simulated, built_at, cautions, overview, _one_line(str(only or ""))
     )
@@ -114,6 +117,11 @@ def _read(
     period = "all" if only and (only.since or only.until) else DEFAULT_PERIOD
     with narrowed(snapshot, only, GOLD_TABLES) if only else nullcontext(snapshot) as gold:
         return snapshot.manifest, read_sections(gold.query), read_overview(gold.query, period), cautions
+
+
+def _age_of_records(ended_at: datetime, built_at: datetime) -> list[str]:
+    n_days = (built_at - ended_at).days
+    return [f"The latest record is {n_days:,} days older than these tables."] * (n_days >= STALE_DAYS)
 
 
 def _one_line(text: str) -> str:

@@ -16,7 +16,7 @@ _COSTS = (
 )
 # What a lake that has requests still needs, and the command for it.
 NO_PRICE = ("a price for its GPUs, in [[prices]] of coldstart.toml", "coldstart build")
-BASES = {"billed": "from bills", "billable": "modelled", "estimated": "an upper estimate"}
+BASES = {"billed": "from bills", "billable": "modelled", "estimated": "a high estimate"}
 
 
 def three_costs(row: Row, statistic: str) -> tuple[str, list[Mark]]:

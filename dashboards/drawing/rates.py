@@ -1,5 +1,7 @@
 """Hit rates as lanes."""
 
+import polars as pl
+
 from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark
 from dashboards.drawing.scales import SHARE, Measure
@@ -7,8 +9,13 @@ from dashboards.wording import Row
 
 HIT_RATE = Measure("Cold requests that were fast", SHARE)
 METHOD_UNKNOWN_NOTE = (
-    "Hollow: how these were made cold is unknown. If they were forced, a low rate means nothing."
+    "Hollow: these may have been forced cold, which defeats FlashBoot. A low rate then means nothing."
 )
+
+
+def could_have_flashboot(rows: pl.DataFrame) -> bool:
+    """With the setting unknown and no fast start, a rate says nothing of FlashBoot."""
+    return bool(rows["flashboot"].count() or rows["n_fast"].sum())
 
 
 def rate_lane(row: Row, label: str, heading: str) -> Lane:
@@ -21,4 +28,5 @@ def rate_lane(row: Row, label: str, heading: str) -> Lane:
         series=say.flashboot(row),
         is_hollow=row["is_method_unknown"],
     )
+    label = say.joined(label, row["is_method_unknown"] and "maybe forced")
     return Lane(label, f"{say.hit_rate(row)}: {say.hits(row)}", [mark], heading)

@@ -13,7 +13,7 @@ from dashboards.section import Drawing
 from dashboards.theme import BLUE, INK, ORANGE, Layout
 from dashboards.wording import Row
 
-LEAST_POINTS, MOST_POINTS, HEIGHT_PX = 2, 64, 150
+LEAST_POINTS, MOST_POINTS, MOST_RELEASES, HEIGHT_PX = 2, 64, 30, 150
 _COLOURS = {"p95": ORANGE, "typical (median)": BLUE, "longest": ORANGE, "mean": BLUE}
 
 
@@ -50,9 +50,9 @@ def waits_over_time(rows: pl.DataFrame, layout: Layout) -> Drawing | None:
         else {"longest": "wait_max_s", "mean": "wait_mean_s"}
     )
     points = [_point(row, name, row[column]) for name, column in columns.items() for row in timed.to_dicts()]
-    releases = [*map(_release, rows.drop_nulls("released_at").tail(MOST_POINTS).to_dicts())]
-    rule = ruler(Measure("Wait for a worker (s)"), (point["value"] for point in points), most_ticks=5)
-    is_hourly = timed["step_s"][0] < 86_400
+    releases = [*map(_release, rows.drop_nulls("released_at").tail(MOST_RELEASES).to_dicts())]
+    rule = ruler(Measure("Wait for a worker (s)"), (point["value"] for point in points), most_ticks=6)
+    is_hourly = (timed["from_at"][-1] - timed["from_at"][0]).days < 4
     axis = alt.Axis(
         title=None,
         format="%-d %b" + " %H:%M" * is_hourly,
@@ -72,7 +72,13 @@ def waits_over_time(rows: pl.DataFrame, layout: Layout) -> Drawing | None:
         chart_of(releases).mark_rule(color=INK, strokeWidth=1.5, strokeDash=[4, 3]).encode(x=x, **TIP),
     )
     step = "hour" if timed["step_s"][0] == 3600 else span(timed["step_s"][0])
-    notes = [say.joined(f"A point for each {step} with requests.", releases and "Dashed: a release.", by=" ")]
+    notes = [
+        say.joined(
+            f"A point for each {step} with requests.",
+            releases and "Dashed: a release or a new setting.",
+            by=" ",
+        )
+    ]
     return Drawing(chart.properties(width=layout.width - 60, height=HEIGHT_PX), notes)
 
 
@@ -86,6 +92,6 @@ def _point(row: Row, name: str, wait_s: float | None) -> Row:
 
 
 def _release(row: Row) -> Row:
-    what = "A release" if row["n_releases"] == 1 else f"The last of {row['n_releases']:,} releases"
+    what = "A change" if row["n_releases"] == 1 else f"The last of {row['n_releases']:,} changes"
     tip = say.lines(f"{what}, {instant(row['released_at'])}", f"changed: {row['changed_fields']}")
     return {"at": 1000 * row["released_at"].timestamp(), "tip": tip}

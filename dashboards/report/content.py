@@ -32,15 +32,6 @@ class Answer:
     finding: str | None
     entries: Sequence[tuple[str, Mapping[str, str]]]
 
-    @property
-    def is_shown(self) -> bool:
-        return bool(self.picture or self.entries)
-
-    @property
-    def lacks(self) -> tuple[str, str]:
-        """What a chart needs, and the command for it."""
-        return self.section.if_undrawn or (self.section.needs, self.section.command)
-
     def file(self, suffix: str) -> str:
         return f"{'tables' if suffix == 'csv' else 'charts'}/{self.name}.{suffix}"
 
@@ -61,13 +52,22 @@ class Content:
         """The answers that have something to show."""
         grouped: dict[str, list[Answer]] = {}
         for answer in self.answers:
-            if answer.is_shown:
+            if not self._lacks(answer):
                 grouped.setdefault(answer.section.chapter, []).append(answer)
         return grouped
 
     @property
-    def undrawn(self) -> list[Answer]:
-        return [answer for answer in self.answers if not answer.is_shown]
+    def undrawn(self) -> list[tuple[Answer, str, str]]:
+        """The others, each with what it needs and the command for that."""
+        return [(answer, *lacks) for answer in self.answers if (lacks := self._lacks(answer))]
+
+    def _lacks(self, answer: Answer) -> tuple[str, str] | None:
+        section = answer.section
+        if not answer.picture and not answer.entries:
+            return section.if_undrawn or (section.needs, section.command)
+        if section.is_by_setup and len(self.overview.cards) > 1 and not _tells_setups_apart(answer.rows):
+            return "an image or model for each endpoint, in [[labels]] of coldstart.toml", "coldstart build"
+        return None
 
     @property
     def verdict(self) -> Answer | None:
@@ -81,6 +81,13 @@ class Content:
     @property
     def findings(self) -> list[Answer]:
         return [answer for answer in self.answers if answer.finding]
+
+
+def _tells_setups_apart(rows: pl.DataFrame) -> bool:
+    """Where nothing does, a chart by set-up would pool unlike endpoints into one figure."""
+    return rows["gpu_pool"].n_unique() > 1 or any(
+        rows[name].count() for name in ("image", "model", "variant")
+    )
 
 
 def gold_tables() -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
@@ -72,7 +73,7 @@ class Part:
     # Each with its saving.
     changes: Sequence[tuple[str, str]]
     policies: Sequence[Sequence[str]]
-    replay_check: str | None
+    replay_caption: str
     trials: Sequence[str]
 
 
@@ -86,6 +87,7 @@ class Overview:
     trials: Sequence[str] = ()
     breaches: Sequence[str] = ()
     left_out: str = ""
+    ended_at: datetime | None = None
 
     def has_part(self, card: Card) -> bool:
         return any(part.card is card for part in self.parts)
@@ -104,7 +106,8 @@ def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Ove
     frames = {name: printable(frame) for name, frame in found.items()}
     summaries = frames.pop("summaries").to_dicts()
     active = [row for row in summaries if row["evidence"] != "none" or row["cost_usd_per_month"]]
-    cards, parts = [], []
+    cards: list[Card] = []
+    parts: list[Part] = []
     for number, row in enumerate(active[:MOST_CARDS], 1):
         own = {name: frame.filter(_is_of(row)) for name, frame in frames.items()}
         cards.append(_card(row, own, f"endpoint-{number}"))
@@ -127,6 +130,7 @@ def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Ove
             and "`coldstart report --endpoint NAME` shows any one in full.",
             by=" ",
         ),
+        summaries[0]["period_to"] if cards else None,
     )
 
 
@@ -147,7 +151,7 @@ def _card(row: Row, own: Mapping[str, pl.DataFrame], anchor: str) -> Card:
     name = row["endpoint_name"] or row["endpoint_id"] or "requests that name no endpoint"
     counted = {
         "requests": lambda: say.counted(row["n_requests"], "request"),
-        "metrics": lambda: f"{say.counted(row['n_requests'], 'job')}, from hourly totals",
+        "metrics": lambda: f"{say.counted(row['n_requests'], 'job')}, by the hour",
         "logs": lambda: f"{say.counted(row['n_logged_starts'], 'start')} in logs",
     }.get(row["evidence"], lambda: "no requests")()
     basis = say.joined(
@@ -180,15 +184,17 @@ def _figures(row: Row) -> Iterator[Figure]:
     )
     if row["cold_share"] is not None:
         yield Figure(say.percent(row["cold_share"]), "cold starts")
-    cost = row["cost_usd_per_month"]
-    yield Figure(
-        say.usd(cost), say.joined("a month", cost is not None and BASES.get(row["cost_basis"]), by=", ")
-    )
+    if (cost := row["cost_usd_per_month"]) is None:
+        yield Figure(say.UNKNOWN, "cost a month")
+        return
+    # A month's cost from a few hours is a rough one.
+    hours = (row["cost_span_s"] or 0) < 86_400 and f"({(row['cost_span_s'] or 0) / 3600:.0f} h)"
+    yield Figure(say.usd(cost), say.joined("a month,", BASES.get(row["cost_basis"]), hours, by=" "))
 
 
 def _cause(row: Row) -> str:
     if not row["main_cause"]:
-        return "None." if row["evidence"] == "requests" else "Unknown without single requests."
+        return "None." if row["evidence"] == "requests" else "Unknown: hourly totals and logs do not give it."
     meaning = CAUSES.get(row["main_cause"], row["main_cause"])
     cause = f"{meaning}: {say.percent(row['main_cause_share'])} of the time lost."
     is_loading = row["main_cause"] == "first_job" and row["first_job_excess_s"]
@@ -197,7 +203,7 @@ def _cause(row: Row) -> str:
 
 
 def _part(card: Card, own: Mapping[str, pl.DataFrame], is_simulated: bool) -> Part:
-    policies = own["policies"].to_dicts()
+    policies = own["policies"].to_dicts() if own["policies"]["is_recommended"].any() else []
     return Part(
         card,
         picture_of(card.anchor, "", lambda layout: trend.waits_over_time(own["trend"], layout), is_simulated),
@@ -209,13 +215,13 @@ def _part(card: Card, own: Mapping[str, pl.DataFrame], is_simulated: bool) -> Pa
             for row in own["advice"].head(MOST_LINES).to_dicts()
         ],
         [*map(_policy, policies[:MOST_LINES])],
-        policies[0]["replay_check"] if policies else None,
+        _replay_caption(policies[0]) if policies else "",
         [*map(_trial, own["trials"].head(MOST_LINES).to_dicts())],
     )
 
 
 def _cause_bar(row: Row) -> Bar:
-    label = CAUSES.get(row["cause"], row["cause"]) + ", with the host and image" * bool(row["unsplit_s"])
+    label = str(CAUSES.get(row["cause"], row["cause"])) + ", with the host and image" * bool(row["unsplit_s"])
     return Bar(
         label, f"{say.percent(row['share'])}, {say.seconds(row['mean_s'])} a request", 0, row["share"], BLUE
     )
@@ -248,12 +254,17 @@ def _start_caption(row: Row) -> str:
     )
 
 
+def _replay_caption(row: Row) -> str:
+    traffic = f"{say.counted(row['n_requests'], 'request')} over {breaches.span(row['period_s'])}"
+    lead = f"Replays of {traffic}, as if one policy had held all along. The card has what happened."
+    return say.joined(lead, row["replay_check"], by=" ")
+
+
 def _policy(row: Row) -> list[str]:
     role = "Today" + ", and recommended" * bool(row["is_recommended"]) if row["is_current"] else "Recommended"
     return [
         f"{role}: {row['policy']}",
         say.seconds(row["wait_p95_s"]),
-        say.percent(row["cold_start_share"]),
         say.usd(row["cost_per_month_usd"]),
     ]
 

@@ -44,7 +44,7 @@ def page_of(content: Content) -> str:
 
 def _with_code(text: str) -> Markup:
     """Sets what stands between backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _downloads(answers: Sequence[Answer]) -> dict[str, Download]:

@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+import polars as pl
+
 from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.scales import Measure
@@ -23,9 +25,15 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         return None
     subjects = data.rows.partition_by("subject", maintain_order=True)[:MOST_SUBJECTS]
     lanes = [_lane(row) for rows in subjects for row in rows.head(MOST_LANES // len(subjects)).to_dicts()]
-    cut = f"Drawn: {len(lanes)} of {len(data.rows):,} changes, the first of each. The CSV has them all."
+    cut = f"Drawn: the leading {len(lanes)} of {len(data.rows):,} changes. The CSV has them all."
+    is_out_of_turn = pl.col("expected_total_s").diff().over("subject") > 0
+    dear = (
+        "A change that would more than double the bill comes last."
+        if len(data.rows.filter(is_out_of_turn))
+        else None
+    )
     chart = bars(lanes, layout, Measure("Waiting saved, over the starts in the lake (s)"), _COLOURS)
-    return Drawing(chart, [cut if len(lanes) < len(data.rows) else None])
+    return Drawing(chart, [dear, cut if len(lanes) < len(data.rows) else None])
 
 
 def _lane(row: Row) -> Lane:

@@ -1,3 +1,5 @@
+import polars as pl
+
 from dashboards import wording as say
 from dashboards.drawing.lanes import Lane, Mark, bars
 from dashboards.drawing.marks import largest
@@ -10,7 +12,10 @@ _COLOURS = {"in a crash loop": VERMILION, "on its own": SKY}
 
 
 def draw(data: Data, layout: Layout) -> Drawing:
-    rows, cut = largest(data.rows, "n_failures", "causes", most=24)
+    # The cause that the finding names is always drawn.
+    is_named = pl.col("cause").is_in(data.more["causes"]["cause"].head(1).implode())
+    weight = pl.col("n_failures") + 1e12 * (is_named & pl.col("cause").is_first_distinct())
+    rows, cut = largest(data.rows, weight, "causes", most=24)
     return Drawing(
         bars([_lane(row) for row in rows.to_dicts()], layout, Measure("Failed starts", COUNT), _COLOURS),
         [cut],

@@ -143,4 +143,5 @@ SECTION = Section(
     needs="cold requests",
     command="coldstart campaign run FILE",
     draw=draw,
+    is_by_setup=True,
 )

@@ -77,7 +77,7 @@ def finding(data: Data) -> str | None:
 
 
 SECTION = Section(
-    position=50,
+    position=28,
     chapter=SETUPS,
     question="Which GPU pool and image start soonest?",
     how_to_read=(
@@ -99,5 +99,6 @@ SECTION = Section(
     needs="requests that met a boot",
     command="coldstart campaign run FILE",
     draw=draw,
+    is_by_setup=True,
     finding=finding,
 )

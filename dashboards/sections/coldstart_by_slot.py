@@ -85,5 +85,6 @@ SECTION = Section(
     needs="dated cold requests",
     command="coldstart campaign run FILE",
     draw=draw,
+    is_by_setup=True,
     finding=finding,
 )

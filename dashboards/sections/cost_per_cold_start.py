@@ -48,5 +48,6 @@ SECTION = Section(
     needs="requests that met a boot on a GPU with a known price",
     command="coldstart campaign run FILE",
     draw=draw,
+    is_by_setup=True,
     if_undrawn=NO_PRICE,
 )

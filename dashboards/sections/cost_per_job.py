@@ -26,7 +26,8 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     rows, cut = largest(priced, "n_jobs", "GPU pools", each=("provider", "gpu_pool", "gpu"), most=6)
     measure = Measure("Mean cost of a job (USD)", DOLLARS, is_log=True)
     notes = [
-        "Pooled over endpoints, images, models and FlashBoot settings.",
+        "Pooled over endpoints, images, models and FlashBoot settings. Idle time counts with the job "
+        "before it.",
         "Where no log shows when a container started, the estimate takes the whole wait as billed. Its line "
         "runs down to the cost if those jobs were free."
         if rows["cost_usd_mean_low"].count()
@@ -44,7 +45,7 @@ def _lane(row: Row) -> Lane:
     note = say.lines(f"{say.usd(cost)}, {basis}, n={row['n_jobs']:,}", low and f"at least {say.usd(low)}")
     mark = Mark(cost, note, low or None, cost, basis)
     kind = row["start_kind"]
-    return Lane(_KINDS.get(kind, kind), note, [mark], say.pool(row), is_part=kind != "all")
+    return Lane(_KINDS.get(kind) or kind, note, [mark], say.pool(row), is_part=kind != "all")
 
 
 SECTION = Section(

@@ -19,6 +19,7 @@ _LEAST_DRAWN_S = 1
 def draw(data: Data, layout: Layout) -> Drawing:
     rows = with_abandoned(data.rows, data.more["abandoned"])
     cells, cut = largest(rows, pl.col("n_boots") / pl.len(), "set-ups", each=_CELL, most=30)
+    cells = cells.with_columns(is_told=pl.col("evidence").n_unique().over(CELL) > 1)
     lanes = [_lane(parts.to_dicts()) for parts in cells.partition_by(_CELL, maintain_order=True)]
     return Drawing(
         bars(lanes, layout, Measure("Mean time in a full boot's delay (s)"), SERIES_COLOURS),
@@ -35,7 +36,12 @@ def _lane(parts: Sequence[Row]) -> Lane:
         tip = f"{say.phase('first_job')}: mean {say.seconds(excess_s)} after the delay"
         marks.append(Mark(excess_s, tip, series=series_of("first_job")))
         note = say.lines(note, f"then {say.seconds(excess_s)} loading in the first job")
-    return Lane(marked_setup(cell), note, marks, say.pool_and_model(cell))
+    return Lane(
+        say.joined(marked_setup(cell), cell["is_told"] and f"boot known from {cell['evidence']}"),
+        note,
+        marks,
+        say.pool_and_model(cell),
+    )
 
 
 def _mark(part: Row) -> Mark:

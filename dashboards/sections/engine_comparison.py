@@ -74,7 +74,7 @@ SECTION = Section(
         "That the engine is the cause: the delay includes placement, which differs by the hour. The engine's "
         "own boot, beside each row, leaves that out."
     ),
-    query="from gold.engine_comparison order by provider, gpu_pool, gpu, model, engine, weights, image, position",
+    query=f"from gold.engine_comparison order by {', '.join(_ENGINE)}, position",
     columns=(
         "gpu model engine weights image cohort n_boots delay_p50_s delay_p50_low_s delay_p50_high_s "
         "n_engine_boot engine_boot_p50_s n_failed"

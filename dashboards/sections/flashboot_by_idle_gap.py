@@ -3,7 +3,7 @@ import polars as pl
 from dashboards import wording as say
 from dashboards.drawing.lanes import dots
 from dashboards.drawing.marks import largest
-from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, rate_lane
+from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, could_have_flashboot, rate_lane
 from dashboards.section import FLASHBOOT, Data, Drawing, Section
 from dashboards.theme import FLASHBOOT_COLOURS, Layout
 
@@ -19,7 +19,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         pl.col("n_cold") > 0,
     )
     rows, cut = largest(telling, "n_cold", "endpoints", each=_LADDER, most=MOST_ENDPOINTS)
-    if not rows["n_cold"].sum():
+    if not could_have_flashboot(rows):
         return None
     lanes = [rate_lane(row, f"idle {row['idle_gap']}", say.endpoint(row)) for row in rows.to_dicts()]
     notes = [

@@ -18,8 +18,8 @@ def draw(data: Data, layout: Layout) -> Drawing:
     measure = Measure("Median delay of a cold request (s)", is_log=True)
     notes = [
         "Placement: the median wait for a host and the image.",
-        "With no fast start, a gap has another cause, which is open. A host that kept the image from the "
-        "start before would explain it."
+        "Where none was fast, the cause of a gap is open. A host that kept the image would explain it, "
+        "whether through FlashBoot or from the run just before."
         if pairs.filter(n_on_fast=0).height
         else None,
         abandoned_note(pairs),
@@ -51,7 +51,7 @@ def _order(row: Row) -> str | None:
         return None
     earlier = "off" if later == "on" else "on"
     n_after, n_all = row[f"n_{later}_after_{earlier}"], row[f"n_{later}"]
-    return f"({n_after:,} of {n_all:,} {later} came just after one {earlier})"
+    return f"({n_after:,} of {n_all:,} {later}-runs came just after an {earlier}-run)"
 
 
 def _verdict(row: Row) -> str:

@@ -4,7 +4,7 @@ from dashboards import wording as say
 from dashboards.drawing.abandoned import CELL
 from dashboards.drawing.lanes import dots
 from dashboards.drawing.marks import largest
-from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, rate_lane
+from dashboards.drawing.rates import HIT_RATE, METHOD_UNKNOWN_NOTE, could_have_flashboot, rate_lane
 from dashboards.section import FLASHBOOT, Data, Drawing, Section
 from dashboards.theme import FLASHBOOT_COLOURS, Layout
 
@@ -15,9 +15,9 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     # With FlashBoot off, only a rate above nothing is news.
     telling = headline.filter(pl.col("flashboot").ne_missing("off") | (pl.col("n_fast") > 0))
     shown, cut = largest(telling if len(telling) else headline, "n_cold", "set-ups")
-    if not shown["n_cold"].sum():
+    if not could_have_flashboot(shown):
         return None
-    has_endpoints = shown.select(CELL).is_duplicated()
+    has_endpoints = shown.select(*CELL, "is_method_unknown").is_duplicated()
     lanes = [
         rate_lane(row, say.joined(say.setup(row), is_told and say.endpoint(row)), say.pool_and_model(row))
         for row, is_told in zip(shown.to_dicts(), has_endpoints, strict=True)
@@ -75,7 +75,7 @@ SECTION = Section(
         "scope gpu_pool gpu image variant flashboot endpoint_id cold_method n_fast n_cold hit_rate "
         "hit_rate_low hit_rate_high n_failed n_resumed n_still_warm"
     ),
-    needs="requests sent to an endpoint that was left to idle",
+    needs="requests sent to an endpoint that was left to idle, with its FlashBoot setting known",
     command="coldstart campaign run FILE",
     draw=draw,
     finding=finding,

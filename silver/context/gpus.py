@@ -73,9 +73,6 @@ def identify(spelling: str) -> Gpu:
     return Gpu(spelling.strip(), None) if is_slice else Gpu(*found[0][1:])
 
 
-    return Gpu(*found[0][1:])
-
-
 def cards_in(pool: str) -> list[str]:
     """The kinds of card in one of the default provider's pools, by their short names."""
     short = (

@@ -25,6 +25,9 @@ _WORDS = {
     "measure": ["boot", "delay"],
     "verdict": ["slower", "faster", "unchanged", "too_few_samples"],
     "kind": ["scale_to_zero", "always_on"],
+    "later_side": ["on", "off"],
+    "standing": ["first", "slower"],
+    "cost_basis": ["billed", "billable", "estimated"],
 }
 # How many rows in a run share their labels, and the phases that those rows go through.
 _RUNS = {
@@ -36,6 +39,7 @@ _RUNS = {
     "gold.endpoint_daily": ("",) * 20,
     "gold.endpoint_hourly": ("",) * 20,
     "gold.flashboot_by_idle_gap": ("",) * 6,
+    "gold.endpoint_trend": ("",) * 60,
     "gold.sweep_latency": ("",) * 5,
     "gold.whatif_policies": ("",) * 20,
 }
@@ -48,7 +52,7 @@ def made_up(name, n_rows):
     def value(column, group, place):
         if column.name == "phase":
             return run[place]
-        if column.name in ("slot", "day", "hour"):
+        if column.name in ("slot", "day", "hour", "from_at"):
             return at(place * 86400).date() if column.type is Type.DATE else at(place * 86400)
         if column.name == "is_pooled":
             return place == 0
@@ -82,8 +86,8 @@ def querying(frames):
     return lambda text: pl.DataFrame(connection.sql(text))
 
 
-def data_of(frames):
-    return read_sections(querying(frames))
+def data_of(frames, *only):
+    return read_sections(querying(frames), only)
 
 
 def section_data(name, **gold):

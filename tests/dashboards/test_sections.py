@@ -30,7 +30,7 @@ def test_forced_cold_starts_stay_out_of_the_hit_rate_and_failures_stand_beside_i
     # Wilson's lower bound for 1 of 1 is 1 / (1 + 1.96²) = 0.207.
     assert sections()["flashboot_hit_rate"].finding(data) == (
         "With FlashBoot on, 100% (21–100%) of cold requests were fast: 1 of 1, after 4 failures, "
-        "pooled over all cells. The rate leaves out 30 forced cold starts."
+        "pooled over all set-ups. The rate leaves out 30 forced cold starts with it on."
     )
 
 

@@ -7,11 +7,14 @@ import pytest
 from click.testing import CliRunner
 
 from bronze.lake import Lake
+from dashboards.report.content import read_sections
 from pipelines.cli import main
 from pipelines.lake.build import build
 from pipelines.lake.catalog import tables
 from pipelines.lake.checks import run_checks
 from pipelines.lake.reader import query, read_consistently
+from tests.dashboards.given import drawn
+from tests.dashboards.winners import assert_agreement
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +111,34 @@ def test_gold_keeps_its_promises(real_lake):
         return [result for table in gold for result in run_checks(snapshot, table) if result.n_offenders]
 
     assert read_consistently(real_lake, broken) == []
+
+
+def test_the_finding_the_heatmap_and_the_advice_have_the_same_winners(real_lake):
+    winners = {(image, pool) for image in ("baked", "fetched") for pool in ("ADA_24", "AMPERE_80")}
+    finding, moves = assert_agreement(real_lake, winners)
+    assert moves == [("AMPERE_80", "ADA_24")]
+    assert finding.endswith("Another pool is faster for wvllm on AMPERE_80 (A100).")
+
+
+def test_flashboot_s_gap_is_given_with_its_placement_and_its_order(real_lake):
+    data = read_consistently(real_lake, lambda snapshot: read_sections(snapshot.query, ["flashboot_effect"]))
+    words, _ = drawn("flashboot_effect", data["flashboot_effect"])
+    # Of the baked A100 runs: the medians of 299.7 and 539.4, and of 4.54 and 14.29.
+    assert "placement: off 420 s, on 9.42 s" in words
+    assert "9 of 11 on-runs came just after an" in words
+    assert "the cause of a gap is open" in words
+
+
+def test_a_pooled_cost_that_would_lack_worker_vllm_s_boots_is_withheld_and_bounded(real_lake):
+    sql = "from gold.cost_by_pool where gpu_pool = 'AMPERE_80' and start_kind = 'all'"
+    [row] = query(real_lake, sql).to_dicts()
+    assert (row["billable_cost_usd_mean"], row["cost_basis"]) == (None, "estimated")
+    assert 0 < row["cost_usd_mean_low"] < row["cost_usd_mean"] < row["wait_cost_usd_mean"]
+
+
+def test_a_file_with_no_engine_label_is_compared_under_its_image(real_lake):
+    sql = (
+        "select image, n_boots from gold.engine_comparison where engine is null and is_pooled and n_boots > 0"
+    )
+    [(image, n_boots)] = query(real_lake, sql).rows()
+    assert (image.split()[0], n_boots) == ("worker-vllm", 2)

@@ -26,6 +26,7 @@ from pipelines.lake.reader import query, read_tables
 from pipelines.lake.verify import verify
 from silver import sql
 from tests.benchmarks.collected_truth import true_causes
+from tests.dashboards.winners import assert_agreement
 from tests.pipelines.campaign.rig import write_campaign
 from tests.pipelines.orchestration.ui import running_ui, wait_for
 from tests.s3_server import free_ports
@@ -183,6 +184,18 @@ def test_the_bill_is_the_true_one_and_the_model_comes_near_it(demo):
     where = f"endpoint_id = '{demo.probed[0].endpoint_id}'"
     [(modelled,)] = demo.rows(f"select sum(billable_cost_usd) from gold.request_costs where {where}")
     assert modelled == pytest.approx(demo.truth.bill_usd(demo.probed[0].endpoint_id), rel=0.1)
+
+
+def test_the_finding_the_heatmap_and_the_advice_have_the_same_winners(demo):
+    pools = {demo.containers[job.container_id].gpu_pool for job in demo.probed if job.container_id}
+    finding, moves = assert_agreement(demo.lake, {("example/lean-engine:v1", pool) for pool in pools})
+    assert "is the fastest image. On it, 4 GPU pools cannot be told apart" in finding
+    assert moves == []
+
+
+def test_a_change_of_idle_timeout_is_marked_in_its_endpoints_trend(demo):
+    sql = "select unnest(changed_fields) from gold.endpoint_trend where wait_p95_s is not null"
+    assert demo.rows(sql) == [("idle timeout",)]
 
 
 def test_the_report_draws_every_section_in_a_browser(demo, tab):

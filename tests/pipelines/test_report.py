@@ -36,6 +36,13 @@ def test_a_report_follows_its_lake_and_leaves_other_files_alone(coldstart, lake,
     assert (report.page, chart.tables) == (f"{tmp_path}/lake/report/index.html", ("gold.batch_cost",))
     assert chart.png.startswith(b"\x89PNG")
 
+    (tmp_path / "more.csv").write_text(BATCHES.replace("100", "200"))
+    coldstart("import", "more.csv")
+    coldstart("report", "--out", out)
+    assert "This report is out of date. More has been landed" in (out / "index.html").read_text(
+        encoding="utf-8"
+    )
+
     (tmp_path / "taken").mkdir()
     (tmp_path / "taken/index.html").write_text("mine")
     assert "not from an earlier report" in coldstart("report", "--out", "taken", exit_code=1).stderr

@@ -136,7 +136,7 @@ SLOW_POOL = Rule(
     ),
     recency=Recency(20, 0),
     billed_share=pl.when("is_split").then(0.0),
-    figures={"pools": col("gpu_pool").unique().sort().str.join(" and ")},
+    figures={"pools": col("gpu_pool").unique().sort().str.join(", ").str.replace(", ([^,]+)$", " and $1")},
     evidence=(
         Sentence("{boots} ran on {pools}, and waited {typical_s} for a host.", lambda c: c["is_split"]),
         Sentence("{boots} ran on {pools}, and kept the caller waiting {typical_s}."),

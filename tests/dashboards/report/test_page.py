@@ -4,14 +4,16 @@ import csv
 import io
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
-from dashboards.report.content import Content, answers_to, gold_tables
+from dashboards.report.content import Content, answers_to, gold_tables, read_sections
 from dashboards.report.markdown import markdown_of
+from dashboards.report.overview import overview_of, read_overview
 from dashboards.report.page import page_of
 from dashboards.section import sections
-from tests.dashboards.given import data_of, made_up
+from tests.dashboards.given import made_up, querying
 
 N_REQUESTS = 100_000
 MARKUP = "<script>alert(1)</script>"
@@ -22,7 +24,17 @@ def content():
     frames = {
         name: made_up(name, N_REQUESTS if name == "gold.cold_starts" else 540) for name in gold_tables()
     }
-    return Content(list(answers_to(data_of(frames), is_simulated=True)), True, "2026-03-02 00:00 UTC")
+    # Three endpoints have a trend, and more have a card than the page shows.
+    frames["gold.endpoint_trend"] = made_up("gold.endpoint_trend", 180).with_columns(step_s=86_400)
+    frames["gold.breaches"] = made_up("gold.breaches", 3).with_columns(kind=pl.lit("crash_loop"))
+    frames["gold.endpoint_summary"] = made_up("gold.endpoint_summary", 30).with_columns(
+        period=pl.lit("7d"), wait_p95_s=100 - pl.int_range(30)
+    )
+    frames["gold.whatif_policies"] = frames["gold.whatif_policies"].with_columns(is_probe_traffic=False)
+    query = querying(frames)
+    answers = list(answers_to(read_sections(query), is_simulated=True))
+    overview = overview_of(read_overview(query, "7d"), is_simulated=True)
+    return Content(answers, True, "2026-03-02 00:00 UTC", overview=overview)
 
 
 @pytest.fixture(scope="module")
@@ -59,11 +71,22 @@ def test_a_browser_draws_every_chart_offline_and_takes_labels_for_text(page_file
                 chart.querySelector("[data-tip]") !== null, chart.textContent.includes("SIMULATED"),
             ])"""
         )
-        assert charts == [[name, layout, True, True] for name in sections()]
+        names = [*sections(), "endpoint-1", "endpoint-2", "endpoint-3"]
+        assert sorted(charts) == sorted([name, layout, True, True] for name in names)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
     page.locator("#boot_failures .wide [data-tip]").first.click()
     assert MARKUP in page.locator("#tip").text_content()
+    assert page.locator(".cards .card").count() == 24
+    assert "days ago" in page.locator("#age:visible").text_content()
+
+    # A tap beside a dot still finds it.
+    dot = page.locator("#batch_cost .wide [data-tip]").first
+    dot.scroll_into_view_if_needed()
+    box = dot.bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] - 10)
+    assert page.locator("#tip:visible").text_content() == dot.get_attribute("data-tip")
+
     with page.expect_download() as download:
         page.locator("#boot_failures a[download]").click()
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text(encoding="utf-8"))))

@@ -104,7 +104,7 @@ def test_logs_are_named_by_path_list_generator_or_pattern(manual, monkeypatch):
         (lambda lake: lake.query("select nothing"), api.QueryError, "nothing"),
         (lambda lake: lake.import_files("a.csv", gpus="4090"), api.MisuseError, "did you mean gpu"),
         (lambda lake: lake.import_files("a.csv", unit="hours"), api.MisuseError, "unit: .*'s' or 'ms'"),
-        (lambda lake: lake.import_files([]), api.ImportFailedError, "No change found"),
+        (lambda lake: lake.import_files([]), api.ImportFailedError, "none found"),
         (lambda lake: lake.compare(Path("old"), "image=a:2"), api.ColdstartError, "old: no such file"),
         (lambda lake: lake.whatif(idle_timeout=-5), api.MisuseError, "idle_timeout: .* equal to 0"),
         (lambda lake: lake.whatif(max_workers=[2, 0]), api.MisuseError, "equal to 1"),

@@ -1,0 +1,113 @@
+"""Sentences and charts that claim no more than their rows show."""
+
+import polars as pl
+import pytest
+
+from dashboards import ties
+from dashboards import wording as say
+from dashboards.drawing.phases import series_of
+from dashboards.drawing.scales import COUNT, Measure, ruler
+from dashboards.report.content import Content, answers_to, printable_data
+from dashboards.report.page import page_of
+from dashboards.section import sections
+from dashboards.theme import PHASE_COLOURS, WIDE
+from gold.fastest_setups import FASTEST_SETUPS
+from pipelines.lake import catalog
+from silver.context.gpus import POOLS
+from tests.dashboards.given import data_of, drawn, made_up
+
+
+def data_for(name, **gold):
+    frames = {f"gold.{table}": catalog.tables()[f"gold.{table}"].frame(rows) for table, rows in gold.items()}
+    return printable_data(data_of(frames, name)[name])
+
+
+def ranked(pool, median_s, standing="first", **more):
+    row = {"gpu_pool": pool, "image": "app", "contest": "m", "n_boots": 8, "delay_p50_s": float(median_s)}
+    return row | {"standing": standing} | more
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict"),
+    [
+        (
+            [ranked("ADA_24", 20), ranked("AMPERE_80", 90, "slower", is_pool_slower=True)],
+            "app on ADA_24 (RTX 4090) starts fastest, with a median wait of 20.0 s over 8 boots. The other "
+            "set-up is shown to be slower than a rival. Another pool is faster for app on AMPERE_80 (A100).",
+        ),
+        (
+            [ranked("ADA_24", 20), ranked("AMPERE_80", 30, n_more_needed=14)],
+            "2 GPU pools cannot be told apart yet: ADA_24 (RTX 4090) and AMPERE_80 (A100), with median waits "
+            "from 20.0 s over 8 boots to 30.0 s over 8 boots. If the gap is real, about 14 more starts of "
+            "each would settle it.",
+        ),
+        (
+            [ranked("ADA_24", 20, "too_few"), ranked("AMPERE_80", 90, "too_few")],
+            "No GPU pool or image can be called the fastest yet: each needs at least 5 full boots.",
+        ),
+        ([ranked("ADA_24", 20, "not_compared")], None),
+    ],
+)
+def test_the_verdict(rows, verdict):
+    assert ties.verdict(FASTEST_SETUPS.frame(rows)) == verdict
+
+
+def test_of_eight_pools_the_heatmap_draws_the_winner_though_it_has_the_fewest_boots():
+    winner, *others = POOLS[:8]
+    ranks = [ranked(winner, 10), *(ranked(pool, 100, "slower", n_boots=50) for pool in others)]
+    cells = [
+        {name: row[name] for name in ("gpu_pool", "image", "n_boots", "delay_p50_s")}
+        | {"scope": "pool", "n_failed": 0, "n_abandoned": 0, "n_meant_warm": 1}
+        for row in ranks
+    ]
+    data = data_for("coldstart_by_pool", coldstart_by_pool=cells, fastest_setups=ranks)
+    words, tips = drawn("coldstart_by_pool", data)
+    assert f"app on {winner} " in sections()["coldstart_by_pool"].finding(data)
+    assert [winner in tip for tip in tips if tip.endswith("tied for first")] == [True]
+    assert "6 boots met by requests that were meant to be warm" in words
+
+
+def test_long_image_names_stay_distinct():
+    middles = ("cuda12-aaa", "cuda12-aab", "cuda11-aaa")
+    names = [f"ghcr.io/some-organisation/inference-{middle}-worker-with-weights:v1.2.3" for middle in middles]
+    names += ["ghcr.io/a/b:1", "quay.io/a/b:1", "docker.io/c/d:1"]
+    labels = say.image_labels(names)
+    assert len(set(labels.values())) == len(names)
+    assert max(map(len, labels.values())) <= 45
+    assert labels["docker.io/c/d:1"] == "c/d:1"
+
+
+def test_phases_have_words_and_a_bar_has_under_15_colours():
+    assert all(phase in say.PHASE_NAMES for phase in PHASE_COLOURS)
+    # A bar has these two or the parts that they stand for, never both.
+    assert len({series_of(phase) for phase in PHASE_COLOURS.keys() - {"placement", "engine_boot"}}) < 15
+
+
+def test_a_count_axis_has_whole_ticks():
+    assert ruler(Measure("Starts", COUNT), [2]).ticks == [0, 1, 2]
+
+
+def test_a_run_of_one_request_shows_its_n():
+    run = {
+        "sweep": "s",
+        "n_requests": 1,
+        "n_completed": 1,
+        "n_failed": 0,
+        "is_unpaced": True,
+        "ttft_p50_s": 1.0,
+    }
+    assert "n=1" in drawn("sweep_latency", data_for("sweep_latency", sweep_latency=[run]))[0]
+
+
+def test_a_replay_of_probes_is_not_drawn():
+    probes = made_up("gold.whatif_policies", 3).with_columns(is_probe_traffic=pl.lit(True))
+    data = data_for("whatif_policies", whatif_policies=probes.to_dicts())
+    assert sections()["whatif_policies"].draw(data, WIDE) is None
+
+
+def test_a_lake_that_lacks_only_a_price_is_asked_for_one():
+    data = data_for("cost_per_job", cost_by_pool=[{"gpu": "mine", "start_kind": "all", "n_jobs": 9}])
+    page = page_of(Content(list(answers_to({"cost_per_job": data}, is_simulated=False)), False, "now"))
+    line = page.partition('<li id="cost_per_job">')[2].partition("\n")[0]
+    assert "[[prices]]" in line
+    assert "campaign" not in line
