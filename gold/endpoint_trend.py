@@ -10,7 +10,7 @@ ENDPOINT_TREND = Table(
     key=("endpoint_id", "provider", "from_at"),
     subject=Subject.ENDPOINTS,
     worst_first="wait_p95_s desc",
-    step=sql_beside(__file__),
+    step=sql_beside(__file__, needs="gold.endpoint_periods"),
     columns=(
         *placement("endpoint_id", "provider"),
         Column("from_at", INSTANT, "The step's start."),

@@ -5,9 +5,9 @@ from dashboards.theme import PHASE_COLOURS
 
 # A bar of all the phases would have more colours than anyone can match to a legend.
 _SHARED = {
-    "container and start script": ("container_start", "setup_script"),
+    "container and start script": ("container_start", "setup_script", "init_containers", "pod_setup"),
     "other engine set-up": ("model_setup", "engine_init_other"),
-    "server, checks and pickup": ("api_server", "sdk_checks", "pickup"),
+    "server, checks and pickup": ("api_server", "sdk_checks", "readiness_lag", "pickup"),
 }
 
 

@@ -37,7 +37,9 @@ def _blocks(content: Content) -> Iterator[str]:
         for answer in answers:
             yield from _section(answer, content.is_simulated)
     lacking = [(one.question, one.needs, one.command, "") for one in content.unanswered.values()]
-    lacking += [(a.section.question, *lacks, f" ([CSV]({a.file('csv')}))") for a, *lacks in content.undrawn]
+    lacking += [
+        (a.section.question, needs, run, f" ([CSV]({a.file('csv')}))") for a, needs, run in content.undrawn
+    ]
     if lacking:
         yield "## Not measured yet"
         yield "\n".join(

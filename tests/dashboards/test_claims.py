@@ -79,8 +79,16 @@ def test_long_image_names_stay_distinct():
 
 def test_phases_have_words_and_a_bar_has_under_15_colours():
     assert all(phase in say.PHASE_NAMES for phase in PHASE_COLOURS)
-    # A bar has these two or the parts that they stand for, never both.
-    assert len({series_of(phase) for phase in PHASE_COLOURS.keys() - {"placement", "engine_boot"}}) < 15
+    # A bar has these or the parts that they stand for, never both.
+    assert (
+        len(
+            {
+                series_of(phase)
+                for phase in PHASE_COLOURS.keys() - {"placement", "pull_and_setup", "engine_boot"}
+            }
+        )
+        < 15
+    )
 
 
 def test_a_count_axis_has_whole_ticks():

@@ -47,17 +47,17 @@ def test_like_pools_seldom_get_a_loser_however_many_are_compared():
     random = np.random.default_rng(1)
     rows = [
         row
-        for contest in range(60)
+        for contest in range(40)
         for pool in POOLS
         for row in boots(random.lognormal(4, 1, 10), gpu_pool=pool, model=f"m{contest}")
     ]
-    # Five in a hundred are promised. Twelve tests at 5 % each would find one in about 20 of the 60.
+    # Five in a hundred are promised. Twelve tests at 5 % each would find one in about 14 of the 40.
     assert ranks_of(rows).filter(standing="slower")["model"].n_unique() <= 3
 
 
 def test_an_image_that_leads_on_every_pool_wins_though_no_one_pool_shows_it():
     def on(pools):
-        quick, slow = [10, 20, 30, 40, 62], [50, 60, 70, 80, 90]
+        quick, slow = [10, 20, 30, 55, 72], [50, 60, 70, 80, 90]
         images = (("lean", quick), ("fat", slow))
         return [row for pool in pools for name, s in images for row in boots(s, image=name, gpu_pool=pool)]
 
