@@ -19,6 +19,7 @@ _NAMESPACE = "http://www.w3.org/2000/svg"
 _HEADING_PX = 30
 _HELD_BACK = "¤"
 _NEEDLESS = ("class", "role", "aria-roledescription", "aria-hidden", "pointer-events", "font-family")
+_DEFAULTS = {"text-anchor": "start", "font-weight": "normal", "opacity": "1", "transform": "translate(0,0)"}
 _LONG_FRACTION = re.compile(r"(\.\d\d)\d+(?![\de])")
 
 
@@ -104,7 +105,7 @@ def _tidy(element: Element, name: str) -> None:
         element.text = description
     elif description and element.tag in ("path", "line"):
         SubElement(element, "title").text = description
-    for needless in _NEEDLESS:
+    for needless in (*_NEEDLESS, *(key for key, value in _DEFAULTS.items() if attributes.get(key) == value)):
         attributes.pop(needless, None)
     for key, value in attributes.items():
         if key in ("d", "transform", "x2", "y2"):

@@ -128,7 +128,7 @@ def _longest_line(texts: Iterable[str]) -> int:
 
 
 def tip_of(lane: Lane, words: str) -> str:
-    return lines(shortened(lane.heading, 70), shortened(lane.label, 110), words)
+    return lines(shortened(lane.heading, 56), shortened(lane.label, 90), words)
 
 
 def _point(lane: Lane, mark: Mark, y: float) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from dashboards.report.tables import shown_table
 from silver.export import to_csv
 
 # For all of the page's CSV together, before base64 adds a third.
-EMBEDDED_CSV_BYTES = 600_000
+EMBEDDED_CSV_BYTES = 400_000
 
 
 class Download(NamedTuple):

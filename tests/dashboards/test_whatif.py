@@ -31,7 +31,7 @@ def placed(svg, tag, is_wanted):
 def span(text, x):
     """Letters of this size are at least 5 px wide on average."""
     length = 5 * len(text.text)
-    left = x - length * {"start": 0, "middle": 0.5, "end": 1}[text.get("text-anchor")]
+    left = x - length * {"start": 0, "middle": 0.5, "end": 1}[text.get("text-anchor", "start")]
     return left, left + length
 
 
