@@ -8,7 +8,7 @@ TYPICAL_STARTS = Table(
     key=("endpoint_id", "provider", "position"),
     subject=Subject.ENDPOINTS,
     worst_first="seconds desc",
-    step=sql_beside(__file__, needs="gold.endpoint_periods"),
+    step=sql_beside(__file__),
     columns=(
         *placement("endpoint_id", "provider"),
         Column("position", INTEGER, "The part's place, from 1."),

@@ -127,7 +127,7 @@ def _effect(baseline: Side, tried: Side) -> dict[str, Any]:
     attaches = bool(tried.variant["network_volume"]) and differs(baseline, tried, "network_volume")
     refusals = [probe["failure"] for probe in tried.probes if probe["cause"] == "settings"]
     if refusals and not tried.booted:
-        evidence = f"Runpod did not accept the variant's {refusals[-1].rstrip('.')}."
+        evidence = f"The provider did not accept the variant's {refusals[-1].rstrip('.')}."
         return {"is_applied": False, "n_checked": 0, "evidence": evidence}
     before = baseline.whole_env
     told = [

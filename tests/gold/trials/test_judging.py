@@ -49,7 +49,7 @@ def test_the_boot_that_fills_a_cache_is_set_aside_and_a_later_miss_is_not():
         (side(probes(QUICK), {"MAX_CUDAGRAPH_CAPTURE_SIZE": "64"}), "--max-cudagraph-capture-size 64 in"),
         (side(probes(QUICK, weights_download_s=20), {"HF_HOME": "/models"}), "HF_HOME alone does not move"),
         (side(probes(QUICK, is_eager=False), {"ENFORCE_EAGER": "true"}), "did not have eager mode"),
-        (side(probes([None] * 2, cause="settings"), CACHE, network_volume="typo"), "Runpod did not accept"),
+        (side(probes([None] * 2, cause="settings"), CACHE, network_volume="typo"), "did not accept"),
     ],
 )
 def test_a_change_that_did_not_take_effect_has_no_saving_however_fast_its_boots(tried, why):

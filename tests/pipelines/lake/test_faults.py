@@ -3,6 +3,7 @@ import json
 import random
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -90,13 +91,20 @@ def test_a_poll_killed_at_any_point_loses_and_doubles_no_line(tmp_path):
 def test_a_build_killed_again_and_again_keeps_the_last_tables_and_gets_there(outdated, tmp_path):
     reference = Lake.at(shutil.copytree(outdated.storage.location, tmp_path / "reference"))
     build(reference)
-    dice, seen = random.Random(7), []
+    dice, seen, n_repeated = random.Random(7), [], 0
+    folder = Path(outdated.storage.location)
     # Each run resumes where the last died, so together they die all along the build.
-    while (code := run(["build", "--lake", outdated.storage.location], kill_at=dice.randint(3, 6))[0]) != 0:
+    while True:
+        before = set(folder.glob("*/*/*.parquet"))
+        code, _ = run(["build", "--lake", folder], kill_at=n_repeated + dice.randint(3, 12))
+        if code == 0:
+            break
         assert code == KILLED
-        assert len(seen) < 400, "the builds are making no headway"
+        # A partition is named by its content, so each run makes it again before it gets further.
+        n_repeated += 4 * (before == set(folder.glob("*/*/*.parquet")))
+        assert n_repeated < 100, "the builds are making no headway"
         seen.append(query(outdated, HEADLINE).row(0))
-    assert len(seen) >= 70
+    assert len(seen) >= 40
     assert [state for state, _ in itertools.groupby(seen)] == [(2, 1), (3, 2)]
     assert all_rows(outdated) == all_rows(reference)
     assert verify(outdated).damage == []

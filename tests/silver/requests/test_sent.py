@@ -214,7 +214,11 @@ def test_a_rule_takes_an_endpoints_name():
     document = json.dumps({"labels": [{"endpoint": "chat", "set": {"variant": "named"}}]})
     configs = [{"endpoint_id": "e2", "endpoint_name": "chat", "valid_from": at(0)}]
     versions = [{"landed_at": at(0), "source_sha256": "s", "document": document}]
-    given = {"silver.settings_versions": versions, "silver.endpoint_configs": configs}
     records = [record(id_, 100, 20, endpoint_id=id_) for id_ in ("e1", "e2", "chat")]
-    rows = requests(records, label_rules=rows_of("silver.label_rules", given))
+    rules = rows_of(
+        "silver.label_rules", {"silver.settings_versions": versions, "silver.endpoint_configs": configs}
+    )
+    rows = requests(
+        records, label_rules=[{k: v for k, v in rule.items() if k != "is_simulated"} for rule in rules]
+    )
     assert column(rows, "variant") == {"e1": None, "e2": "named", "chat": "named"}
