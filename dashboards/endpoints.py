@@ -2,6 +2,7 @@
 
 from dashboards.wording import Row, usd
 from gold.whatif.match import GOOD, POOR
+from silver.providers import kubernetes
 from silver.sql import literal
 
 DEFAULT_PERIOD = "7d"
@@ -41,7 +42,7 @@ def first_remedy(row: Row) -> str:
 
 
 def _why_scaling_is_unjudged(row: Row) -> str:
-    if row["replay_match"] == GOOD:
+    if row["replay_match"] == GOOD or row["provider"] == kubernetes.PROVIDER:
         return ""
     if row["replay_match"] == POOR:
         why = "its replay matches what happened poorly"

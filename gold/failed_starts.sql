@@ -25,10 +25,11 @@ select
     ) as cause,
     coalesce(boots.failure_message, containers.error) as message,
     coalesce(
+        containers.lost_s,
         at_least_zero(seconds_between(starts.lost_from, starts.ended_at)),
         boots.observed_s
     ) as lost_s,
-    costs.billable_cost_usd as lost_usd
+    coalesce(priced(containers.lost_s, starts.usd_per_hour), costs.billable_cost_usd) as lost_usd
 from starts
 join gold.start_costs as costs on starts.start_id = costs.start_id
 left join silver.boots as boots on starts.boot_id = boots.boot_id

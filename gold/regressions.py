@@ -47,7 +47,7 @@ _RELEASE = ("endpoint_id", "release_version")
 def regressions(tables: LazyFrames) -> Frames:
     rows = []
     reconfigurations = _reconfigurations(tables).with_columns(is_reconfiguration=True)
-    for measure in (samples.BOOT, samples.DELAY):
+    for measure in (samples.BOOT, samples.DELAY, samples.START):
         starts = samples.timed(samples.from_lake(tables, measure)).drop_nulls("at")
         starts = starts.join(reconfigurations, _RELEASE, "left", maintain_order="left").with_columns(
             release_version=pl.when(pl.col("is_reconfiguration").is_null()).then("release_version")
@@ -118,7 +118,8 @@ _SLOWDOWNS = """
     slowdowns as (
         select
             coalesce(name, endpoint_id, model, 'An engine') as who,
-            if(measure = 'boot', ' boots ', ' answers a cold request ') as does,
+            case measure when 'boot' then ' boots ' when 'start' then ' starts a pod '
+                else ' answers a cold request ' end as does,
             if(change = 'release', 'release ', '') || b as since,
             max(change_s) as change_s,
             arg_max(
@@ -151,7 +152,11 @@ REGRESSIONS = Table(
         Column("change", TEXT, "What changed: engine_version, image or release."),
         Column("a", TEXT, "Its value before."),
         Column("b", TEXT, "Its value after."),
-        Column("measure", TEXT, "boot (engine start to ready, from logs) or delay (a cold request's wait)."),
+        Column(
+            "measure",
+            TEXT,
+            "boot (the engine's, from logs), delay (a cold request's wait) or start (a pod's).",
+        ),
         Column("phase", TEXT, "overall, or one phase of the measure."),
         Column("verdict", TEXT, "slower, faster, unchanged (within 10 %) or too_few_samples."),
         Column("n_a", INTEGER, f"Starts before: the last {MAX_A_SIDE} at most."),
@@ -170,7 +175,7 @@ REGRESSIONS = Table(
         Column("gpu_count", INTEGER, "GPUs per worker on both sides."),
         Column("model", TEXT, "The model of both sides."),
         Column("variant", TEXT, "The variant of both sides."),
-        Column("host_state", TEXT, "For a delay, the host state of both sides."),
+        Column("host_state", TEXT, "For a delay or a start, the host state of both sides."),
         Column("provider", TEXT, "The provider of both sides."),
         Column("compared_from", INSTANT, "The first start compared."),
         Column("changed_at", INSTANT, "The first start with the new value."),
@@ -191,6 +196,13 @@ REGRESSIONS = Table(
         _compared("silver.starts", samples.BOOT, "engine_started_at", "source.ready_at is not null"),
         _compared(
             "silver.requests", samples.DELAY, "submitted_at", "source.is_completed_boot", same("host_state")
+        ),
+        _compared(
+            "silver.starts",
+            samples.START,
+            "began_at",
+            "source.created_to_ready_s is not null",
+            same("host_state"),
         ),
     ),
 )

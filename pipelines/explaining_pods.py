@@ -61,6 +61,7 @@ def advice_facts(start: Start | None) -> dict[str, object]:
     return {column.name: start.pod[column.name] for column in PROBES} | {
         **start.seconds,
         "provider": PROVIDER,
+        "lost_s": start.lost_s,
         "is_crash_loop": start.is_crash_loop,
         "container_to_ready_s": seconds_between(start.run.started_at if start.run else None, start.ready_at),
     }

@@ -9,9 +9,9 @@ from dashboards.wording import counted, joined
 from silver.pods.columns import PARTS
 from silver.pods.pod import seconds_between
 from silver.pods.starts import Start
-from silver.providers.kubernetes import FAILURES
+from silver.providers.kubernetes import FAILURES, REAL_WAIT_S
 
-_LAG = "readiness_lag"
+_LAG, _UNLOGGED = "readiness_lag", "container to probe, with no log,"
 _MEANINGS = {
     "node_wait": "The pod waited for a node with a free GPU.",
     "image_pull": "The node pulled the pod's images.",
@@ -89,6 +89,12 @@ def _verdict(start: Start, of_boot: str) -> str:
         boot_s = start.boot and start.boot["start_to_ready_s"]
         share = f", of which the logged boot is {boot_s:,.1f} s" if boot_s else ""
         return f"Ready {total_s:,.1f} s after its pod was created{share}"
+    if (
+        start.failure
+        and start.run
+        and (ran_s := seconds_between(start.run.started_at, start.run.finished_at))
+    ):
+        return f"Failed {ran_s:,.1f} s after its container started"
     if start.boot:
         return of_boot
     if start.failure:
@@ -128,18 +134,30 @@ def _facts(start: Start) -> Iterator[tuple[str, str | None]]:
 
 
 def summary_of_pods(starts: Sequence[Start]) -> Section:
-    """The median start of each endpoint."""
-    timed: dict[str, list[Start]] = {}
-    for start in starts:
+    """The median start of each endpoint and image."""
+    timed: dict[tuple[str, str | None], list[Start]] = {}
+    for start in sorted(starts, key=lambda start: start.pod["endpoint_id"]):
         if start.seconds["created_to_ready_s"] is not None:
-            timed.setdefault(start.pod["endpoint_id"], []).append(start)
+            timed.setdefault((start.pod["endpoint_id"], start.pod["image"]), []).append(start)
     entries = []
-    for endpoint, same in sorted(timed.items()):
-        parts = [_parts(start) for start in same]
-        medians = {name: median(own.get(name, 0) for own in parts) for name in _MEANINGS}
-        total_s = median(start.seconds["created_to_ready_s"] or 0 for start in same)
-        named = (f"{name} {seconds:,.1f} s" for name, seconds in medians.items() if seconds)
-        entries.append(
-            (counted(len(same), "pod"), joined(f"{endpoint}: median {total_s:,.1f} s", *named, by="; "))
-        )
+    for names, same in timed.items():
+        totals = [start.seconds["created_to_ready_s"] or 0 for start in same]
+        took = f"median {median(totals):,.1f} s" + f", at most {max(totals):,.1f} s" * (len(same) > 1)
+        text = joined(f"{joined(*names, by=', ')}: {took}", *_typical_parts(same), by="; ")
+        entries.append((counted(len(same), "pod"), text))
     return Section("From a pod's creation to ready", entries)
+
+
+def _typical_parts(starts: Sequence[Start]) -> Iterator[str]:
+    """Each part's median among the pods that have it, since a median of all would hide a rare long wait."""
+    parts = [_parts(start) for start in starts]
+    for start, own in zip(starts, parts, strict=True):
+        if start.boot:
+            own["engine_boot"] = start.boot["start_to_ready_s"]
+        elif "engine_boot" in own:
+            own[_UNLOGGED] = own.pop("engine_boot")
+    for name in (*_MEANINGS, _UNLOGGED):
+        least_s = REAL_WAIT_S if name in ("node_wait", "image_pull") else 0.05
+        if seconds := [own[name] for own in parts if (own.get(name) or 0) >= least_s]:
+            some = f" in {len(seconds):,} of them" * (len(seconds) < len(starts))
+            yield f"{name} {median(seconds):,.1f} s{some}"

@@ -29,8 +29,8 @@ SECTION = Section(
     question="What does a cold start cost on each pool?",
     how_to_read=(
         "Three costs of a request that met a full boot, never to be added: each dot is a median, and its "
-        "line the interval. Budget with the billed one, or else the billable. The wait for a host and the "
-        "image is not billed, so the priced wait can be far the largest."
+        "line the interval. Budget with the billed one, or else the billable. Runpod does not bill the wait "
+        "for a host and the image, so the priced wait can be far the largest. A pod has only that one."
     ),
     cannot_show=(
         "What one request was really billed: Runpod bills an endpoint by the hour. The billable cost needs "

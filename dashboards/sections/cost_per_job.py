@@ -65,5 +65,5 @@ SECTION = Section(
     needs="requests on a GPU with a known price",
     command="coldstart campaign run FILE",
     draw=draw,
-    if_undrawn=NO_PRICE,
+    if_undrawn=(f"{NO_PRICE[0]}. Pods are costed by endpoint only", NO_PRICE[1]),
 )

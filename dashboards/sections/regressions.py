@@ -12,7 +12,7 @@ _COMPARISON = (
     "provider endpoint_id gpu_pool gpu gpu_count model variant host_state change a b changed_at measure"
 )
 _COLOURS = {"slower": VERMILION, "faster": BLUE, "unchanged": INK, "too few samples": GREY}
-_MEASURES = {"boot": "engine's boot", "delay": "whole delay"}
+_MEASURES = {"boot": "engine's boot", "delay": "whole delay", "start": "pod's start"}
 _HAS_MOVED = pl.col("verdict").is_in(["slower", "faster"])
 _IS_OVERALL = pl.col("phase") == "overall"
 _IS_IN_FORCE = _IS_OVERALL & pl.col("is_current") & (pl.col("verdict") == "slower")
@@ -66,9 +66,10 @@ def finding(data: Data) -> str | None:
         return None
     row = slower.sort("change_s", descending=True, maintain_order=True).row(0, named=True)
     figure = say.change(row["change_s"], row["change_low_s"], row["change_high_s"])
+    where = " where the image had to be pulled" * (row["host_state"] == "image_pulled")
     return (
         f"A regression is still in force on {say.endpoint(row)}: the change of {_change(row)} moved the "
-        f"{_MEASURES[row['measure']]} by {figure}."
+        f"{_MEASURES[row['measure']]} by {figure}{where}."
     )
 
 

@@ -31,11 +31,13 @@ def cases_of(rule: Rule, starts: pl.DataFrame, *, scope: str) -> Sequence[Case]:
     told = starts.lazy().with_row_index("row").filter(rule.among)
     for name, column in rule.columns.items():
         told = told.with_columns(column.alias(name))
+    is_of_today = ~col("is_superseded")
     rows = told.with_columns(
-        is_at_fault=rule.is_at_fault.fill_null(False),
+        is_at_fault=rule.is_at_fault.fill_null(False) & is_of_today,
         spent_s=rule.seconds,
         billed_share=pl.when("has_terms").then(rule.billed_share.fill_nan(None).clip(0, 1)),
-        n_boots_seen=pl.len().over("subject"),
+        n_boots_seen=is_of_today.sum().over("subject"),
+        has_superseded=col("is_superseded").any().over("subject"),
     ).collect()
     if rule.varies_by_host and rows["is_at_fault"].any():
         rows = rows.with_columns(is_at_fault=col("is_at_fault") & ~_is_on_a_slow_host())
@@ -157,6 +159,7 @@ def _current(rows: pl.LazyFrame, rule: Rule, scope: str) -> pl.LazyFrame:
     is_current = last.any() & (last.sum() + 0.5 * last.last() > rule.recency.share * last.len())
     if rule.recency.needs_latest:
         is_current &= col("is_at_fault").last()
+    rows = rows.filter(~col("is_superseded"))
     return rows.filter(col("is_at_fault") & is_current.over(scope, "variant", file))
 
 

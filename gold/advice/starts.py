@@ -30,6 +30,8 @@ INPUTS = (
 )
 # Enough for a median, whatever the traffic.
 MAX_WARM_REQUESTS = 200
+# A pod's image is a thing of the past once this many starts have followed its last.
+_SUPERSEDED_AFTER = 10
 
 _TIMED = {
     "download_s": ("download",),
@@ -174,7 +176,7 @@ def starts_of_boots(boots: Sequence[Boot], pods: Sequence[Mapping[str, Any]] = (
     )
     of_pods = pl.DataFrame(
         list(pods) or [{}] * len(boots),
-        schema=dict.fromkeys(_OF_POD, pl.Float64())
+        schema=dict.fromkeys((*_OF_POD, "lost_s"), pl.Float64())
         | {"provider": pl.String(), "is_crash_loop": pl.Boolean()},
     )
     steps = pl.LazyFrame(
@@ -200,7 +202,7 @@ def starts_of_boots(boots: Sequence[Boot], pods: Sequence[Mapping[str, Any]] = (
             has_failed=pl.col("outcome") == "failed",
             is_crash_loop=pl.col("is_crash_loop").fill_null(False),
             cause="failure_cause",
-            lost_s="observed_s",
+            lost_s=pl.coalesce("lost_s", "observed_s"),
             billable_s="observed_s",
         )
     )
@@ -289,6 +291,7 @@ def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
     name = pl.concat_str(
         pl.coalesce("wrapper", "engine"), pl.coalesce("model", "image"), separator=" ", ignore_nulls=True
     )
+    is_start = pl.col("start_id").is_not_null() & pl.col("image").is_not_null()
     return (
         starts.with_columns(pl.col("model").str.strip_chars_end("/"))
         .with_columns(
@@ -311,4 +314,10 @@ def _in_order(starts: pl.DataFrame) -> pl.DataFrame:
             min_workers_setting=_term("min_workers_setting").fill_null("the minimum number of workers"),
         )
         .sort("at", "source_file", "source_line", "start_id", "request_id")
+        .with_columns(n_since=(is_start.sum() - is_start.cum_sum()).over("subject"))
+        .with_columns(
+            is_superseded=pl.col("is_pod")
+            & pl.col("image").is_not_null()
+            & (pl.col("n_since").min().over("subject", "image") >= _SUPERSEDED_AFTER)
+        )
     )

@@ -78,6 +78,8 @@ def _words(case: Case) -> dict[str, Any]:
 
 def _caveats(rule: Rule, case: Case) -> list[str]:
     caveats = [sentence.text.format_map(case) for sentence in rule.caveats if sentence.when(case)]
+    if case["has_superseded"]:
+        caveats.append("Pods of an image that is no longer in use are left out.")
     if case["no_gain_on"]:
         caveats.insert(0, f"It does not hold on {case['no_gain_on']}.")
     if case["is_measured"] and (n_others := case["n_at_fault"] - case["n_boots"]):

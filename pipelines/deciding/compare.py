@@ -8,7 +8,7 @@ import polars as pl
 
 from bronze.errors import ColdstartError, MisuseError
 from bronze.lake import Lake
-from gold.comparison import samples, traffic, verdicts
+from gold.comparison import pods, samples, traffic, verdicts
 from gold.comparison.cautions import cautions, mix_cautions
 from gold.comparison.failures import more_failures
 from gold.comparison.traffic import MEASURES
@@ -18,6 +18,11 @@ from pipelines.deciding.gate import Gate
 from pipelines.deciding.sides import Sides, read_sides
 from pipelines.notes import OnNote, collected_notes
 from pipelines.safe_text import safe_text
+
+_ONLY_THE_ENGINE = (
+    "This is the engine's boot alone, and does not say which provider starts sooner: it leaves out the "
+    "node, the pull and the probe. With requests to both, --measure delay does."
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,12 @@ def compare(
             headline = compare_text.headline(whole, phases, margin_percent)
             if measures:
                 headline = f"{traffic_text.headline(measures)}\nCold starts alone: {headline}"
+            if sides.measure == samples.START and not phase:
+                for waited in pods.occasional_waits(sides.a, sides.b, margin_percent):
+                    headline += f"\n{compare_text.occasional_wait(waited, whole['n_a'], whole['n_b'])}"
             warnings = cautions(sides.a, sides.b)
+            if sides.measure == samples.BOOT and pods.is_across_providers(sides.a, sides.b):
+                warnings.insert(0, _ONLY_THE_ENGINE)
     if sides.requests:
         warnings += traffic_cautions(*sides.requests)
         before, after = map(traffic.dated, sides.requests)
@@ -146,7 +156,9 @@ def _traffic_rows(
     rows = traffic.compare(a, b, names, verdicts.MARGIN_PERCENT if fail_over is None else fail_over)
     for name in (name for name in names if all(row["measure"] != name for row in rows)):
         lack = f"{MEASURES[name].title} is not known on both sides"
-        if name == traffic.COST:
+        if name == traffic.COST and any(map(pods.has_pods, sides.requests)):
+            lack += ": pods are costed by endpoint, in `coldstart show endpoint_summary`"
+        elif name == traffic.COST:
             lack += ": it needs polled bills, or else prices, worker ids and no always-on workers"
         if name == sides.measure:
             raise ColdstartError(f"the {lack}")

@@ -1,10 +1,12 @@
 """A comparison as a table for people."""
 
 from collections.abc import Sequence
+from statistics import median
 from typing import Any
 
 import polars as pl
 
+from gold.comparison.pods import Waited
 from gold.comparison.verdicts import FASTER, SLOWER, TOO_FEW, UNCHANGED
 
 Row = dict[str, Any]
@@ -35,6 +37,18 @@ def right_aligned(columns: dict[str, list[str]]) -> dict[str, list[str]]:
 def headline(whole: Row, phases: Sequence[Row], margin_percent: float) -> str:
     moved = [f"{row['phase']} is {row['verdict']}" for row in phases if row["verdict"] in (SLOWER, FASTER)]
     return _finding(whole, margin_percent) + (f" By phase, {', '.join(moved)}." if moved else "")
+
+
+def occasional_wait(waited: Waited, n_a: int, n_b: int) -> str:
+    def side(seconds: pl.Series, n: int) -> str:
+        return f"{len(seconds):,} of {n:,}" + (f" (median {median(seconds):,.1f} s)" if len(seconds) else "")
+
+    what = {"node_wait": "waited for a node", "pull_wait": "pulled an image"}[waited.phase]
+    row = waited.row
+    verdict = (
+        f" That wait is {row['verdict']} ({_interval(row)})." if row and row["verdict"] != TOO_FEW else ""
+    )
+    return f"Pods that {what}: {side(waited.a, n_a)} in A, {side(waited.b, n_b)} in B.{verdict}"
 
 
 def _finding(row: Row, margin_percent: float) -> str:

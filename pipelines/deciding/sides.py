@@ -13,7 +13,8 @@ from bronze.files.decoding import peek
 from bronze.files.limits import NotTextError
 from bronze.files.opening import STANDARD_INPUT, Member, open_texts
 from bronze.lake import Lake
-from gold.comparison import samples, selection, traffic
+from gold.comparison import pods, samples, selection, traffic
+from gold.comparison.pods import FEWEST_STARTS
 from gold.comparison.samples import BOOT, DELAY, START
 from pipelines.importing.folders import Found, files_under
 from pipelines.lake.browsing import state_notes
@@ -95,6 +96,9 @@ def read_sides(
                 raise ColdstartError(f"'{text}' has no real request with a time: probes do not count")
         requests = a[_REQUESTS], b[_REQUESTS]
         return Sides(measure, *requests, is_simulated, False, requests, starts, names=names)
+    # Most of what sets a cluster apart from another provider comes before the engine's boot.
+    if not measure and smaller[DELAY] >= FEWEST_STARTS and pods.is_across_providers(a[DELAY], b[DELAY]):
+        measure = DELAY
     if not measure:
         measure = max(usable, key=lambda name: (smaller[name], sum(n_timed(side, name) for side in sides)))
     for text, side in zip(texts, sides, strict=True):

@@ -19,6 +19,7 @@ from gold.whatif.timings import Seconds
 from pipelines.lake.browsing import state_notes
 from pipelines.lake.reader import NotBuiltError, Snapshot, read_consistently
 from pipelines.notes import OnNote, ignore
+from silver.providers import kubernetes
 
 FLAGS = {"boot_s": "--boot-seconds", "execution_s": "--exec-seconds", "usd_per_hour": "--usd-per-hour"}
 _NOT_MEASURED = {"boot_s": "no boot", "execution_s": "no execution time", "usd_per_hour": "no price"}
@@ -79,6 +80,11 @@ def read_endpoint(
 def usable_pools(
     question: Question, endpoint: Endpoint, wanted: str | None, note: OnNote = ignore
 ) -> list[Pool]:
+    if any(pool.provider == kubernetes.PROVIDER for pool in endpoint.pools):
+        raise ColdstartError(
+            f"{endpoint.endpoint_id or 'this endpoint'} runs on Kubernetes, and whatif knows only Runpod's "
+            "scaling and billing rules. `coldstart show advice` has what to change for pods"
+        )
     pools = [pool for pool in endpoint.pools if not wanted or pool.gpu_pool == wanted.upper()]
     if not pools:
         named = ", ".join(pool.gpu_pool for pool in endpoint.pools if pool.gpu_pool) or "none"

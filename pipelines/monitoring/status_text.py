@@ -9,6 +9,7 @@ from dashboards.breaches import instant, span
 from dashboards.wording import Row, joined, percent, seconds, usd
 from pipelines.deciding.compare_text import right_aligned
 from pipelines.monitoring.status import Status
+from silver.providers import kubernetes
 
 NONE = "–"
 NO_ENDPOINTS = "No endpoint has real traffic yet: import its requests, or run `coldstart poll`."
@@ -16,6 +17,10 @@ NO_COST = (
     "A cost needs bills, or an hour of jobs that nearly all have a worker id and a price. A [[labels]] rule "
     "can state their gpu and usd_per_hour."
 )
+NO_PODS_COST = (
+    'A cost on Kubernetes needs an hour of pods, their GPU, and [[prices]] with provider = "kubernetes".'
+)
+PODS_COST = "On Kubernetes the cost is a lower bound: it is the pods' time, and the node is what is billed."
 
 
 def heading(status: Status, now: datetime) -> str:
@@ -44,7 +49,11 @@ def table(rows: list[Row]) -> pl.DataFrame:
 def footnotes(rows: list[Row]) -> list[str]:
     watched = any(row["evidence"] == "metrics" for row in rows)
     notes = ["The provider's hourly totals give a mean, and no p95 or cause."] * watched
-    notes += [NO_COST] * any(row["cost_usd_per_month"] is None and row["n_requests"] for row in rows)
+    pods = [row for row in rows if row["provider"] == kubernetes.PROVIDER]
+    others = [row for row in rows if row["provider"] != kubernetes.PROVIDER]
+    notes += [NO_COST] * any(row["cost_usd_per_month"] is None and row["n_requests"] for row in others)
+    notes += [NO_PODS_COST] * any(row["cost_usd_per_month"] is None for row in pods)
+    notes += [PODS_COST] * any(row["cost_usd_per_month"] is not None for row in pods)
     return notes + [
         f"{wording.endpoint(row)}: the lake has {row['n_requests']:,} of its {row['n_provider_jobs']:,} jobs."
         for row in rows

@@ -61,20 +61,53 @@ def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
 def _on_pods(rows: pl.DataFrame, pods: pl.DataFrame, at: str) -> pl.DataFrame:
     """A row that names a pod takes its facts, and one that names a pod's endpoint its provider."""
     if pods.is_empty():
-        return rows
+        return rows.with_columns(pl.lit(None, pl.Int64).alias(RELEASE.name))
     is_open = pl.col("provider").fill_null(kubernetes.PROVIDER) == kubernetes.PROVIDER
     # A StatefulSet's pods share a name, so the latest to be created counts.
     pods = pods.with_columns(since=pl.coalesce("created_at", "scheduled_at", "last_seen_at")).sort("since")
     keys = rows.select(pl.when(is_open).then("worker_id").alias("worker_id"), _at=at).with_row_index("_row")
-    found = keys.drop_nulls("worker_id").join(pods.select("worker_id", "since", *_FROM_POD), on="worker_id")
+    facts = (*_FROM_POD, "revision")
+    found = keys.drop_nulls("worker_id").join(pods.select("worker_id", "since", *facts), on="worker_id")
     is_later = (pl.col("since") > pl.col("_at")).fill_null(False)
     found = found.sort(is_later, (pl.col("since") - pl.col("_at")).abs()).unique("_row", keep="first")
     pod = keys.select("_row").join(found, on="_row", how="left", maintain_order="left")
-    is_theirs = pod["worker_id"].is_not_null() | pl.col("endpoint_id").is_in(pods["endpoint_id"].implode())
-    return rows.with_columns(
-        *(pl.coalesce(name, pod[name]).alias(name) for name in _FROM_POD),
+    kin = _of_siblings(keys, pods)
+    # Runpod's worker ids have no hyphen, and its endpoint may have the same name.
+    may_be_a_pod = pl.col("worker_id").str.contains("-").fill_null(True)
+    names = pl.concat([pods["endpoint_id"], pods.select(_bare(pl.col("endpoint_id"))).to_series()])
+    is_theirs = (pod["worker_id"].is_not_null() | kin["is_kin"].is_not_null()) | (
+        may_be_a_pod & pl.col("endpoint_id").is_in(names.implode())
+    )
+    known = {name: pl.when(pod["worker_id"].is_null()).then(kin[name]).otherwise(pod[name]) for name in facts}
+    # A caller knows its service without the namespace, or as KServe's `chat-predictor`.
+    stated, service = pl.col("endpoint_id"), _bare(known["endpoint_id"])
+    is_alias = (stated == service) | (stated == service + "-predictor")
+    return rows.with_columns(endpoint_id=pl.when(~is_alias.fill_null(False)).then(stated)).with_columns(
+        *(pl.coalesce(name, known[name]).alias(name) for name in _FROM_POD),
+        known["revision"].alias(RELEASE.name),
         provider=pl.coalesce("provider", pl.when(is_theirs).then(pl.lit(kubernetes.PROVIDER))),
     )
+
+
+def _bare(name: pl.Expr) -> pl.Expr:
+    return name.str.replace("^.*/", "")
+
+
+def _of_siblings(keys: pl.DataFrame, pods: pl.DataFrame) -> pl.DataFrame:
+    """For a pod that was gone before anything listed it, what all pods of its ReplicaSet agree on."""
+    stem = _bare(pl.col("worker_id")).str.extract("^(.+)-[a-z0-9]+$").alias("stem")
+    agreed = (
+        pods.drop_nulls("owner_kind")
+        .group_by(stem)
+        .agg(
+            *(
+                pl.when(pl.col(name).n_unique() == 1).then(pl.col(name).first())
+                for name in (*_FROM_POD, "revision")
+            ),
+            is_kin=pl.lit(True),
+        )
+    )
+    return keys.select(stem).join(agreed, on="stem", how="left", maintain_order="left")
 
 
 def with_gpu_names(rows: pl.DataFrame, catalog: pl.DataFrame | None = None) -> pl.DataFrame:
@@ -125,7 +158,7 @@ def _as_configured(rows: pl.DataFrame, configs: pl.LazyFrame, at: str) -> pl.Dat
     in_force = _as_of(rows, history, at, "valid_from", "endpoint_id")
     return rows.with_columns(
         *(pl.coalesce(name, in_force[name]).alias(name) for name in (*_FROM_CONFIG, "gpu_pool")),
-        in_force["version"].alias(RELEASE.name),
+        pl.coalesce(RELEASE.name, in_force["version"]),
         in_force[MIN_WORKERS.name],
         provider=pl.coalesce(
             "provider", pl.when(in_force["valid_from"].is_not_null()).then(pl.lit(DEFAULT.provider))

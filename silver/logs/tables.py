@@ -44,7 +44,7 @@ def _merge(inputs: LazyFrames) -> Frames:
         WORKER_LOGS: _worker_logs(inputs[stream_tables.SPANS.name]),
     }
     frames[CONTAINERS] = pl.concat([CONTAINERS.frame(), frames[CONTAINERS]], how="diagonal")
-    if pods.pods:
+    if pods.pods or pods.boots:
         frames |= _with_pods(frames, pods)
     return {table.name: frame.select(table.schema.names()) for table, frame in frames.items()}
 
@@ -271,6 +271,7 @@ CONTAINERS = Table(
         columns.BOOT_ID.described("The container's boot. Null if its lines were not caught."),
         *columns.CONTAINER,
         Column("failure_cause", TEXT, "Why a pod's start failed, by its status, its events and its log."),
+        Column("lost_s", NUMBER, "A pod's failed run, with the back-off after it."),
         *OF_A_START,
     ),
 )

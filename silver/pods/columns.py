@@ -46,6 +46,7 @@ POD = (
     Column("endpoint_id", TEXT, "Its service or owner; `namespace/name` if two namespaces have that name."),
     Column("worker_id", TEXT, "Its name, likewise."),
     Column("owner_kind", TEXT, "InferenceService, Knative Service, Deployment, Job or their like."),
+    Column("revision", INTEGER, "The number of its Knative or KServe revision, which is its release."),
     Column("container", TEXT, "The main container: the first that asks for a GPU."),
     Column("image", TEXT, "That container's image."),
     Column("node", TEXT, "The node that it was given."),

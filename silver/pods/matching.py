@@ -18,6 +18,8 @@ BootRow = Mapping[str, Any]
 _SLACK = timedelta(seconds=2)
 # A log that names no pod begins this soon after its container at the latest.
 _LONGEST_SILENCE = timedelta(minutes=10)
+# In the stream's id of a log from `kubectl logs --prefix`.
+PREFIX = "/pod/"
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]*")
 
 
@@ -30,7 +32,7 @@ def boots_by_pod(pods: Sequence[Pod], boots: Sequence[BootRow]) -> dict[Pod, lis
     found: dict[Pod, list[BootRow]] = defaultdict(list)
     unnamed = []
     for boot in boots:
-        if json.loads(boot["labels"]).get("provider", PROVIDER) != PROVIDER or boot["container_started_at"]:
+        if _is_anothers(boot):
             continue
         if namesakes := next((named[name] for name in _names_in(boot) if name in named), None):
             fitting = [pod for pod in namesakes if run_at(pod, boot["started_at"])] or (
@@ -38,9 +40,7 @@ def boots_by_pod(pods: Sequence[Pod], boots: Sequence[BootRow]) -> dict[Pod, lis
             )
             if len(fitting) == 1:
                 found[fitting[0]].append(boot)
-        elif boot["started_at"] and not (
-            boot["worker_id"] or boot["wrapper"] or "/pod/" in boot["stream_id"]
-        ):
+        elif boot["started_at"] and not (boot["worker_id"] or boot["wrapper"] or PREFIX in boot["stream_id"]):
             unnamed.append(boot)
     taken = {id(run_at(pod, boot["started_at"])) for pod, own in found.items() for boot in own}
     claims: dict[int, list[tuple[Pod, BootRow]]] = defaultdict(list)
@@ -54,12 +54,24 @@ def boots_by_pod(pods: Sequence[Pod], boots: Sequence[BootRow]) -> dict[Pod, lis
     return found
 
 
+def _is_anothers(boot: BootRow) -> bool:
+    """Only another provider's log has lines about its container."""
+    is_stated = json.loads(boot["labels"]).get("provider", PROVIDER) != PROVIDER
+    return is_stated or bool(boot["container_started_at"])
+
+
+def pod_in_prefix(boot: BootRow) -> str | None:
+    """The name that `kubectl logs --prefix` put before its lines."""
+    named = re.search(f"{PREFIX}([^/]+)", boot["stream_id"])
+    return named[1] if named and not _is_anothers(boot) else None
+
+
 def _names_in(boot: BootRow) -> Iterator[str]:
     """A poll's stream has the pod's uid, and `kubectl logs --prefix` its name. So may a file's path."""
     yield from boot["stream_id"].split("/")[2:3]
     if boot["worker_id"]:
         yield boot["worker_id"]
-    elif "/pod/" not in boot["stream_id"]:
+    elif PREFIX not in boot["stream_id"]:
         for word in reversed(_NAME.findall(boot["source_file"])):
             parts = word.split("-")
             # As in `logs-NAME-previous.txt`.

@@ -54,6 +54,7 @@ def pod_of(history: History, nodes: Mapping[str, Sequence[Node]]) -> Pod:
     pulls = list(_pulls(history, started_at))
     kind, owner = _owner(history)
     source = history.records[0]
+    revision = str(field(pod, "metadata", "labels", terms.REVISION_LABEL))
     fields = {
         "pod": history.name,
         "namespace": history.namespace,
@@ -61,6 +62,7 @@ def pod_of(history: History, nodes: Mapping[str, Sequence[Node]]) -> Pod:
         "endpoint_id": owner,
         "worker_id": history.name,
         "owner_kind": kind,
+        "revision": int(revision) if revision.isdecimal() else None,
         "container": history.container,
         "image": main_container(pod).get("image") or _image_in_events(history),
         **_placement(history, nodes, scheduled_at),

@@ -11,6 +11,7 @@ from silver.contract import SOURCE_COLUMNS
 from silver.logs.boot import digest
 from silver.pods.columns import PROBES
 from silver.pods.history import Record, earliest
+from silver.pods.matching import PREFIX
 from silver.pods.pod import Pod
 from silver.pods.starts import Joined, Start, join, labels_of
 
@@ -33,7 +34,7 @@ def joined_to(objects: pl.LazyFrame, boots: pl.DataFrame) -> Joined:
         .collect()
     )
     if records.is_empty():
-        return Joined([], [], {})
+        boots = boots.filter(pl.col("stream_id").str.contains(PREFIX, literal=True))
     return join(map(Record._make, records.iter_rows()), boots.select(_OF_A_BOOT).to_dicts())
 
 
@@ -53,6 +54,7 @@ def container_row(start: Start) -> Row:
         "stopped_at": stopped_at or (pod["last_seen_at"] if start.failure else None),
         "error": start.failure and start.failure.message,
         "failure_cause": start.failure and start.failure.cause,
+        "lost_s": start.lost_s,
         "is_crash_loop": start.is_crash_loop,
         "probed_ready_at": start.probed_at,
         "held_from": (pod["scheduled_at"] if is_first else None) or (run and run.started_at),

@@ -14,8 +14,8 @@ from silver.logs.sightings import united_labels
 from silver.pods import failures
 from silver.pods.columns import BEFORE_CONTAINER, SPLIT
 from silver.pods.failures import Failure
-from silver.pods.history import Record, histories_in, latest
-from silver.pods.matching import BootRow, boots_by_pod, run_at
+from silver.pods.history import Record, earliest, histories_in, latest
+from silver.pods.matching import BootRow, boots_by_pod, pod_in_prefix, run_at
 from silver.pods.pod import Pod, pod_of, seconds_between
 from silver.pods.runs import Run
 from silver.providers.kubernetes import PROVIDER
@@ -24,6 +24,8 @@ from silver.providers.kubernetes import PROVIDER
 _LONGEST_FAILED_START_S = 900
 # Unwatched, a `Ready` this long after the engine's own, or after the container's start, may be a later one.
 _LONGEST_LAG_S, _LONGEST_START_S = 60, 3600
+# The kubelet waits no longer before a restart.
+_LONGEST_BACK_OFF = timedelta(minutes=5)
 # A log's own cause is better than these.
 _VAGUE = ("container_exited", "crash_loop")
 _FACTS = ("gpu", "gpu_count", "data_center")
@@ -48,6 +50,15 @@ class Start:
     def ready_at(self) -> datetime | None:
         return latest([self.probed_at, self.boot["ready_at"] if self.boot else None])
 
+    @property
+    def lost_s(self) -> float | None:
+        """A failed run and its back-off. A restart needs no new node, pull or init container."""
+        if not (self.failure and self.run):
+            return None
+        retried_by = self.run.finished_at and self.run.finished_at + _LONGEST_BACK_OFF
+        until = earliest([self.next_start or self.pod["last_seen_at"], retried_by])
+        return seconds_between(self.run.started_at, until) or None
+
 
 class Joined(NamedTuple):
     pods: list[Pod]
@@ -64,7 +75,16 @@ def join(records: Iterable[Record], boots: Sequence[BootRow]) -> Joined:
     logged = boots_by_pod(pods, boots)
     starts = {pod: _starts_of(pod, logged.get(pod, [])) for pod in pods}
     of_boot = {start.boot["boot_id"]: start for own in starts.values() for start in own if start.boot}
-    corrections = {
+    # A pod may be gone before anything lists it, and its log is still no other provider's.
+    corrections: dict[str, dict[str, Any]] = {
+        boot["boot_id"]: {
+            "worker_id": boot["worker_id"] or name,
+            "labels": united_labels([boot["labels"], json.dumps({"provider": PROVIDER})]),
+        }
+        for boot in boots
+        if (name := pod_in_prefix(boot))
+    }
+    corrections |= {
         boot["boot_id"]: _corrections(pod, boot, of_boot.get(boot["boot_id"]))
         for pod, own in logged.items()
         for boot in own
@@ -87,7 +107,8 @@ def _name(pods: Sequence[Pod]) -> None:
     for pod in pods:
         sibling = owners.get((pod["namespace"], pod["pod"].rpartition("-")[0]))
         if sibling and sibling["owner_kind"] and not pod.history.versions:
-            pod.fields |= {name: sibling[name] for name in ("endpoint_id", "owner_kind", "gpu_count")}
+            shared = ("endpoint_id", "owner_kind", "has_gpu", "gpu_count", "revision")
+            pod.fields |= {name: sibling[name] for name in shared}
     for column in ("endpoint_id", "worker_id"):
         namespaces = defaultdict(set)
         for pod in pods:
@@ -113,8 +134,15 @@ def _date_listings(pods: Sequence[Pod]) -> None:
 
 def _counted(pods: Sequence[Pod], logged: set[Pod]) -> set[Pod]:
     """A namespace's listing holds gateways and exporters too. They count only where nothing else does."""
-    wanted = {pod["endpoint_id"] for pod in pods if pod["has_gpu"] or pod in logged}
-    ranks = {pod: 2 if pod["endpoint_id"] in wanted else int(bool(pod.history.versions)) for pod in pods}
+    on_gpus = {pod["endpoint_id"] for pod in pods if pod["has_gpu"]}
+    wanted = on_gpus | {pod["endpoint_id"] for pod in logged}
+
+    def is_wanted(pod: Pod) -> bool:
+        # A KServe transformer has its predictor's service, and no GPU.
+        is_helper = pod["has_gpu"] is False and pod["endpoint_id"] in on_gpus
+        return pod["endpoint_id"] in wanted and not is_helper
+
+    ranks = {pod: 2 if is_wanted(pod) else int(bool(pod.history.versions)) for pod in pods}
     best: dict[str | None, int] = defaultdict(int)
     for pod, rank in ranks.items():
         best[pod["namespace"]] = max(rank, best[pod["namespace"]])

@@ -14,6 +14,10 @@ SERVICE_LABELS = {
     "serving.knative.dev/service": "Knative Service",
     "leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet",
 }
+# The number of a Knative revision, which KServe's serverless mode makes too.
+REVISION_LABEL = "serving.knative.dev/configurationGeneration"
+# A shorter wait for a node or a pull is only the scheduler's turn, or a check that the image is current.
+REAL_WAIT_S = 5
 # Knative moves a container's readiness probe to this side-car.
 PROBING_SIDECAR = "queue-proxy"
 

@@ -19,6 +19,7 @@ from silver.contract import (
     Table,
     sql_beside,
 )
+from silver.providers.kubernetes import REAL_WAIT_S
 from silver.requests.start_times import START_TIMES
 
 # A spare worker serves no request, but runs what the campaign had just set on its endpoint.
@@ -35,6 +36,10 @@ def starts(tables: LazyFrames) -> Frames:
     )
     rows = with_statements(rows, tables["silver.label_rules"].collect(), placing.FACTS, "began_at")
     rows = _like_their_requests(rows, tables["silver.requests"])
+    # A pod's events tell this with no request.
+    has_pulled = pl.col("pull_wait_s") >= REAL_WAIT_S
+    of_pod = has_pulled.replace_strict({True: "image_pulled", False: "new_worker"}, default=None)
+    rows = rows.with_columns(host_state=pl.coalesce(of_pod, "host_state"))
     return {PLACED_STARTS.name: placing.placed(apply_statements(rows, placing.FACTS), tables, "began_at")}
 
 
@@ -87,7 +92,7 @@ PLACED_STARTS = Table(
         placing.IS_PROVIDER_ASSUMED,
         placing.RELEASE,
         Column("owner_request_id", TEXT, "The earliest request that waited for it, if any is known."),
-        Column("host_state", TEXT, "The host's state, as that request met it."),
+        Column("host_state", TEXT, "The host's state, as that request met it, or by a pod's events."),
         ORIGINAL_VALUES,
         *SOURCE_COLUMNS,
     ),

@@ -15,6 +15,8 @@ QUICK_PERIOD_S = 2
 
 # A node or a pull is waited for only now and then, and is long when it is.
 _OFTEN = Recency(20, 0.2)
+# Warm requests are rows too.
+_IS_A_PODS_START = col("is_pod") & (col("start_id").is_not_null() | col("request_id").is_null())
 
 SPARE_NODE = Rule(
     remedy="spare_node",
@@ -43,7 +45,7 @@ SPARE_NODE = Rule(
 NO_CAPACITY = Rule(
     remedy="no_capacity",
     title="Let the pod run on more kinds of node",
-    among=col("is_pod"),
+    among=_IS_A_PODS_START,
     is_at_fault=col("cause") == "no_capacity",
     seconds=col("lost_s"),
     parts=frozenset({"placement"}),
@@ -98,7 +100,7 @@ INIT_CONTAINERS = Rule(
 STARTUP_PROBE = Rule(
     remedy="startup_probe",
     title="Give the boot a longer start-up probe",
-    among=col("is_pod"),
+    among=_IS_A_PODS_START,
     columns={"longest_boot_s": col("container_to_ready_s").max().over("subject")},
     is_at_fault=col("cause").is_in(PROBE_KILLS),
     seconds=col("lost_s"),

@@ -81,3 +81,20 @@ def test_a_pod_that_failed_is_advised_on_its_failure_alone(items, remedy, said, 
     found = advice(items)
     assert list(found) == [remedy]
     assert said in found[remedy]["setting"]
+
+
+def test_a_killed_run_lasts_until_its_kill_and_not_its_last_line(advice):
+    killed = pod(state=running(600), last=ended(400, 590, 137), restarts=1)
+    kill = event(560, "Killing", "Container server failed startup probe, will be restarted")
+    assert advice([killed, kill], server_boot(410)[:8])["startup_probe"]["saving_s"] == 200
+
+
+def test_a_summary_keeps_a_rare_wait_and_tells_a_logged_boot_from_an_unlogged_one(tmp_path):
+    items, log = scale_from_zero()
+    for hour in range(1, 6):
+        items += scale_from_zero(f"chat-7d9c5b6f8-b{hour}", 3600 * hour, node_wait_s=0)[0]
+    (tmp_path / "pods.json").write_text(listed(items))
+    (tmp_path / "server.log").write_text(text_of(log, "docker -t"))
+    said = " ".join(str(coldstart.explain(sorted(tmp_path.iterdir()))).split())
+    assert "median 207.0 s, at most 507.0 s; node_wait 300.0 s in 1 of them; image_pull 60.0 s;" in said
+    assert "engine_boot 100.0 s in 1 of them" in said

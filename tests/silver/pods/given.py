@@ -30,7 +30,7 @@ def waiting(reason, message=""):
 
 def container(name="server", gpus=1, **more):
     limits = {"nvidia.com/gpu": str(gpus)} if gpus else {}
-    return {"name": name, "image": IMAGE, "resources": {"limits": limits}, **more}
+    return {"name": name, "image": IMAGE, "resources": {"limits": limits}} | more
 
 
 def pod(name=NAME, *, created=0, scheduled=300, ready=None, state=None, last=None, restarts=0, **more):

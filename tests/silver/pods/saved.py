@@ -1,10 +1,59 @@
 """The files of a small made-up cluster, and of a Runpod worker with the same model on the same card."""
 
 from tests.silver.logs.given import WORKER, at, text_of, worker_life
-from tests.silver.pods.given import ended, event, listed, pod, scale_from_zero, waiting
+from tests.silver.pods.given import (
+    PROBE,
+    container,
+    ended,
+    event,
+    listed,
+    pod,
+    running,
+    scale_from_zero,
+    waiting,
+)
 
 SETTINGS = '[[prices]]\ngpu = "L4"\nprovider = "kubernetes"\nusd_per_hour = 3.6\n'
 NAMES = [f"chat-7d9c5b6f8-x2x4{letter}" for letter in "bcdfgh"]
+
+
+def rollout():
+    """Two revisions of 15 pods. Every third waits 100 s for a node, and its pull goes from 40 s to 300.
+
+    The last pod is killed once by its probe, after a pull. Another namespace has a service of that name.
+    """
+    items = []
+    for n in range(30):
+        revision, is_new_node, is_killed = 1 + n // 15, n % 3 == 2, n == 29
+        name, t = f"talk-predictor-{revision}-b{n % 15}", 600 * n
+        placed = t + 100 * is_new_node
+        pulled = placed + is_new_node * (40 if revision == 1 else 300)
+        started = pulled + 130 * is_killed
+        labels = {
+            "serving.kserve.io/inferenceservice": "talk",
+            "serving.knative.dev/configurationGeneration": str(revision),
+        }
+        said = f'Successfully pulled image "x" in {pulled - placed}s' if is_new_node else "already present"
+        items += [
+            pod(
+                name,
+                created=t,
+                scheduled=placed,
+                ready=started + 50,
+                state=running(started),
+                last=is_killed and ended(pulled, pulled + 120, 137),
+                restarts=int(is_killed),
+                metadata={"labels": labels},
+                spec={"containers": [container(image=f"acme/talk:{revision}", startupProbe=PROBE)]},
+            ),
+            event(pulled, "Pulled", said, name=name),
+        ]
+    other = {"namespace": "test", "labels": labels}
+    return [
+        *items,
+        event(pulled + 90, "Killing", "Container server failed startup probe, will be restarted", name=name),
+        pod("talk-predictor-9-b0", scheduled=0, state=running(5), ready=20, metadata=other),
+    ]
 
 
 def save_cluster(folder):
@@ -19,6 +68,12 @@ def save_cluster(folder):
             f"{at(t + sent).isoformat()},{delay_s},2,{name},COMPLETED"
             for sent, delay_s in ((0, 508), (900, 1))
         ]
+    items += rollout()
+    # The second pod was gone before the listing.
+    requests[0] += ",endpoint"
+    requests[1:] = [f"{line}," for line in requests[1:]]
+    for worker in ("talk-predictor-2-b11", "talk-predictor-2-gone"):
+        requests.append(f"{at(19000).isoformat()},1,2,{worker},COMPLETED,talk")
     looping = waiting("CrashLoopBackOff")
     items += [
         pod("draw-5c6d7f8b9-b2b2b", created=100, scheduled=100, state=waiting("ImagePullBackOff")),

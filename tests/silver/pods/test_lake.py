@@ -41,7 +41,8 @@ def test_a_request_is_split_by_its_pod(both):
 def test_no_request_to_a_pod_is_a_resume_or_is_billed_by_runpods_rules(both):
     rows = both.query(
         "select distinct requests.provider, requests.endpoint_id, start_kind, cold_reason, billable_s"
-        " from silver.requests as requests join silver.billable_time using (request_id) order by start_kind"
+        " from silver.requests as requests join silver.billable_time using (request_id)"
+        " where requests.endpoint_id = 'chat' order by start_kind"
     )
     assert rows.rows() == [("kubernetes", "chat", kind, None, None) for kind in ("boot", "warm")]
 
@@ -54,12 +55,56 @@ def test_an_endpoint_costs_the_time_that_its_pods_held_their_gpus(both):
 
 def test_status_leads_with_each_endpoints_remedy(both):
     remedies = dict(both.status().endpoints.select("endpoint_id", "remedy").rows())
-    assert remedies == {"chat": "spare_node", "draw": "crash_loop"}
+    assert remedies == {
+        "chat": "spare_node",
+        "draw": "crash_loop",
+        "ml/talk": "image_ahead",
+        "test/talk": None,
+    }
 
 
 def test_failures_are_counted_by_cause(both):
     rows = both.query("select endpoint_id, cause, n_in_crash_loops from gold.boot_failures order by cause")
-    assert rows.rows() == [("draw", "host_out_of_memory", 1), ("draw", "image_pull_failed", 0)]
+    assert rows.rows() == [
+        ("draw", "host_out_of_memory", 1),
+        ("draw", "image_pull_failed", 0),
+        ("ml/talk", "startup_probe_killed", 0),
+    ]
+
+
+def test_a_restart_loses_its_run_and_back_off_and_not_the_pull_before(both):
+    rows = both.query("select lost_s, lost_usd from gold.boot_failures where endpoint_id = 'ml/talk'")
+    assert rows.rows() == [(130, pytest.approx(0.13))]
+
+
+def test_advice_is_about_the_image_in_use_and_counts_no_request_as_a_boot(both):
+    said = dict(both.query("select remedy, evidence from gold.advice where endpoint_id = 'ml/talk'").rows())
+    assert said["image_ahead"].startswith("5 of 15 boots waited a median of 300 s")
+    assert said["startup_probe"].startswith("1 of 16 boots")
+
+
+def test_a_request_takes_its_pods_namespace_and_release_even_if_the_pod_was_never_listed(both):
+    rows = both.query(
+        "select provider, endpoint_id, gpu, gpu_pool, release_version from silver.requests"
+        " where worker_id like 'talk%'"
+    )
+    assert rows.rows() == [("kubernetes", "ml/talk", "NVIDIA L4", None, 2)] * 2
+
+
+def test_a_slower_pull_is_found_though_most_pods_pull_nothing(both):
+    rows = both.query(
+        "select a, b, host_state, change_s from gold.regressions"
+        " where verdict = 'slower' and measure = 'start' and phase = 'pull_wait'"
+    )
+    assert rows.rows() == [("acme/talk:1", "acme/talk:2", "image_pulled", 260)]
+    node, pull = both.compare("release=1", "release=2", where=["endpoint=ml/talk"]).headline.split("\n")[1:]
+    assert "5 of 15 (median 100.0 s) in A, 5 of 15 (median 100.0 s) in B. That wait is unchanged" in node
+    assert "5 of 15 (median 40.0 s) in A, 5 of 15 (median 300.0 s) in B. That wait is slower" in pull
+
+
+def test_no_pod_is_replayed_by_runpods_rules(both):
+    with pytest.raises(coldstart.ColdstartError, match="chat runs on Kubernetes"):
+        both.whatif(endpoint="chat")
 
 
 def test_compare_takes_a_pods_whole_start_and_across_providers_the_boot(both):
@@ -68,3 +113,4 @@ def test_compare_takes_a_pods_whole_start_and_across_providers_the_boot(both):
     assert (halves.measure, medians["overall"], medians["node_wait"]) == ("start", 507, 300)
     across = both.compare("provider=runpod", "provider=kubernetes", where=["gpu=L4"])
     assert (across.measure, across.overall["a_p50_s"], across.overall["b_p50_s"]) == ("boot", 110, 100)
+    assert "does not say which provider starts sooner" in across.warnings[0]

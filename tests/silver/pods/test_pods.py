@@ -1,6 +1,7 @@
 import pytest
 
-from tests.silver.logs.given import at, bare, crash, server_boot
+from silver.pods.starts import join
+from tests.silver.logs.given import at, bare, boots_of, crash, server_boot
 from tests.silver.pods.given import (
     NAME,
     PROBE,
@@ -219,3 +220,15 @@ def test_pods_without_a_gpu_are_no_starts_beside_those_with_one():
     redis = pod("redis-5c6d7f8b9-b2b2b", spec={"containers": [container(gpus=0)]})
     assert [start.pod["pod"] for start in joined([redis, pod()]).starts] == [NAME]
     assert len(joined([redis]).starts) == 1
+
+
+def test_a_kserve_transformer_is_no_start_of_its_predictors_service():
+    service = {"labels": {"serving.kserve.io/inferenceservice": "chat"}}
+    helper = pod("chat-transformer-b2b2b", metadata=service, spec={"containers": [container(gpus=0)]})
+    assert [start.pod["pod"] for start in joined([pod(metadata=service), helper]).starts] == [NAME]
+
+
+def test_a_prefixed_log_is_a_pods_though_nothing_lists_the_pod():
+    [boot] = boots_of(server_boot(), "kubectl")
+    [added] = join((), [boot.fields | {"stream_id": boot.events[0].row.stream_id}]).boots.values()
+    assert added == {"worker_id": "llm-0", "labels": '{"provider": "kubernetes"}'}
