@@ -64,6 +64,9 @@ def _figure(measure: str, value: float) -> str:
 
 
 def _crash_loop(row: Row) -> str:
+    if row["reason"] != "unhealthy" and row["n_failed_starts"] is None:
+        stuck = f"{counted(row['n_workers'], 'pod')} unable to start for {span(row['duration_s'])}"
+        return f"{wording.endpoint(row)}: {stuck}, with {row['reason']}. Last seen {instant(row['last_at'])}."
     if row["reason"] == "unhealthy":
         found = f"{counted(row['n_workers'], 'worker')} unhealthy for {span(row['duration_s'])}"
     else:

@@ -25,7 +25,7 @@ BREACHES = Table(
             "job counters were not read.",
         ),
         *taken_from(OBJECTIVES, "n_requests", "main_cause", "cost_basis"),
-        Column("n_failed_starts", INTEGER, "The crash loop's failed starts."),
+        Column("n_failed_starts", INTEGER, "The crash loop's failed starts. Null for a stuck pod."),
         Column("n_workers", INTEGER, "The workers that crash, or that run with no work."),
         Column("first_at", INSTANT, "When that was first seen. Polls are searched two days back."),
         Column("last_at", INSTANT, "When it was last seen. For an objective, the end of its records."),

@@ -4,6 +4,7 @@ with watched as (
     select greatest(
         (select max(began_at) from silver.starts),
         (select max(observed_at) from silver.counter_sightings),
+        (select max(observed_at) from silver.pod_objects),
         (select max(last_poll_at) from silver.listing_days)
     ) as until
 ),
@@ -65,6 +66,22 @@ logged_loops as (
     )
 ),
 
+-- Kubernetes retries such a pod for ever, so it is one failed start however long it lasts.
+stuck_pods as (
+    select
+        provider, pods.endpoint_id,
+        arg_max(failure_cause, (pods.created_at, uid)) as reason,
+        count(*) as n_workers,
+        min(pods.created_at) as first_at,
+        max(last_seen_at) as last_at
+    from silver.pods as pods, watched, (select provider from silver.provider_terms where runs_pods)
+    -- Events alone do not show that a pod still exists.
+    where is_counted and has_probe is not null and pods.stopped_at is null
+        and outcome = 'failed' and container_started_at is null and restarts = 0
+        and seconds_between(pods.created_at, last_seen_at) >= 600 and seconds_between(last_seen_at, until) <= 3600
+    group by provider, pods.endpoint_id
+),
+
 health as (
     select
         endpoint_id, observed_at, n_running, n_unhealthy, n_in_queue,
@@ -104,6 +121,8 @@ health_now as (
 
 crash_loops as (
     from logged_loops
+    union all by name
+    from stuck_pods anti join logged_loops using (provider, endpoint_id)
     union all by name
     select provider, endpoint_id, 'unhealthy' as reason, n_unhealthy as n_workers, unhealthy_from as first_at, last_at
     from (from health_now, polled)

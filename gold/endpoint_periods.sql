@@ -16,7 +16,8 @@ hours as (
         provider,
         endpoint_id,
         sum(n_jobs) filter (jobs_basis != 'requests') as n_counted,
-        min(hour) filter (billed_usd is not null or jobs_basis != 'requests' or n_boots > 0) as first_at,
+        min(hour) filter (billed_usd is not null or jobs_basis != 'requests' or n_boots > 0 or billable_basis = 'pods')
+            as first_at,
         max(hour) as last_at
     from gold.endpoint_hourly
     group by provider, endpoint_id

@@ -18,7 +18,8 @@ NO_COST = (
     "can state their gpu and usd_per_hour."
 )
 NO_PODS_COST = (
-    'A cost on Kubernetes needs an hour of pods, their GPU, and [[prices]] with provider = "kubernetes".'
+    "A cost on Kubernetes needs the pods behind its requests, their GPU, and [[prices]] "
+    'with provider = "kubernetes".'
 )
 PODS_COST = "On Kubernetes the cost is a lower bound: it is the pods' time, and the node is what is billed."
 
@@ -52,7 +53,7 @@ def footnotes(rows: list[Row]) -> list[str]:
     pods = [row for row in rows if row["provider"] == kubernetes.PROVIDER]
     others = [row for row in rows if row["provider"] != kubernetes.PROVIDER]
     notes += [NO_COST] * any(row["cost_usd_per_month"] is None and row["n_requests"] for row in others)
-    notes += [NO_PODS_COST] * any(row["cost_usd_per_month"] is None for row in pods)
+    notes += [NO_PODS_COST] * any(row["cost_usd_per_month"] is None for row in pods if row["n_requests"])
     notes += [PODS_COST] * any(row["cost_usd_per_month"] is not None for row in pods)
     return notes + [
         f"{wording.endpoint(row)}: the lake has {row['n_requests']:,} of its {row['n_provider_jobs']:,} jobs."

@@ -56,13 +56,19 @@ requests as (
     left join silver.provider_terms as terms using (provider)
 ),
 
+-- A saved listing has no time, but a pod is still there while it serves.
+served as (
+    select provider, worker_id, max(coalesce(finished_at, picked_up_at)) as served_until from ran group by all
+),
+
 starts as (
     select
         start_id, provider, endpoint_id, usd_per_hour, worker_id, began_at,
         case when terms.provider is not null then coalesce(held_from, running_from) end as billable_from,
         case
             when terms.provider is null then null
-            when held_from is not null then at_least_zero(seconds_between(held_from, ended_at))
+            when held_from is not null
+                then at_least_zero(seconds_between(coalesce(container_created_at, running_from), ended_at))
             when has_never_run then 0
             else at_least_zero(seconds_between(running_from, ended_at))
         end as billable_s,
@@ -71,8 +77,10 @@ starts as (
             when billable_s is not null and owner_request_id is null and not terms.runs_pods
                 then if(has_failed, 0, coalesce(starts.idle_timeout_s, thresholds.idle_timeout_s))
         end as spare_idle_s,
-        at_least_zero(seconds_between(held_from, held_until)) as held_s
+        stopped_at is null and next_began_at is null as may_still_run,
+        at_least_zero(seconds_between(held_from, greatest(held_until, if(may_still_run, served_until, null)))) as held_s
     from silver.starts as starts
+    left join served using (provider, worker_id)
     cross join silver.thresholds as thresholds
     left join silver.provider_terms as terms using (provider)
 )

@@ -40,7 +40,8 @@ def joined_to(objects: pl.LazyFrame, boots: pl.DataFrame) -> Joined:
 
 def container_row(start: Start) -> Row:
     pod, run = start.pod, start.run
-    is_first = not run or (run is pod.runs[0] and run.attempt == 0)
+    is_earliest_seen = not run or run is pod.runs[0]
+    is_first = is_earliest_seen and not (run and run.attempt != 0)
     # A start that never had a node is dated by its pod.
     created_at = pod["scheduled_at"] or (None if run else pod["created_at"] or _first_event_at(pod))
     stopped_at = (run and run.finished_at) or start.next_start or pod["stopped_at"]
@@ -57,7 +58,7 @@ def container_row(start: Start) -> Row:
         "lost_s": start.lost_s,
         "is_crash_loop": start.is_crash_loop,
         "probed_ready_at": start.probed_at,
-        "held_from": (pod["scheduled_at"] if is_first else None) or (run and run.started_at),
+        "held_from": (pod["scheduled_at"] if is_earliest_seen else None) or (run and run.started_at),
         "held_until": start.next_start or pod["last_seen_at"],
         "labels": labels_of(pod),
     }

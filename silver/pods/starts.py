@@ -119,17 +119,24 @@ def _name(pods: Sequence[Pod]) -> None:
 
 
 def _date_listings(pods: Sequence[Pod]) -> None:
-    """A saved listing has no time of its own. Its pods still existed when its newest was created."""
+    """A saved listing has no time of its own. Its pods still existed at the latest time that it holds."""
     listed = defaultdict(list)
     for pod in pods:
         for record in pod.history.records:
             if record.kind == "Pod" and not record.observed_at:
                 listed[record.source_file, record.source_sha256].append(pod)
     for together in listed.values():
-        at = latest(pod["created_at"] for pod in together)
+        at = latest(_last_listed_at(pod) for pod in together)
         for pod in together:
             if not (pod["stopped_at"] or pod.history.is_gone):
                 pod.fields["last_seen_at"] = latest([pod["last_seen_at"], at])
+
+
+def _last_listed_at(pod: Pod) -> datetime | None:
+    """Events and other versions may have been saved later than this listing."""
+    is_one_file = len({record.source_sha256 or record.source_file for record in pod.history.records}) == 1
+    at: datetime | None = pod["last_seen_at" if is_one_file else "created_at"]
+    return at
 
 
 def _counted(pods: Sequence[Pod], logged: set[Pod]) -> set[Pod]:

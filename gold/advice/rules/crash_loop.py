@@ -1,21 +1,16 @@
 """Starts that fail again and again."""
 
-from collections.abc import Callable
-
 import polars as pl
 from polars import col
 
-from gold.advice.rule import LATELY, NEARLY_ALL, Case, Option, Rule, Sentence
+from gold.advice.rule import LATELY, NEARLY_ALL, Option, Rule, Sentence
+from gold.advice.rules.terms import failed_of
 from silver.providers.kubernetes import PROBE_KILLS
 
 FAILURES_IN_A_LOOP = 3
 
 _DRIVER = ("driver_too_old", "container_exited", "crash_loop")
 _WORKER = ("subject", "place")
-
-
-def _failed_of(*causes: str) -> Callable[[Case], bool]:
-    return lambda case: case["cause"] in causes
 
 
 CRASH_LOOP = Rule(
@@ -45,11 +40,11 @@ CRASH_LOOP = Rule(
         Sentence("The container exits again and again, and no log gives the cause.", lambda c: c["is_pod"]),
         Sentence(
             "Up to {n_in_run:,} containers in a row died with no output, as on a host with an old driver.",
-            _failed_of("container_exited", "crash_loop"),
+            failed_of("container_exited", "crash_loop"),
         ),
         Sentence(
             "Up to {n_in_run:,} starts in a row failed, the last of them with an uncaught exception.",
-            _failed_of("exception"),
+            failed_of("exception"),
         ),
         Sentence("Up to {n_in_run:,} starts in a row failed, the last of them with {cause}."),
     ),
@@ -66,21 +61,21 @@ CRASH_LOOP = Rule(
         Option(
             "Lower {max_model_len}, or raise {gpu_memory_utilization}",
             "vllm",
-            when=_failed_of("kv_cache_too_small"),
+            when=failed_of("kv_cache_too_small"),
         ),
-        Option("Raise --mem-fraction-static", "sglang", when=_failed_of("kv_cache_too_small")),
+        Option("Raise --mem-fraction-static", "sglang", when=failed_of("kv_cache_too_small")),
         Option(
             "Use a GPU with more memory, or a quantised model",
-            when=_failed_of("kv_cache_too_small", "gpu_out_of_memory"),
+            when=failed_of("kv_cache_too_small", "gpu_out_of_memory"),
         ),
         Option(
             "Raise the container's resources.limits.memory",
             when=lambda c: c["is_pod"] and c["cause"] == "host_out_of_memory",
         ),
-        Option("Check the model's name and HF_TOKEN", when=_failed_of("model_gated", "model_not_found")),
-        Option("Enlarge the container's disk or the volume", when=_failed_of("disk_full")),
+        Option("Check the model's name and HF_TOKEN", when=failed_of("model_gated", "model_not_found")),
+        Option("Enlarge the container's disk or the volume", when=failed_of("disk_full")),
         Option("Raise VLLM_STARTUP_TIMEOUT", when=lambda c: c["cause"] == "startup_timeout" and c["wrapper"]),
-        Option("Check the image's name and the registry's credentials", when=_failed_of("image_pull_failed")),
+        Option("Check the image's name and the registry's credentials", when=failed_of("image_pull_failed")),
         Option(
             "Mend the error that ends each start: {failure_message:.200}",
             when=lambda c: c["failure_message"] and c["cause"] in ("exception", "script_failed"),

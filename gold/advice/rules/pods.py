@@ -4,7 +4,7 @@ import polars as pl
 from polars import col
 
 from gold.advice.rule import AS_SET, LATELY, NEARLY_ALL, Estimate, Option, Recency, Rule, Sentence
-from gold.advice.rules.terms import DID_NOT_FAIL, NEEDS_CLAIM
+from gold.advice.rules.terms import DID_NOT_FAIL, NEEDS_CLAIM, failed_of
 from silver.providers.kubernetes import PROBE_KILLS
 
 LONG_NODE_WAIT_S = 30
@@ -55,6 +55,28 @@ NO_CAPACITY = Rule(
         Option("Allow more zones, machine types or GPUs in the node pool and the pod's nodeSelector"),
         Option("Raise the node pool's maximum size or the GPU quota, or reserve capacity"),
     ),
+)
+
+_WAYS_OUT = {
+    "image_pull_failed": "Check the image's name and tag, and the pod's imagePullSecrets",
+    "container_create_failed": "Create the Secret or ConfigMap that `kubectl describe pod` names as absent",
+    "init_container_failed": "Read the init container's log: `kubectl logs POD --all-containers`",
+    "unschedulable": "Give the pod a volume that its GPU nodes can mount: in their zone, or ReadWriteMany",
+    "host_out_of_memory": "Raise the container's resources.limits.memory",
+}
+
+CANNOT_START = Rule(
+    remedy="cannot_start",
+    title="Remove what stops the pod from starting",
+    among=_IS_A_PODS_START,
+    # A crash loop has a remedy of its own.
+    is_at_fault=col("cause").is_in(list(_WAYS_OUT)) & ~col("is_crash_loop"),
+    seconds=col("lost_s"),
+    parts=frozenset({"failed_starts"}),
+    recency=_OFTEN,
+    estimate=NEARLY_ALL,
+    evidence=(Sentence("{boots} failed, most recently with {cause}."),),
+    options=tuple(Option(text, when=failed_of(cause)) for cause, text in _WAYS_OUT.items()),
 )
 
 IMAGE_AHEAD = Rule(
@@ -161,4 +183,4 @@ READINESS_PERIOD = Rule(
     ),
 )
 
-RULES = (SPARE_NODE, NO_CAPACITY, IMAGE_AHEAD, INIT_CONTAINERS, STARTUP_PROBE, READINESS_PERIOD)
+RULES = (SPARE_NODE, NO_CAPACITY, CANNOT_START, IMAGE_AHEAD, INIT_CONTAINERS, STARTUP_PROBE, READINESS_PERIOD)

@@ -1,6 +1,7 @@
 """Conditions that several advice rules share."""
 
 import json
+from collections.abc import Callable
 
 import polars as pl
 from polars import col
@@ -60,3 +61,7 @@ def is_long(seconds: str, among: pl.Expr, least_s: float) -> pl.Expr:
     """One quick boot among long ones of its kind is no sign that the fault was mended."""
     usual_s = col(seconds).filter(among).median().over("subject", "model")
     return among & (pl.max_horizontal(seconds, usual_s) >= least_s)
+
+
+def failed_of(*causes: str) -> Callable[[Case], bool]:
+    return lambda case: case["cause"] in causes

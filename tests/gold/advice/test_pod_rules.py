@@ -70,6 +70,7 @@ def test_a_delay_that_outlasts_the_boot_is_named(advice):
     ("items", "remedy", "said"),
     [
         ([pod(scheduled=None), event(60, "FailedScaleUp", "out of resources", None)], "no_capacity", "zones"),
+        ([pod(state=waiting("ImagePullBackOff"))], "cannot_start", "imagePullSecrets"),
         (
             [pod(state=waiting("CrashLoopBackOff"), last=ended(700, 710, 137, "OOMKilled"), restarts=4)],
             "crash_loop",
@@ -89,12 +90,12 @@ def test_a_killed_run_lasts_until_its_kill_and_not_its_last_line(advice):
     assert advice([killed, kill], server_boot(410)[:8])["startup_probe"]["saving_s"] == 200
 
 
-def test_a_summary_keeps_a_rare_wait_and_tells_a_logged_boot_from_an_unlogged_one(tmp_path):
+def test_a_summary_keeps_a_rare_wait_and_tells_a_logged_boot_from_an_unlogged_one(coldstart, tmp_path):
     items, log = scale_from_zero()
     for hour in range(1, 6):
         items += scale_from_zero(f"chat-7d9c5b6f8-b{hour}", 3600 * hour, node_wait_s=0)[0]
     (tmp_path / "pods.json").write_text(listed(items))
     (tmp_path / "server.log").write_text(text_of(log, "docker -t"))
-    said = " ".join(str(coldstart.explain(sorted(tmp_path.iterdir()))).split())
+    said = " ".join(coldstart("explain", "pods.json", "server.log").stdout.split())
     assert "median 207.0 s, at most 507.0 s; node_wait 300.0 s in 1 of them; image_pull 60.0 s;" in said
     assert "engine_boot 100.0 s in 1 of them" in said

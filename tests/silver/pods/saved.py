@@ -74,10 +74,11 @@ def save_cluster(folder):
     requests[1:] = [f"{line}," for line in requests[1:]]
     for worker in ("talk-predictor-2-b11", "talk-predictor-2-gone"):
         requests.append(f"{at(19000).isoformat()},1,2,{worker},COMPLETED,talk")
+    requests.append(f"{at(19998).isoformat()},0,2,talk-predictor-9-b0,COMPLETED,")
     looping = waiting("CrashLoopBackOff")
     items += [
-        pod("draw-5c6d7f8b9-b2b2b", created=100, scheduled=100, state=waiting("ImagePullBackOff")),
-        pod("draw-5c6d7f8b9-c2c2c", state=looping, last=ended(700, 710, 137, "OOMKilled"), restarts=4),
+        pod("draw-5c6d7f8b9-b2b2b", created=9000, scheduled=9000, state=waiting("ImagePullBackOff")),
+        pod("draw-5c6d7f8b9-c2c2c", state=looping, last=ended(7700, 7710, 137, "OOMKilled"), restarts=4),
     ]
     (folder / "pods.json").write_text(listed(items))
     (folder / "requests.csv").write_text("\n".join(requests))

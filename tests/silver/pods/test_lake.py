@@ -57,7 +57,7 @@ def test_status_leads_with_each_endpoints_remedy(both):
     remedies = dict(both.status().endpoints.select("endpoint_id", "remedy").rows())
     assert remedies == {
         "chat": "spare_node",
-        "draw": "crash_loop",
+        "draw": "cannot_start",
         "ml/talk": "image_ahead",
         "test/talk": None,
     }
@@ -86,7 +86,7 @@ def test_advice_is_about_the_image_in_use_and_counts_no_request_as_a_boot(both):
 def test_a_request_takes_its_pods_namespace_and_release_even_if_the_pod_was_never_listed(both):
     rows = both.query(
         "select provider, endpoint_id, gpu, gpu_pool, release_version from silver.requests"
-        " where worker_id like 'talk%'"
+        " where worker_id like 'talk-predictor-2%'"
     )
     assert rows.rows() == [("kubernetes", "ml/talk", "NVIDIA L4", None, 2)] * 2
 
@@ -100,6 +100,19 @@ def test_a_slower_pull_is_found_though_most_pods_pull_nothing(both):
     node, pull = both.compare("release=1", "release=2", where=["endpoint=ml/talk"]).headline.split("\n")[1:]
     assert "5 of 15 (median 100.0 s) in A, 5 of 15 (median 100.0 s) in B. That wait is unchanged" in node
     assert "5 of 15 (median 40.0 s) in A, 5 of 15 (median 300.0 s) in B. That wait is slower" in pull
+
+
+def test_a_listed_pod_holds_its_gpu_from_its_node_until_it_was_last_seen_or_served(both):
+    held = dict(both.query("select worker_id, sum(held_s) from silver.billable_time group by all").rows())
+    # The listing's latest time is the last chat pod's stop, at 19,200 s.
+    assert (held["talk-predictor-9-b0"], held["draw-5c6d7f8b9-c2c2c"]) == (20_000, 19_200 - 300)
+    # Its cost is spread over all that time, and not only since the one run that its status remembers.
+    assert both.status().endpoints.filter(endpoint_id="draw")["cost_span_s"].item() == 19_998
+
+
+def test_check_fails_on_a_pod_that_cannot_start(both):
+    [finding] = both.check(max_age=1e9).to_json()["findings"]
+    assert "draw on kubernetes: 1 pod unable to start for 3 hours, with image_pull_failed" in str(finding)
 
 
 def test_no_pod_is_replayed_by_runpods_rules(both):
