@@ -20,6 +20,7 @@ _HEADING_PX = 30
 _HELD_BACK = "¤"
 _NEEDLESS = ("class", "role", "aria-roledescription", "aria-hidden", "pointer-events", "font-family")
 _DEFAULTS = {"text-anchor": "start", "font-weight": "normal", "opacity": "1", "transform": "translate(0,0)"}
+_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
 _LONG_FRACTION = re.compile(r"(\.\d\d)\d+(?![\de])")
 
 
@@ -76,11 +77,13 @@ def to_png(svg: str) -> bytes:
     return vl_convert.svg_to_png(svg, scale=PNG_SCALE)
 
 
-def to_png_within(svg: str, width: int) -> bytes:
-    """For a page that shows a picture at its own size, and cuts off the rest."""
-    return vl_convert.svg_to_png(
-        svg, scale=min(1, width / float(ElementTree.fromstring(svg).attrib["width"]))
-    )
+def within(svg: str, width: int) -> str:
+    """For a page that shows a picture at its own size, and cuts off the rest. The SVG has a `viewBox`."""
+    size = _SIZE.search(svg)
+    assert size
+    scale = min(1, width / float(size[1]))
+    fitted = f'width="{float(size[1]) * scale:g}" height="{float(size[2]) * scale:g}"'
+    return svg.replace(size[0], fitted, 1)
 
 
 def _hold_back_placed_text(spec: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from pipelines.demo.folder import CAMPAIGN, is_demo_lake
 from pipelines.orchestration import alerts, automation, bronze_assets, cluster, drop_folder
 from pipelines.orchestration.campaign_assets import definitions_of, shown_campaign
 from pipelines.orchestration.campaign_files import Outline, read_outlines
+from pipelines.orchestration.reparse import reparse_job
 from pipelines.orchestration.resources import LakeResource, Runpod
 from pipelines.orchestration.slots import campaign_key
 from pipelines.orchestration.table_assets import table_assets
@@ -86,9 +87,7 @@ def _without_freshness(spec: dg.AssetSpec) -> dg.AssetSpec:
 
 
 def with_cluster_jobs(defs: dg.Definitions, settings: Settings) -> dg.Definitions:
-    """Apart, because Dask is an extra and is slow to import."""
+    """Apart, because Dask is an extra."""
     if find_spec("dagster_dask") is None:
         return defs
-    from pipelines.orchestration.reparse import reparse_job
-
     return dg.Definitions.merge(defs, dg.Definitions(jobs=[reparse_job(settings.dask)]))

@@ -25,6 +25,10 @@ concurrency:
         value:
           applyLimitPerUniqueValue: true
         limit: 1
+# Dagster's own SQLite files, written faster.
+instance_class:
+  module: pipelines.orchestration.event_log
+  class: Instance
 """
 
 

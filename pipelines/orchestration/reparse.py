@@ -3,14 +3,28 @@
 Dagster's Dask executor cannot fan out at run time, so the pieces are dealt to a fixed number of steps.
 """
 
+from typing import Any, cast
+
 import dagster as dg
-from dagster_dask import dask_executor
 
 from pipelines.cores import n_cores
 from pipelines.lake.pieces import extract, plan_pieces, share_of
 from pipelines.lake.refresh import refresh
 from pipelines.orchestration.resources import LakeResource, plain_failures
 from pipelines.settings import DaskSettings
+
+
+@dg.executor(
+    name="dask",
+    config_schema={"cluster": dg.Permissive()},
+    requirements=dg.multiple_process_executor_requirements(),
+)
+def _on_dask(context: dg.InitExecutorContext) -> dg.Executor:
+    """Every run loads the definitions, and only this job should pay for importing Dask."""
+    from dagster_dask.executor import DaskExecutor
+
+    [(kind, options)] = cast(dict[str, Any], context.executor_config["cluster"]).items()
+    return DaskExecutor(kind, options)  # type: ignore[no-untyped-call]
 
 
 def reparse_job(settings: DaskSettings) -> dg.JobDefinition:
@@ -21,7 +35,7 @@ def reparse_job(settings: DaskSettings) -> dg.JobDefinition:
         n_workers = min(n_cores(), settings.n_steps)
         cluster = {"local": {"n_workers": n_workers, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}}
 
-    @dg.job(executor_def=dask_executor, config={"execution": {"config": {"cluster": cluster}}})
+    @dg.job(executor_def=_on_dask, config={"execution": {"config": {"cluster": cluster}}})
     def reparse() -> None:
         """Reads every piece of bronze that this version has not read, on Dask, and then builds."""
         publish([_read_share(index, settings.n_steps)() for index in range(settings.n_steps)])

@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from dashboards.export import to_png_within
+from dashboards.export import within
 from pipelines.report import WrittenChart, WrittenReport
 from pipelines.report_server import URL_VARIABLE
 
@@ -43,12 +43,13 @@ def report_result(written: WrittenReport) -> dg.MaterializeResult[None]:
 
 def chart_metadata(written: WrittenReport | None, table_name: str) -> dict[str, dg.MarkdownMetadataValue]:
     images = [
-        f"![{chart.title}](data:image/png;base64,{base64.b64encode(_fitted(chart)).decode()})"
+        f"![{chart.title}]({_data_url(chart)})"
         for chart in (written.charts if written else ())
         if chart.tables[0] == table_name
     ]
     return {"chart": dg.MetadataValue.md("\n\n".join(images))} if images else {}
 
 
-def _fitted(chart: WrittenChart) -> bytes:
-    return to_png_within(chart.svg, CHART_PX) if chart.svg else chart.png
+def _data_url(chart: WrittenChart) -> str:
+    kind, picture = ("svg+xml", within(chart.svg, CHART_PX).encode()) if chart.svg else ("png", chart.png)
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"

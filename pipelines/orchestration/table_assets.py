@@ -23,10 +23,11 @@ from pipelines.lake.reader import Snapshot, read_consistently
 from pipelines.lake.refresh import refresh, warnings
 from pipelines.orchestration.automation import inputs_digest
 from pipelines.orchestration.bronze_assets import CLUSTER, CLUSTER_KINDS, FILES, POLL, POLLED_KINDS, WATCH
+from pipelines.orchestration.last_report import current_report
 from pipelines.orchestration.report_asset import REPORT, chart_metadata, report_result, report_spec
 from pipelines.orchestration.resources import LakeResource, plain_failures
 from pipelines.orchestration.runs import REFRESHED_TAG
-from pipelines.report import GOLD_TABLES, WrittenReport, write_report
+from pipelines.report import GOLD_TABLES, WrittenReport
 from silver.contract import Extract, Sql, Table
 from silver.export import to_json
 
@@ -65,7 +66,7 @@ def table_assets(campaigns: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
                 manifest = refresh(lake.open(), lake.settings())
             # A table's chart comes from the report, and a materialisation without it would hide it.
             is_drawn = context.selected_asset_keys & {REPORT, *map(key_of, GOLD_TABLES)}
-            written = write_report(lake.open()) if is_drawn else None
+            written = current_report(lake.open(), manifest) if is_drawn else None
             yield from read_consistently(
                 lake.open(), lambda snapshot: list(_results(context, snapshot, written))
             )

@@ -268,7 +268,7 @@ def test_a_tables_chart_fits_its_dialog_and_the_report_is_a_link_that_opens(ui, 
     page.goto(f"{ui.address}/assets/gold/coldstart_by_pool")
     page.get_by_text("One row per cell").first.wait_for()
     page.get_by_text("Show Markdown").first.click()
-    picture = page.locator("img[src^='data:image/png']").first
+    picture = page.locator("[role=dialog] img[src^='data:image/svg']").first
     width = picture.evaluate("image => image.decode().then(() => image.naturalWidth)")
     assert 500 < width <= picture.evaluate("image => image.closest('[role=dialog]').offsetWidth") - 40
     page.goto(f"{ui.address}/assets/dashboards/report")

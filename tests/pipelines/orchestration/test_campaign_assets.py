@@ -73,8 +73,8 @@ def file(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def deployment(file, lake):
-    with Emulator(seed=1) as emulator, dg.instance_for_test() as instance:
+def deployment(file, lake, instance):
+    with Emulator(seed=1) as emulator:
         yield Deployment(lake, emulator, instance)
 
 

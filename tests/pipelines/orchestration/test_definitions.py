@@ -1,35 +1,46 @@
+import base64
 import re
+import shutil
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+from queue import SimpleQueue
+from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import dagster as dg
 import pytest
+from click.testing import CliRunner
 from dagster._core.remote_representation.external import RemoteRepository
 from dagster._core.remote_representation.external_data import RepositorySnap
 from dagster._core.remote_representation.handle import RepositoryHandle
 
+from bronze.lake import Lake
+from pipelines.cli import main
 from pipelines.cli.commands import ui
 from pipelines.emulator import Emulator
 from pipelines.lake.catalog import tables
-from pipelines.orchestration import automation
+from pipelines.lake.manifest import read_manifest
+from pipelines.orchestration import automation, last_report
 from pipelines.orchestration.assembly import definitions
 from pipelines.orchestration.instance import INSTANCE_SETTINGS, instance_home
 from pipelines.orchestration.resources import LakeResource
 from pipelines.orchestration.runs import CAMPAIGN_TAG, SENSOR_TAG, cancel_runs
+from pipelines.report import WrittenReport
 from pipelines.settings import Settings
 from tests.pipelines.orchestration.runpod import emulated
 from tests.s3_server import free_ports
 from tests.samples import write_samples
 
-
-@pytest.fixture
-def instance():
-    with dg.DagsterInstance.ephemeral() as instance:
-        yield instance
+POOLS = dg.AssetKey(["gold", "coldstart_by_pool"])
 
 
 @pytest.fixture
 def emulator():
     with Emulator(seed=2) as emulator:
         emulator.add_traffic(emulator.add_endpoint(), at_s=[15])
+        # A call that hangs would be waited out in real time.
+        emulator.faults.hang_s = 0
         yield emulator
 
 
@@ -68,10 +79,23 @@ def test_whatever_calls_runpod_is_stopped_until_the_user_starts_it(lake):
     assert all(each.description.startswith("Spends nothing. ") for each in (*defs.schedules, *defs.sensors))
 
 
-def test_a_refresh_reports_rows_previews_charts_and_checks(coldstart, lake, instance, tmp_path):
-    coldstart("import", write_samples(tmp_path / "in"))
-    (tmp_path / "coldstart.toml").write_text('[[labels]]\nfile = "mistyped"\nset = { gpu = "A40" }')
-    result = defs_of(lake).resolve_job_def("refresh").execute_in_process(instance=instance)
+@pytest.fixture(scope="module")
+def refreshed(tmp_path_factory, new_home):
+    """A new lake in which one table was materialised alone, and then all."""
+    folder = tmp_path_factory.mktemp("refreshed")
+    (folder / "coldstart.toml").write_text('[[labels]]\nfile = "mistyped"\nset = { gpu = "A40" }')
+    home = str(shutil.copytree(new_home, folder / "dagster"))
+    with chdir(folder), dg.DagsterInstance.from_config(home) as instance:
+        assert CliRunner().invoke(main, ["import", str(write_samples(folder / "in"))]).exit_code == 0
+        job = defs_of(lake := Lake.at(folder / "lake")).resolve_job_def("refresh")
+        alone = job.execute_in_process(instance=instance, asset_selection=[POOLS])
+        whole = job.execute_in_process(instance=instance)
+        skipped = tick(automation.refresh_on_new_data, lake, instance).skip_reason
+    return SimpleNamespace(folder=folder, alone=alone, whole=whole, skipped=skipped)
+
+
+def test_a_refresh_reports_rows_previews_charts_and_checks(refreshed):
+    result = refreshed.whole
     metadata = metadata_of(result)
     assert metadata["silver/requests"]["dagster/row_count"] == 3
     delays = [record.data["delay_s"] for record in metadata["silver/requests"]["preview"].records]
@@ -80,22 +104,54 @@ def test_a_refresh_reports_rows_previews_charts_and_checks(coldstart, lake, inst
     assert pool["scope"] == "pool"
     assert all(value == round(value, 3) for value in pool.values() if isinstance(value, float))
     assert "coldstart show silver.requests" in metadata["silver/requests"]["all_rows"]
-    assert "data:image/png;base64," in metadata["gold/coldstart_by_pool"]["chart"]
-    assert metadata["dashboards/report"]["page"] == str(tmp_path / "lake/report/index.html")
+    assert "data:image/svg+xml;base64," in metadata["gold/coldstart_by_pool"]["chart"]
+    assert metadata["dashboards/report"]["page"] == str(refreshed.folder / "lake/report/index.html")
     checks = result.get_asset_check_evaluations()
     assert len(checks) == sum(len(table.all_checks) for table in tables().values())
     failed = [(check.check_name, check.severity.value) for check in checks if not check.passed]
     assert failed == [("every_rule_matches", "WARN")]
     assert all(check.description and "finding" in check.metadata for check in checks if not check.passed)
-    assert "Another run" in tick(automation.refresh_on_new_data, lake, instance).skip_reason.skip_message
+    assert "Another run" in refreshed.skipped.skip_message
 
 
-def test_one_table_can_be_materialised_alone_and_keeps_its_chart(coldstart, lake, instance, tmp_path):
-    coldstart("import", write_samples(tmp_path / "in"))
-    job, key = defs_of(lake).resolve_job_def("refresh"), dg.AssetKey(["gold", "coldstart_by_pool"])
-    [(name, metadata)] = metadata_of(job.execute_in_process(instance=instance, asset_selection=[key])).items()
+def test_one_table_can_be_materialised_alone_and_keeps_its_chart(refreshed):
+    [(name, metadata)] = metadata_of(refreshed.alone).items()
     assert name == "gold/coldstart_by_pool"
-    assert "data:image/png;base64," in metadata["chart"]
+    assert metadata["chart"] == metadata_of(refreshed.whole)[name]["chart"]
+    chart = ElementTree.fromstring(base64.b64decode(re.search(r"base64,(.*?)\)", metadata["chart"])[1]))
+    assert float(chart.get("width")) <= 900
+    assert "GPU" in "".join(chart.itertext())
+
+
+@pytest.mark.parametrize("change", [None, "file deleted", "page edited", "more landed", "built again"])
+def test_the_report_is_drawn_again_only_after_a_change(refreshed, coldstart, lake, monkeypatch, change):
+    shutil.copytree(refreshed.folder / "lake", "lake")
+    manifest, drawn = read_manifest(lake.storage), WrittenReport("drawn again", (), (), False)
+    monkeypatch.setattr(last_report, "write_report", lambda _: drawn)
+    if change == "file deleted":
+        Path("lake/report/tables/coldstart_by_pool.csv").unlink()
+    elif change == "page edited":
+        Path("lake/report/index.html").write_text("A report of one endpoint")
+    elif change == "more landed":
+        coldstart("import", "-", input="delay_ms,execution_ms\n100,200\n")
+    elif change == "built again":
+        manifest = replace(manifest, built_at="2030-01-01T00:00:00+00:00")
+    page = last_report.current_report(lake, manifest).page
+    assert page == (drawn.page if change else str(Path("lake/report/index.html").absolute()))
+
+
+def test_an_open_page_hears_of_a_runs_events_and_dagsters_own_storage_reads_them(instance, tmp_path):
+    run, heard = instance.add_run(dg.DagsterRun(job_name="refresh")), SimpleQueue()
+    instance.report_engine_event("first", run)
+    with dg.DagsterInstance.from_config(str(tmp_path / "dagster")) as webserver:
+        cursor = webserver.get_records_for_run(run.run_id).cursor
+        webserver.watch_event_logs(run.run_id, cursor, lambda event, _: heard.put(event.message))
+        instance.report_engine_event("second", run)
+        assert heard.get(timeout=60) == "second"
+    (tmp_path / "dagster/dagster.yaml").write_text("")
+    with dg.DagsterInstance.from_config(str(tmp_path / "dagster")) as plain:
+        assert type(plain.event_log_storage) is not type(instance.event_log_storage)
+        assert [event.message for event in plain.all_logs(run.run_id)] == ["first", "second"]
 
 
 def materialize_all(defs, instance):
@@ -206,7 +262,9 @@ def test_a_watcher_that_was_refused_is_not_started_again_at_once(lake, emulator,
     assert isinstance(tick(sensor, lake, instance), dg.RunRequest)
 
 
-def test_a_watcher_shows_progress_and_stops_when_its_sensor_is_switched_off(lake, emulator, monkeypatch):
+def test_a_watcher_shows_progress_and_stops_when_its_sensor_is_switched_off(
+    lake, emulator, instance, monkeypatch
+):
     defs = defs_of(lake, emulator)
     repository = RemoteRepository(
         RepositorySnap.from_def(
@@ -232,11 +290,10 @@ def test_a_watcher_shows_progress_and_stops_when_its_sensor_is_switched_off(lake
             instance.stop_sensor(sensor.get_remote_origin_id(), sensor.selector_id, sensor)
 
     monkeypatch.setattr(emulator.clock, "sleep", sleep_and_switch_off)
-    with dg.instance_for_test() as instance:
-        instance.start_sensor(sensor)
-        hour = {"ops": {"bronze__watch": {"config": {"duration_s": 3600}}}}
-        job = defs.resolve_job_def("watch")
-        result = job.execute_in_process(hour, instance=instance, tags={SENSOR_TAG: "keep_watching"})
+    instance.start_sensor(sensor)
+    hour = {"ops": {"bronze__watch": {"config": {"duration_s": 3600}}}}
+    job = defs.resolve_job_def("watch")
+    result = job.execute_in_process(hour, instance=instance, tags={SENSOR_TAG: "keep_watching"})
     states = [e.materialization.metadata["state"].value for e in result.get_asset_materialization_events()]
     assert states == ["watching", "watching", "ended"]
     assert 95 < watched_s() < 130

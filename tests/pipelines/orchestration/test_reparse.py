@@ -18,13 +18,13 @@ def reparse():
     return with_cluster_jobs(definitions(read_settings()), read_settings()).resolve_job_def("reparse")
 
 
-def test_two_dask_workers_give_the_same_gold_as_one_process(coldstart, lake, tmp_path, monkeypatch):
+def test_two_dask_workers_give_the_same_gold_as_one_process(coldstart, lake, instance, tmp_path, monkeypatch):
     coldstart("import", write_samples(tmp_path / "in"))
     alone = Lake.at(shutil.copytree(lake.storage.location, tmp_path / "alone"))
     build(alone)
     (tmp_path / "coldstart.toml").write_text("[dask]\nn_steps = 2")
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    with dg.instance_for_test() as instance, dg.execute_job(dg.reconstructable(reparse), instance) as result:
+    with dg.execute_job(dg.reconstructable(reparse), instance) as result:
         assert result.success
         outputs = [e for e in result.all_events if e.is_successful_output and e.step_key != "publish"]
     n_bytes = sum(event.step_output_data.metadata["n_bytes"].value for event in outputs)
