@@ -16,7 +16,7 @@ from pipelines.settings import DaskSettings
 
 @dg.executor(
     name="dask",
-    config_schema={"cluster": dg.Permissive()},
+    config_schema={"cluster": dg.Permissive()},  # type: ignore[no-untyped-call]
     requirements=dg.multiple_process_executor_requirements(),
 )
 def _on_dask(context: dg.InitExecutorContext) -> dg.Executor:
