@@ -11,7 +11,8 @@ from silver.pods.pod import seconds_between
 from silver.pods.starts import Start
 from silver.providers.kubernetes import FAILURES, REAL_WAIT_S
 
-_LAG, _UNLOGGED = "readiness_lag", "container to probe, with no log,"
+_LAG, _UNLOGGED = "readiness_lag", "container_to_ready"
+_FROM_LOGS = ("container_start", "engine_boot", _LAG)
 _MEANINGS = {
     "node_wait": "The pod waited for a node with a free GPU.",
     "image_pull": "The node pulled the pod's images.",
@@ -159,5 +160,6 @@ def _typical_parts(starts: Sequence[Start]) -> Iterator[str]:
     for name in (*_MEANINGS, _UNLOGGED):
         least_s = REAL_WAIT_S if name in ("node_wait", "image_pull") else 0.05
         if seconds := [own[name] for own in parts if (own.get(name) or 0) >= least_s]:
-            some = f" in {len(seconds):,} of them" * (len(seconds) < len(starts))
+            whose = {_UNLOGGED: "with no log"}.get(name, "with a log" if name in _FROM_LOGS else "of them")
+            some = f" in {len(seconds):,} {whose}" * (len(seconds) < len(starts))
             yield f"{name} {median(seconds):,.1f} s{some}"

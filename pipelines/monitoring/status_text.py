@@ -53,8 +53,9 @@ def footnotes(rows: list[Row]) -> list[str]:
     pods = [row for row in rows if row["provider"] == kubernetes.PROVIDER]
     others = [row for row in rows if row["provider"] != kubernetes.PROVIDER]
     notes += [NO_COST] * any(row["cost_usd_per_month"] is None and row["n_requests"] for row in others)
-    notes += [NO_PODS_COST] * any(row["cost_usd_per_month"] is None for row in pods if row["n_requests"])
-    notes += [PODS_COST] * any(row["cost_usd_per_month"] is not None for row in pods)
+    unpriced = [row for row in pods if row["cost_usd_per_month"] is None]
+    notes += [NO_PODS_COST] * any(row["n_requests"] or unpriced == pods for row in unpriced)
+    notes += [PODS_COST] * (unpriced != pods)
     return notes + [
         f"{wording.endpoint(row)}: the lake has {row['n_requests']:,} of its {row['n_provider_jobs']:,} jobs."
         for row in rows

@@ -54,6 +54,11 @@ def placed(rows: pl.DataFrame, tables: LazyFrames, at: str) -> pl.DataFrame:
     rows = rows.with_columns(
         pl.col("provider").is_null().alias(IS_PROVIDER_ASSUMED.name),
         pl.col("provider").fill_null(DEFAULT.provider),
+        # A label that was meant for Runpod's workers may fit a pod too.
+        *(
+            pl.when(pl.col("provider").ne_missing(kubernetes.PROVIDER)).then(name)
+            for name in ("gpu_pool", "flashboot")
+        ),
     )
     return priced(rows, tables["silver.price_rules"].collect(), catalog, at).select(columns)
 

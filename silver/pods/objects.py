@@ -32,7 +32,9 @@ def records_in(
 
 
 def _read_fields(item: Json) -> Json:
-    return {name: value for name, value in item.items() if name not in _UNREAD}
+    # An exit code of "0" would read as a failure.
+    code = {"exitCode": int(item["exitCode"])} if str(item.get("exitCode")).isdecimal() else {}
+    return {name: value for name, value in item.items() if name not in _UNREAD} | code
 
 
 def checked(records: Iterable[Record]) -> list[Record]:

@@ -98,4 +98,5 @@ def test_a_summary_keeps_a_rare_wait_and_tells_a_logged_boot_from_an_unlogged_on
     (tmp_path / "server.log").write_text(text_of(log, "docker -t"))
     said = " ".join(coldstart("explain", "pods.json", "server.log").stdout.split())
     assert "median 207.0 s, at most 507.0 s; node_wait 300.0 s in 1 of them; image_pull 60.0 s;" in said
-    assert "engine_boot 100.0 s in 1 of them" in said
+    assert "engine_boot 100.0 s in 1 with a log" in said
+    assert "container_to_ready 122.0 s in 5 with no log" in said

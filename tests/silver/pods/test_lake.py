@@ -15,7 +15,7 @@ def both(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         lake = coldstart.Lake()
-        lake.import_files(folder / "cluster")
+        lake.import_files(folder / "cluster", flashboot="on")
         lake.import_files(save_runpod_log(folder), gpu="L4")
         lake.build()
         yield lake
@@ -113,6 +113,12 @@ def test_a_listed_pod_holds_its_gpu_from_its_node_until_it_was_last_seen_or_serv
 def test_check_fails_on_a_pod_that_cannot_start(both):
     [finding] = both.check(max_age=1e9).to_json()["findings"]
     assert "draw on kubernetes: 1 pod unable to start for 3 hours, with image_pull_failed" in str(finding)
+
+
+def test_no_pod_has_flashboot_whatever_its_label_says(both):
+    for table in ("silver.starts", "silver.requests"):
+        rows = both.query(f"select distinct flashboot from {table} where provider = 'kubernetes'")
+        assert rows.rows() == [(None,)]
 
 
 def test_no_pod_is_replayed_by_runpods_rules(both):

@@ -232,3 +232,9 @@ def test_a_prefixed_log_is_a_pods_though_nothing_lists_the_pod():
     [boot] = boots_of(server_boot(), "kubectl")
     [added] = join((), [boot.fields | {"stream_id": boot.events[0].row.stream_id}]).boots.values()
     assert added == {"worker_id": "llm-0", "labels": '{"provider": "kubernetes"}'}
+
+
+def test_an_exit_code_in_quotes_is_a_number():
+    init = {"name": "fetch", "state": ended(302, 322, "0", "Completed")}
+    more = {"spec": {"initContainers": [container("fetch", 0)]}, "status": {"initContainerStatuses": [init]}}
+    assert facts([pod(state=running(330), **more)], "init_containers_s") == (20,)
