@@ -99,6 +99,6 @@ def _slower(slower: Sequence[Row]) -> str | None:
     moves = [f"{_image(row)} on {say.pool(row)}" for row in slower if row["is_pool_slower"]][:MOST_NAMED]
     return say.joined(
         f"{others} shown to be slower than a rival.",
-        moves and f"Another pool is faster for {say.listed(moves)}.",
+        moves and f"{say.listed(moves)} would start sooner on another pool.",
         by=" ",
     )

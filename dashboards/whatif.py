@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from dashboards.drawing.marks import TIP
+from dashboards.drawing.marks import TIP, chart_of
 from dashboards.section import Drawing
 from dashboards.theme import INK, Layout
 from dashboards.wording import endpoint, lines, percent, pool, seconds, shortened, usd, wrapped
@@ -83,7 +83,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
         title="GPU pool",
         legend=alt.Legend(columns=1 if layout.is_narrow else 3) if has_pools else None,
     )
-    base = alt.Chart({"values": points}).encode(x=x, y=y, color=color)
+    base = chart_of(points).encode(x=x, y=y, color=color)
     shape = alt.Shape("kind:N", title="Policy", sort=list(_KINDS.values()))
     layers = alt.layer(
         base.mark_rule(aria=False, opacity=0.3).encode(
@@ -96,7 +96,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
             detail=["max_workers:N", "min_workers:N"], order="idle_timeout_s:Q"
         ),
         base.mark_point(filled=True, size=80, opacity=1).encode(shape=shape, **TIP),
-        alt.Chart({"values": [point for point in points if point["role"]]})
+        chart_of([point for point in points if point["role"]])
         .mark_point(aria=False, size=(2 * _RING_PX - 2) ** 2, color=INK, strokeWidth=1.5, opacity=1)
         .encode(x=x, y=y),
         *_label_layers(labels),
@@ -106,7 +106,7 @@ def _panel(policies: pl.DataFrame, layout: Layout) -> alt.LayerChart | alt.Facet
 
 def _label_layers(labels: list[dict[str, Any]]) -> list[alt.Chart]:
     """In pixels. A line leads to a label that could not stand beside its dot."""
-    base = alt.Chart({"values": labels}).encode(x=alt.X("x:Q", scale=None), y=alt.Y("y:Q", scale=None))
+    base = chart_of(labels).encode(x=alt.X("x:Q", scale=None), y=alt.Y("y:Q", scale=None))
     align, weight = alt.ExprRef("datum.align"), alt.ExprRef("datum.role ? 'bold' : 'normal'")
     return [
         base.transform_filter("datum.is_far")

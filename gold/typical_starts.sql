@@ -16,8 +16,23 @@ logged as (
         and (provider, starts.endpoint_id) in (select (provider, endpoint_id) from gold.endpoint_periods where endpoint_id is not null)
 ),
 
-latest as (
+-- Starts from before a change that moved them are no longer typical.
+moved as (
+    select provider, endpoint_id, max(changed_at) as moved_at
+    from gold.regressions
+    where phase = 'overall' and is_current and verdict in ('slower', 'faster')
+    group by provider, endpoint_id
+),
+
+recent as (
+    select *, coalesce(began_at >= moved_at, false) as is_since_move
     from (from waited union all by name from logged)
+    left join moved using (provider, endpoint_id)
+    qualify is_since_move or not bool_or(is_since_move) over (partition by provider, endpoint_id)
+),
+
+latest as (
+    from recent
     qualify row_number() over (partition by provider, endpoint_id order by began_at desc nulls last, request_id, start_id) <= 200
 ),
 

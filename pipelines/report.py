@@ -121,7 +121,8 @@ def _read(
 
 def _age_of_records(ended_at: datetime, built_at: datetime) -> list[str]:
     n_days = (built_at - ended_at).days
-    return [f"The latest record is {n_days:,} days older than these tables."] * (n_days >= STALE_DAYS)
+    caution = f"These figures may be out of date: the records end {n_days:,} days before this was built."
+    return [caution] * (n_days >= STALE_DAYS)
 
 
 def _one_line(text: str) -> str:

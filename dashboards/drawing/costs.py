@@ -28,4 +28,6 @@ def three_costs(row: Row, statistic: str) -> tuple[str, list[Mark]]:
         marks.append(Mark(value, f"{name}: {say.usd(value)}{interval}, n={row[count]:,}", low, high, name))
         if value is not None:
             notes.append(f"{name.split(' (')[0]} {say.usd(value)}, n={row[count]:,}")
+    if row["n_priced"] and not (row["n_billable"] or row["n_billed"]):
+        notes.append("what was billed is unknown")
     return say.lines(*notes) or "no price known", marks

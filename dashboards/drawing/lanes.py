@@ -9,7 +9,7 @@ from typing import Any
 
 import altair as alt
 
-from dashboards.drawing.marks import TIP, chart_of, colour_by_series, faint, pixel, text, text_layer
+from dashboards.drawing.marks import TIP, chart_of, colour_by_series, faint, fixed, pixel, text, text_layer
 from dashboards.drawing.scales import Measure, Ruler, ruler
 from dashboards.theme import BLUE, CHARACTER_PX, FAINT, INK, LINE_PX, Layout
 from dashboards.wording import Row, lines, shortened, wrapped
@@ -108,7 +108,7 @@ class Lanes:
     def chart(self, *layers: alt.Chart) -> alt.LayerChart:
         # Translucent, so that the grid shows through.
         stripes = chart_of(self._stripes).mark_rect(aria=False, fill=INK, fillOpacity=0.04)
-        edges = {"x": alt.value(0), "x2": alt.value(self.layout.width), "y": pixel("y"), "y2": pixel("y2")}
+        edges = {"x": fixed(0), "x2": fixed(self.layout.width), "y": pixel("y"), "y2": pixel("y2")}
         foot = [self._foot(self._rule)] if self._rule and self.height > TALL_PX else []
         return alt.LayerChart(
             layer=[stripes.encode(**edges), *layers, *foot, text_layer(self.texts)],
@@ -120,7 +120,7 @@ class Lanes:
         ticks = chart_of([{"value": tick} for tick in rule.ticks or ()])
         labels: alt.Chart = ticks.mark_text(aria=False, color=FAINT, fontSize=11, baseline="top")
         words = alt.Text("value:Q", format=rule.measure.format)
-        return labels.encode(x=self.x(rule, "value"), y=alt.value(self.height + 6), text=words)
+        return labels.encode(x=self.x(rule, "value"), y=fixed(self.height + 6), text=words)
 
 
 def _longest_line(texts: Iterable[str]) -> int:

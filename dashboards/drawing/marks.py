@@ -17,15 +17,19 @@ TIP: dict[str, Any] = {"tooltip": alt.Tooltip("tip:N"), "description": alt.Descr
 
 def chart_of(points: Sequence[Row]) -> alt.Chart:
     chart = alt.Chart()
-    # Assigned afterwards, since Altair would check each row against its schema.
-    chart.data = {"values": list(points)}
+    # Assigned afterwards and as a tuple, since Altair would check each row, and copy a list at every step.
+    chart.data = {"values": tuple(points)}
     return chart
+
+
+def fixed(value: object) -> Any:
+    # Any channel's class writes the same. For a plain dict, Altair hashes all its schemas to find one.
+    return alt.XValue(value)  # type: ignore[no-untyped-call]
 
 
 def pixel(field: str) -> Any:
     """A channel taken as it stands in the data, with no scale."""
-    # Any channel's class writes the same. For a plain dict, Altair hashes all its schemas to find one.
-    return alt.XValue({"expr": f"datum.{field}"})  # type: ignore[no-untyped-call]
+    return fixed({"expr": f"datum.{field}"})
 
 
 def text(words: str, x: float, y: float, **style: Any) -> Row:

@@ -37,7 +37,9 @@ class Ruler:
     def axis(self, **more: Any) -> alt.Axis:
         title = self.measure.title + (", log scale" if self.measure.is_log else "")
         ticks: dict[str, Any] = {"values": self.ticks} if self.ticks else {"tickCount": 5}
-        return alt.Axis(title=title, format=self.measure.format, labelOverlap=True, **ticks, **more)
+        return alt.Axis(
+            title=title, format=self.measure.format, labelOverlap=True, labelSeparation=4, **ticks, **more
+        )
 
 
 def ruler(measure: Measure, values: Iterable[float | None], most_ticks: int = 7) -> Ruler:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dashboards import wording as say
 from dashboards.explain.account import FAILURE, Account
 from dashboards.explain.summary import Summary
 from dashboards.theme import PHASE_COLOURS, VERMILION
@@ -23,5 +24,10 @@ def page_of(accounts: Sequence[Account], headings: Sequence[str] = (), summary: 
     colours = PHASE_COLOURS | {FAILURE: VERMILION}
     headings = headings or [f"Boot {n} of {len(accounts)}" for n in range(1, len(accounts) + 1)]
     return environment.get_template("page.html").render(
-        accounts=accounts, headings=headings, summary=summary, phases=phases, colours=colours
+        accounts=accounts,
+        headings=headings,
+        summary=summary,
+        phases=phases,
+        colours=colours,
+        in_words=say.phase,
     )

@@ -17,6 +17,8 @@ from silver.contract import IS_SIMULATED
 
 # The section whose finding is a campaign's verdict.
 VERDICT = "coldstart_by_pool"
+# The one whose finding stands above the endpoints' cards.
+LEAD = "advice"
 _ENDPOINT_NAMES = (
     "select endpoint_id, arg_max(endpoint_name, day) as endpoint_name from gold.endpoint_daily group by all"
 )
@@ -72,6 +74,12 @@ class Content:
     @property
     def verdict(self) -> Answer | None:
         return next((answer for answer in self.findings if answer.name == VERDICT), None)
+
+    @property
+    def lead(self) -> Answer | None:
+        """One card says as much itself."""
+        leads = (answer for answer in self.findings if answer.name == LEAD and len(self.overview.cards) > 1)
+        return next(leads, None)
 
     @property
     def unanswered(self) -> dict[str, Section]:

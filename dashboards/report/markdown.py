@@ -58,6 +58,7 @@ def _overview(overview: Overview) -> Iterator[str]:
             figures,
             f"Main cause: {card.cause}",
             f"First change: {card.change}",
+            *[f"Lately: {card.history}"] * bool(card.history),
             *card.breaches,
         ]
         yield f"### {_escaped(card.name)}"

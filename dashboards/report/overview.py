@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import polars as pl
 
-from dashboards import breaches
+from dashboards import breaches, changes
 from dashboards import wording as say
 from dashboards.drawing import trend
 from dashboards.drawing.costs import BASES
@@ -15,6 +15,8 @@ from dashboards.endpoints import first_remedy, remedy, summaries_query
 from dashboards.report.pictures import Picture, picture_of, printable
 from dashboards.theme import BLUE, PHASE_COLOURS, SKY
 from dashboards.wording import Row
+from gold.comparison.traffic import SECONDS
+from gold.comparison.verdicts import FASTER, SLOWER
 from gold.request_causes import CAUSES
 from silver.contract import tables_named_in
 from silver.providers import DEFAULT
@@ -30,6 +32,15 @@ _QUERIES = {
     "order by is_current desc",
     "trials": f"select *, {literal(DEFAULT.provider)} as provider from gold.trials "
     "order by last_at desc, variant",
+    "changes": "from gold.endpoint_changes order by measure",
+    # A slowdown is news for as long as it is in force.
+    "releases": f"""
+        from gold.regressions
+        where phase = 'overall' and is_current and (verdict = '{SLOWER}' or changed_at > (
+            select plus_seconds(max(period_to), -14 * 86400) from gold.endpoint_periods
+        ))
+        order by verdict = '{SLOWER}' desc, verdict = '{FASTER}' desc, changed_at desc, abs(change_s) desc
+    """,
     "breaches": "from gold.breaches order by state, kind, rule, measure, endpoint_id",
 }
 TABLES = tables_named_in(" ".join([summaries_query(""), *_QUERIES.values()]))
@@ -61,6 +72,10 @@ class Card:
     change: str
     breaches: Sequence[str]
     spark: trend.Spark | None
+    # What its last change did, or else its last week.
+    history: str = ""
+    # `slower` or `faster`, where its waits or boots are shown to have moved.
+    direction: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +90,7 @@ class Part:
     policies: Sequence[Sequence[str]]
     replay_caption: str
     trials: Sequence[str]
+    history_cautions: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,6 +104,18 @@ class Overview:
     breaches: Sequence[str] = ()
     left_out: str = ""
     ended_at: datetime | None = None
+    # Those of `cards` with no trend, cause, change or breach, where others have more to say.
+    bare: Sequence[Card] = ()
+
+    @property
+    def headlines(self) -> dict[str, list[Card]]:
+        """On a phone, most cards are out of sight."""
+        groups = {
+            "In breach": [card for card in self.cards if card.breaches],
+            "Slower than before": [card for card in self.cards if card.direction == SLOWER],
+            "Faster than before": [card for card in self.cards if card.direction == FASTER],
+        }
+        return {label: cards for label, cards in groups.items() if cards and len(self.cards) > 1}
 
     def has_part(self, card: Card) -> bool:
         return any(part.card is card for part in self.parts)
@@ -108,13 +136,15 @@ def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Ove
     active = [row for row in summaries if row["evidence"] != "none" or row["cost_usd_per_month"]]
     cards: list[Card] = []
     parts: list[Part] = []
+    bare: list[Card] = []
     for number, row in enumerate(active[:MOST_CARDS], 1):
         own = {name: frame.filter(_is_of(row)) for name, frame in frames.items()}
-        cards.append(_card(row, own, f"endpoint-{number}"))
-        if len(parts) < MOST_PARTS and (
-            cards[-1].spark or any(len(own[n]) for n in ("causes", "start", "advice"))
-        ):
-            parts.append(_part(cards[-1], own, is_simulated))
+        cards.append(card := _card(row, own, f"endpoint-{number}"))
+        has_more = card.spark or any(len(own[name]) for name in ("causes", "start", "advice"))
+        if has_more and len(parts) < MOST_PARTS:
+            parts.append(_part(card, own, is_simulated))
+        elif not (has_more or card.breaches or card.history):
+            bare.append(card)
     on_cards = {sentence for card in cards for sentence in card.breaches}
     return Overview(
         _period(summaries[0]) if summaries else "",
@@ -131,6 +161,7 @@ def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Ove
             by=" ",
         ),
         summaries[0]["period_to"] if cards else None,
+        bare if parts else (),
     )
 
 
@@ -151,13 +182,14 @@ def _card(row: Row, own: Mapping[str, pl.DataFrame], anchor: str) -> Card:
     name = row["endpoint_name"] or row["endpoint_id"] or "requests that name no endpoint"
     counted = {
         "requests": lambda: say.counted(row["n_requests"], "request"),
-        "metrics": lambda: f"{say.counted(row['n_requests'], 'job')}, by the hour",
+        "metrics": lambda: f"{say.counted(row['n_requests'], 'job')}, from hourly totals",
         "logs": lambda: f"{say.counted(row['n_logged_starts'], 'start')} in logs",
     }.get(row["evidence"], lambda: "no requests")()
     basis = say.joined(
         name != row["endpoint_id"] and row["endpoint_id"],
         say.provider(row),
         counted,
+        _coverage(row),
         row["is_partial"] and f"of its {row['n_provider_jobs']:,} jobs",
         row["n_failed"] and f"{row['n_failed']:,} failed",
     )
@@ -171,7 +203,32 @@ def _card(row: Row, own: Mapping[str, pl.DataFrame], anchor: str) -> Card:
         say.with_cards(change),
         _breaches(own["breaches"]),
         trend.spark(own["trend"]),
+        *_history(row, own["changes"].to_dicts(), own["releases"].head(1).to_dicts()),
     )
+
+
+def _coverage(row: Row) -> str | None:
+    """Where its records fill much less than the period."""
+    if not (row["period_from"] and row["covered_from"] and row["covered_to"]):
+        return None
+    covered = row["covered_to"] - row["covered_from"]
+    is_short = timedelta() < covered < 0.8 * (row["period_to"] - row["period_from"])
+    return f"{breaches.span(covered.total_seconds())} of records" if is_short else None
+
+
+def _history(row: Row, traffic: Sequence[Row], boots: Sequence[Row]) -> tuple[str, str | None]:
+    has_moved = [one for one in (*traffic, *boots) if one["verdict"] in (SLOWER, FASTER)]
+    is_mixed = row["covered_from"] and any(
+        one["changed_at"] and one["changed_at"] > row["covered_from"] for one in has_moved
+    )
+    sentences = say.joined(
+        traffic and changes.of_traffic(traffic),
+        *map(changes.of_boots, boots),
+        is_mixed and "The card's figures mix before and after.",
+        by=" ",
+    )
+    verdicts = {one["verdict"] for one in has_moved if one.get("unit", SECONDS) == SECONDS}
+    return sentences, next((verdict for verdict in (SLOWER, FASTER) if verdict in verdicts), None)
 
 
 def _figures(row: Row) -> Iterator[Figure]:
@@ -215,8 +272,9 @@ def _part(card: Card, own: Mapping[str, pl.DataFrame], is_simulated: bool) -> Pa
             for row in own["advice"].head(MOST_LINES).to_dicts()
         ],
         [*map(_policy, policies[:MOST_LINES])],
-        _replay_caption(policies[0]) if policies else "",
+        _replay_caption(policies[0], own["advice"]["basis"].to_list()) if policies else "",
         [*map(_trial, own["trials"].head(MOST_LINES).to_dicts())],
+        say.joined(*own["changes"]["cautions"].head(1)),
     )
 
 
@@ -254,10 +312,15 @@ def _start_caption(row: Row) -> str:
     )
 
 
-def _replay_caption(row: Row) -> str:
+def _replay_caption(row: Row, bases_of_advice: Sequence[str]) -> str:
     traffic = f"{say.counted(row['n_requests'], 'request')} over {breaches.span(row['period_s'])}"
-    lead = f"Replays of {traffic}, as if one policy had held all along. The card has what happened."
-    return say.joined(lead, row["replay_check"], by=" ")
+    return say.joined(
+        "replayed" in bases_of_advice[1:] and "The recommended policy is not the first change to try.",
+        f"Replays of {traffic}, as if one policy had held all along.",
+        "The card has what happened in its own period, so its figures can differ.",
+        row["replay_check"],
+        by=" ",
+    )
 
 
 def _policy(row: Row) -> list[str]:

@@ -14,9 +14,15 @@ MOST_SUBJECTS, MOST_LANES, MOST_ENTRIES = 6, 15, 4
 _BASES = {"measured": "measured", "replayed": "replayed", "upper_bound": "estimated"}
 _PARAGRAPHS = {"Evidence": "evidence", "Saving": "saving", "Change": "setting", "Caveats": "caveats"}
 _COLOURS = {"measured": BLUE, "replayed": ORANGE, "estimated": GREY}
+# Endpoints with real callers come before a campaign's, and before logs that name none.
 _QUERY = """
-    from gold.advice
-    order by max(if(rank = 1, expected_total_s, null)) over (partition by subject) desc, subject, rank
+    from gold.advice as advice
+    order by
+        not exists (
+            from gold.endpoint_periods as periods
+            where advice.provider = periods.provider and advice.endpoint_id = periods.endpoint_id
+        ),
+        max(if(rank = 1, expected_total_s, null)) over (partition by subject) desc, subject, rank
 """
 
 
@@ -66,9 +72,11 @@ def entries(data: Data) -> Iterator[tuple[str, dict[str, str]]]:
 def finding(data: Data) -> str:
     row = data.rows.row(0, named=True)
     change = remedy(row["title"], row["setting"])
-    return say.with_cards(
-        say.joined(f"The first thing to change on {_subject(row)}: {change}", row["saving"], by=" ")
-    )
+    lead = f"The first thing to change on {_subject(row)}:"
+    savings = data.rows.filter(rank=1)["expected_total_s"]
+    if len(savings) > 1 and row["expected_total_s"] and row["expected_total_s"] == savings.max():
+        lead = f"Start with {_subject(row)}, whose first change saves the most waiting."
+    return say.with_cards(say.joined(lead, change, row["saving"], by=" "))
 
 
 SECTION = Section(

@@ -35,7 +35,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         f"In the table only: {say.counted(n_untimed, 'boot')} with no wall time." if n_untimed else None,
     ]
     if n_partial := data.rows.filter(pl.col("observed_s") > 0)["start_to_ready_s"].null_count():
-        notes.append(f"{n_partial:,} of the {n_timed:,} failed or lack an end, and count in no average.")
+        notes.append(f"{n_partial:,} of the {n_timed:,} failed or are partly logged, and count in no mean.")
     if len(panels) > 1:
         notes.append("The shorter boots have a scale of their own.")
     return Drawing(alt.vconcat(*panels).resolve_scale(color="independent"), notes)

@@ -55,7 +55,7 @@ def finding(data: Data) -> str | None:
     cost = row["all_lost_usd"] and f", at a modelled cost of at least {say.usd(row['all_lost_usd'])}"
     return (
         f"{say.counted(row['n_all_failures'], 'start')} failed before serving{cost or ''}. "
-        f"The commonest cause is {row['cause']} ({row['n_failures']:,})."
+        f"The commonest cause is `{row['cause']}` ({row['n_failures']:,})."
     )
 
 

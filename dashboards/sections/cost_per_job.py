@@ -1,3 +1,5 @@
+import polars as pl
+
 from dashboards import wording as say
 from dashboards.drawing.costs import BASES, NO_PRICE
 from dashboards.drawing.lanes import Lane, Mark, dots
@@ -16,14 +18,19 @@ _KINDS = {
     "warm": "met a warm worker",
     "fast": "fast, cause unknown",
 }
+_POOL = ("provider", "gpu_pool", "gpu")
 _COLOURS = dict(zip(BASES.values(), (INK, ORANGE, GREY), strict=True))
 
 
 def draw(data: Data, layout: Layout) -> Drawing | None:
-    priced = data.rows.drop_nulls("cost_usd_mean")
+    # A pool keeps all its rows, or its cheap warm jobs would pass for its cost.
+    priced = data.rows.filter(pl.col("cost_usd_mean").count().over(_POOL) > 0)
     if priced.is_empty():
         return None
-    rows, cut = largest(priced, "n_jobs", "GPU pools", each=("provider", "gpu_pool", "gpu"), most=6)
+    rows, cut = largest(priced, "n_jobs", "GPU pools", each=_POOL, most=6)
+    n_unpriced = sum(data.rows.filter(start_kind="all")["n_jobs"]) - sum(
+        priced.filter(start_kind="all")["n_jobs"]
+    )
     measure = Measure("Mean cost of a job (USD)", DOLLARS, is_log=True)
     notes = [
         "Pooled over endpoints, images, models and FlashBoot settings. Idle time counts with the job "
@@ -32,6 +39,12 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         "runs down to the cost if those jobs were free."
         if rows["cost_usd_mean_low"].count()
         else None,
+        "A figure is withheld where the jobs that it lacks would move it. Do not budget with the rest."
+        if rows["cost_usd_mean"].null_count()
+        else None,
+        f"In the table only: {say.counted(n_unpriced, 'job')} on GPUs with no figure."
+        if n_unpriced
+        else None,
         None if rows["n_billed"].sum() else say.NO_BILL_NOTE,
         cut,
     ]
@@ -39,17 +52,27 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
 
 
 def _lane(row: Row) -> Lane:
+    kind = row["start_kind"]
+    note, marks = (_why_withheld(row), []) if row["cost_usd_mean"] is None else _figure(row)
+    return Lane(_KINDS.get(kind) or kind, note, marks, say.pool(row), is_part=kind != "all")
+
+
+def _why_withheld(row: Row) -> str:
+    if n_unpriced := row["n_jobs"] - row["n_priced"]:
+        return f"withheld: no price for {n_unpriced:,} of {row['n_jobs']:,}"
+    return "withheld: some could not be timed"
+
+
+def _figure(row: Row) -> tuple[str, list[Mark]]:
     cost, low, basis = row["cost_usd_mean"], row["cost_usd_mean_low"], BASES[row["cost_basis"]]
     if row["cost_basis"] == "estimated" and low is None:
         basis = BASES["billable"]
     note = say.lines(f"{say.usd(cost)}, {basis}, n={row['n_jobs']:,}", low and f"at least {say.usd(low)}")
-    mark = Mark(cost, note, low or None, cost, basis)
-    kind = row["start_kind"]
-    return Lane(_KINDS.get(kind) or kind, note, [mark], say.pool(row), is_part=kind != "all")
+    return note, [Mark(cost, note, low or None, cost, basis)]
 
 
 SECTION = Section(
-    position=102,
+    position=99,
     chapter=COSTS,
     question="What does a job cost on each pool?",
     how_to_read=(

@@ -17,7 +17,10 @@ _COLOURS = {"pooled": BLUE, "one cohort": GREY}
 def draw(data: Data, layout: Layout) -> Drawing | None:
     is_named = pl.col("engine").is_not_null() | pl.col("image").is_not_null()
     timed = data.rows.filter(is_named, pl.col("n_boots") > 0)
-    rows, cut = largest(timed, "n_boots", "engine set-ups", each=_ENGINE, most=MOST_ENGINES)
+    # With no model, a row has no rival on the same one.
+    compared = timed.drop_nulls("model") if timed["model"].count() else timed
+    n_modelless = sum(timed.filter("is_pooled")["n_boots"]) - sum(compared.filter("is_pooled")["n_boots"])
+    rows, cut = largest(compared, "n_boots", "engine set-ups", each=_ENGINE, most=MOST_ENGINES)
     if not rows["n_boots"].sum():
         return None
     lanes, n_left_out = [], 0
@@ -35,6 +38,8 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
             lanes += [_lane(pooled, f"{name}, pooled", "pooled")]
             lanes += [_lane(cohort, _cohort(cohort), "one cohort") for cohort in shown]
     notes = [
+        "A cohort: the boots with one host state, engine version and month.",
+        f"In the table only: {say.counted(n_modelless, 'boot')} of no known model." if n_modelless else None,
         say.ABANDONED_NOTE if rows["n_abandoned"].sum() else None,
         f"In the table only: {say.counted(n_left_out, 'smaller cohort')}." if n_left_out else None,
         cut,

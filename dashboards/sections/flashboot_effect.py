@@ -18,6 +18,7 @@ def draw(data: Data, layout: Layout) -> Drawing:
     measure = Measure("Median delay of a cold request (s)", is_log=True)
     notes = [
         "Placement: the median wait for a host and the image.",
+        "Requests taken for warm are left out. The hit rate counts those that followed a long enough gap.",
         "Where none was fast, the cause of a gap is open. A host that kept the image would explain it, "
         "whether through FlashBoot or from the run just before."
         if pairs.filter(n_on_fast=0).height

@@ -23,6 +23,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         for row, is_told in zip(shown.to_dicts(), has_endpoints, strict=True)
     ]
     n_forced = cells.filter(~pl.col("is_headline"))["n_cold"].sum()
+    n_forced_on = sum(data.more["pooled"]["n_forced"])
     n_other = shown.filter(pl.col("flashboot").ne_missing("on"))["n_cold"].sum()
     n_off = sum(headline["n_cold"]) - sum(telling["n_cold"]) if len(telling) else 0
     notes = [
@@ -30,7 +31,12 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         f"The pooled rate leaves out the {n_other:,} drawn here with FlashBoot off or unknown."
         if n_other and len(data.more["pooled"])
         else None,
-        f"In the table only: {n_forced:,} forced cold, with FlashBoot on or off. Forcing defeats it."
+        say.joined(
+            f"In the table only: {n_forced:,} forced cold",
+            0 < n_forced_on < n_forced and f"{n_forced_on:,} of them with FlashBoot on",
+            by=", ",
+        )
+        + ". Forcing defeats it."
         if n_forced
         else None,
         f"In the table only: {n_off:,} with FlashBoot off, none of them fast." if n_off else None,
@@ -43,6 +49,12 @@ def finding(data: Data) -> str | None:
     if data.more["pooled"].is_empty():
         return None
     row = data.more["pooled"].row(0, named=True)
+    if row["n_method_unknown"] > row["n_cold"] / 2:
+        return (
+            f"FlashBoot's hit rate is unknown. With it on, {row['n_fast']:,} of "
+            f"{say.counted(row['n_cold'], 'cold request')} were fast, but {row['n_method_unknown']:,} may "
+            "have been forced cold, which defeats it."
+        )
     return say.joined(
         f"With FlashBoot on, {say.hit_rate(row)} of cold requests were fast:",
         f"{say.hits(row)}, pooled over all set-ups.",

@@ -1,6 +1,7 @@
 import polars as pl
 
 from dashboards import wording as say
+from dashboards.changes import BOOT_MEASURES, step, where
 from dashboards.drawing.lanes import Lane, Mark, dots
 from dashboards.drawing.scales import Measure
 from dashboards.section import CHANGES, Data, Drawing, Section
@@ -12,7 +13,6 @@ _COMPARISON = (
     "provider endpoint_id gpu_pool gpu gpu_count model variant host_state change a b changed_at measure"
 )
 _COLOURS = {"slower": VERMILION, "faster": BLUE, "unchanged": INK, "too few samples": GREY}
-_MEASURES = {"boot": "engine's boot", "delay": "whole delay", "start": "pod's start"}
 _HAS_MOVED = pl.col("verdict").is_in(["slower", "faster"])
 _IS_OVERALL = pl.col("phase") == "overall"
 _IS_IN_FORCE = _IS_OVERALL & pl.col("is_current") & (pl.col("verdict") == "slower")
@@ -37,12 +37,6 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     return Drawing(chart, [cut if len(comparisons) > MOST_COMPARISONS else None])
 
 
-def _change(row: Row) -> str:
-    sides = [row[side] or say.UNKNOWN for side in "ab"]
-    before, after = map(say.distinct(sides, 44).get, sides)
-    return f"{row['change'].replace('_', ' ')} from {before} to {after}"
-
-
 def _lane(row: Row) -> Lane:
     verdict, is_overall = row["verdict"].replace("_", " "), row["phase"] == "overall"
     figure = say.change(row["change_s"], row["change_low_s"], row["change_high_s"])
@@ -51,9 +45,12 @@ def _lane(row: Row) -> Lane:
     tip = say.lines(f"{verdict}: {figure}", sides, more)
     mark = Mark(row["change_s"], tip, row["change_low_s"], row["change_high_s"], verdict)
     label = say.joined(
-        _MEASURES[row["measure"]], say.pool(row), row["variant"], (row["host_state"] or "").replace("_", " ")
+        BOOT_MEASURES[row["measure"]],
+        say.pool(row),
+        row["variant"],
+        (row["host_state"] or "").replace("_", " "),
     )
-    heading = say.joined(say.endpoint(row) if row["endpoint_id"] else row["model"], _change(row), by=": ")
+    heading = say.joined(say.endpoint(row) if row["endpoint_id"] else row["model"], step(row), by=": ")
     note = say.lines(figure, is_overall and sides)
     return Lane(
         label if is_overall else say.phase(row["phase"]), note, [mark], heading, is_part=not is_overall
@@ -66,10 +63,9 @@ def finding(data: Data) -> str | None:
         return None
     row = slower.sort("change_s", descending=True, maintain_order=True).row(0, named=True)
     figure = say.change(row["change_s"], row["change_low_s"], row["change_high_s"])
-    where = " where the image had to be pulled" * (row["host_state"] == "image_pulled")
     return (
-        f"A regression is still in force on {say.endpoint(row)}: the change of {_change(row)} moved the "
-        f"{_MEASURES[row['measure']]} by {figure}{where}."
+        f"A regression is still in force on {say.endpoint(row)}: the change of {step(row)} moved the "
+        f"{BOOT_MEASURES[row['measure']]} by {figure}{where(row)}."
     )
 
 

@@ -23,10 +23,8 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
     if not rows["ttft_p50_s"].count():
         return None
     rule = ruler(_TTFT, [*rows["ttft_p50_s"], *rows["ttft_p99_s"]])
-    panels, notes = (
-        [],
-        ["Dot: the median. Whisker: up to the 99th percentile. ∞: sent as fast as possible.", fewer_panels],
-    )
+    unpaced = " ∞: sent as fast as possible." * rows["is_unpaced"].any()
+    panels, notes = [], [f"Dot: the median. Whisker: up to the 99th percentile.{unpaced}", fewer_panels]
     for model in rows.partition_by("model", maintain_order=True):
         model, fewer_lines = largest(model, "n_requests", "sweeps of a model", each=_SWEEP, most=MOST_LINES)
         loaded = model.with_columns(load=pl.Series([_load(row) for row in model.to_dicts()]))

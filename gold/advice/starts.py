@@ -127,7 +127,13 @@ def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
         tables["silver.endpoint_configs"]
         .sort("valid_from")
         .unique("endpoint_id", keep="last")
-        .select("endpoint_id", *_OF_CONFIG, flashboot_now="flashboot", provider=pl.lit(DEFAULT.provider))
+        .select(
+            "endpoint_id",
+            *_OF_CONFIG,
+            flashboot_now="flashboot",
+            idle_timeout_now_s="idle_timeout_s",
+            provider=pl.lit(DEFAULT.provider),
+        )
     )
     excesses = (
         tables["gold.first_job_excess"]

@@ -49,35 +49,36 @@ def made_up(name, n_rows):
     """Rows of the right types, each label hostile. They keep none of the table's promises."""
     table, dice, run = catalog.tables()[name], random.Random(name), _RUNS.get(name, ("",))
 
-    def value(column, group, place):
+    # A run's rows agree on all but their own measurements.
+    is_by_run = name in ("gold.boot_anatomy", "gold.regressions")
+    places = [divmod(i, len(run)) for i in range(min(n_rows, 900))]
+
+    def values(column):
         if column.name == "phase":
-            return run[place]
+            return [run[place] for _, place in places]
         if column.name in ("slot", "day", "hour", "from_at"):
-            return at(place * 86400).date() if column.type is Type.DATE else at(place * 86400)
+            days = [at(place * 86400) for _, place in places]
+            return [day.date() for day in days] if column.type is Type.DATE else days
         if column.name == "is_pooled":
-            return place == 0
-        # A run's rows agree on all but their own measurements.
-        own = (
-            dice
-            if name not in ("gold.boot_anatomy", "gold.regressions") or column.name == "seconds"
-            else None
-        )
-        draw = own.random() if own else random.Random(f"{group}{column.name}").random()
+            return [place == 0 for _, place in places]
         words = _WORDS.get(column.name)
         n_labels = 7 if column.name in ("gpu_pool", "gpu", "model") else 1000
-        return {
-            Type.TEXT: words[group % len(words)] if words else f"{HOSTILE}{group % n_labels}",
-            Type.TEXT_LIST: [HOSTILE],
-            Type.INTEGER: 1 + int(50 * draw),
-            Type.NUMBER: draw if "hit_rate" in column.name or "share" in column.name else 10 ** (3 * draw),
-            Type.BOOLEAN: draw < 0.7,
-            Type.INSTANT: at(group * 60),
+        is_share = "hit_rate" in column.name or "share" in column.name
+        value = {
+            Type.TEXT: lambda group, _: (
+                words[group % len(words)] if words else f"{HOSTILE}{group % n_labels}"
+            ),
+            Type.TEXT_LIST: lambda *_: [HOSTILE],
+            Type.INTEGER: lambda _, draw: 1 + int(50 * draw),
+            Type.NUMBER: lambda _, draw: draw if is_share else 10 ** (3 * draw),
+            Type.BOOLEAN: lambda _, draw: draw < 0.7,
+            Type.INSTANT: lambda group, _: at(group * 60),
         }[column.type]
+        draws, is_own = [dice.random() for _ in places], not is_by_run or column.name == "seconds"
+        return [value(group, draws[i if is_own else group]) for i, (group, _) in enumerate(places)]
 
-    rows = [{c.name: value(c, *divmod(i, len(run))) for c in table.columns} for i in range(min(n_rows, 900))]
-    return (
-        table.frame(rows).sample(n_rows, with_replacement=True, seed=1) if n_rows > 900 else table.frame(rows)
-    )
+    rows = pl.DataFrame({column.name: values(column) for column in table.columns}, schema=table.schema)
+    return rows.sample(n_rows, with_replacement=True, seed=1) if n_rows > 900 else rows
 
 
 def querying(frames):

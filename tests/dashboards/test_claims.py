@@ -33,7 +33,8 @@ def ranked(pool, median_s, standing="first", **more):
         (
             [ranked("ADA_24", 20), ranked("AMPERE_80", 90, "slower", is_pool_slower=True)],
             "app on ADA_24 (RTX 4090) starts fastest, with a median wait of 20.0 s over 8 boots. The other "
-            "set-up is shown to be slower than a rival. Another pool is faster for app on AMPERE_80 (A100).",
+            "set-up is shown to be slower than a rival. app on AMPERE_80 (A100) would start sooner on "
+            "another pool.",
         ),
         (
             [ranked("ADA_24", 20), ranked("AMPERE_80", 30, n_more_needed=14)],
@@ -119,3 +120,41 @@ def test_a_lake_that_lacks_only_a_price_is_asked_for_one():
     line = page.partition('<li id="cost_per_job">')[2].partition("\n")[0]
     assert "[[prices]]" in line
     assert "campaign" not in line
+
+
+def test_a_pool_whose_boots_have_no_cost_does_not_pass_for_cheap():
+    pool = {"gpu_pool": "ADA_24", "n_billed": 0}
+    warm = {
+        "start_kind": "warm",
+        "n_jobs": 6,
+        "n_priced": 6,
+        "cost_usd_mean": 0.002,
+        "cost_basis": "billable",
+    }
+    rows = [{"start_kind": "all", "n_jobs": 10, "n_priced": 7}, warm]
+    words, _ = drawn("cost_per_job", data_for("cost_per_job", cost_by_pool=[pool | row for row in rows]))
+    assert "every job, pooled withheld: no price for 3 of 10" in words
+
+
+def test_a_hit_rate_of_requests_that_may_mostly_have_been_forced_is_not_given():
+    pooled = {"flashboot": "on", "n_cold": 10, "n_fast": 1, "hit_rate": 0.1, "n_method_unknown": 6}
+    finding = sections()["flashboot_hit_rate"].finding(
+        data_for("flashboot_hit_rate", flashboot_pooled=[pooled])
+    )
+    assert finding.startswith("FlashBoot's hit rate is unknown")
+    assert "%" not in finding
+
+
+def test_an_endpoint_with_callers_is_advised_on_before_a_campaign_s():
+    change = {"provider": "runpod", "rank": 1, "title": "Do less"}
+    savings = {"probed": 900.0, "quiet": 10.0, "busy": 50.0}
+    advice = [
+        change | {"subject": id_, "endpoint_id": id_, "expected_total_s": s} for id_, s in savings.items()
+    ]
+
+    def finding(*real):
+        periods = [{"provider": "runpod", "endpoint_id": id_} for id_ in real]
+        return sections()["advice"].finding(data_for("advice", advice=advice, endpoint_periods=periods))
+
+    assert finding("quiet", "busy") == "The first thing to change on busy: Do less."
+    assert finding(*savings) == "Start with probed, whose first change saves the most waiting. Do less."

@@ -28,6 +28,6 @@ def assert_agreement(lake, winners):
     moves = []
     for row in found["advice"].rows.filter(remedy="slow_pool", basis="measured").to_dicts():
         [left] = re.findall(r"ran on (\w+),", row["evidence"])
-        assert f"on {say.pool({'gpu_pool': left})}" in finding.partition("Another pool is faster for")[2]
+        assert f"on {say.pool({'gpu_pool': left})}" in finding.partition("slower than a rival")[2]
         moves.append((left, row["setting"].split()[-1]))
     return finding, moves

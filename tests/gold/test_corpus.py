@@ -117,7 +117,7 @@ def test_the_finding_the_heatmap_and_the_advice_have_the_same_winners(real_lake)
     winners = {(image, pool) for image in ("baked", "fetched") for pool in ("ADA_24", "AMPERE_80")}
     finding, moves = assert_agreement(real_lake, winners)
     assert moves == [("AMPERE_80", "ADA_24")]
-    assert finding.endswith("Another pool is faster for wvllm on AMPERE_80 (A100).")
+    assert finding.endswith("wvllm on AMPERE_80 (A100) would start sooner on another pool.")
 
 
 def test_flashboot_s_gap_is_given_with_its_placement_and_its_order(real_lake):

@@ -32,6 +32,24 @@ def test_the_cards_agree_with_status(traffic, coldstart, monkeypatch):
     }
 
 
+def test_the_cards_say_what_the_second_week_changed(traffic, monkeypatch):
+    monkeypatch.setattr("dashboards.report.overview.picture_of", lambda *_: None)
+    found = read_consistently(traffic.lake, lambda snapshot: read_overview(snapshot.query, "7d"))
+    overview = overview_of(found, is_simulated=False)
+    history = {card.name: card.history for card in overview.cards}
+    week_ago = max(row["submitted_at"] for row in traffic.rows) - timedelta(days=7)
+    chat = [row for row in traffic.rows if row["endpoint_id"] == "chat"]
+    before, after = (
+        say.seconds(median(row["delay_s"] for row in chat if (row["submitted_at"] > week_ago) is is_after))
+        for is_after in (False, True)
+    )
+    assert f"Against the 7 days before, the typical wait fell from {before} to {after}" in history["chat"]
+    assert "the modelled cost of a job rose" in history["chat"]
+    assert history["images"] == "Against the 7 days before, waits are unchanged."
+    headlines = {label: {card.name for card in cards} for label, cards in overview.headlines.items()}
+    assert headlines == {"Faster than before": {"chat", "speech"}}
+
+
 def test_the_trend_and_the_typical_start_are_the_true_ones(traffic):
     chat = [row for row in traffic.rows if row["endpoint_id"] == "chat"]
     trend = query(traffic.lake, "from gold.endpoint_trend where endpoint_id = 'chat' order by from_at")

@@ -70,9 +70,9 @@ FIRST_JOB_LOADING = Rule(
 )
 
 _EXCESS = (
-    "The first job after a boot ran {excess_s:,.1f} s longer than later ones, which take "
-    "{later_job_p50_s:,.1f} s (95 % interval {excess_low_s:,.1f} to {excess_high_s:,.1f} s, from {n_first:,} "
-    "first jobs and {n_later:,} later ones)."
+    "The first job after a boot ran {excess_s:,.1f} s longer than later ones (95 % interval "
+    "{excess_low_s:,.1f} to {excess_high_s:,.1f} s, from {n_first:,} first jobs and {n_later:,} later ones). "
+    "A later job takes {later_job_p50_s:,.1f} s."
 )
 
 INCOMPLETE_WARMUP = Rule(

@@ -11,7 +11,7 @@ def test_the_page_filters_by_phase_and_keeps_a_log_s_text_as_text(tab):
     page.set_content(page_of([account_of(boot) for boot in boots]))
     lines = page.locator(".line:visible code")
 
-    page.get_by_role("radio", name="compile").check()
+    page.get_by_role("radio", name="compiling").check()
     assert [text.split()[0] for text in lines.all_inner_texts()] == [
         "Dynamo",
         "Compiling",

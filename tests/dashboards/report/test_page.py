@@ -31,6 +31,9 @@ def content():
         period=pl.lit("7d"), wait_p95_s=100 - pl.int_range(30)
     )
     frames["gold.whatif_policies"] = frames["gold.whatif_policies"].with_columns(is_probe_traffic=False)
+    frames["gold.endpoint_changes"] = made_up("gold.endpoint_changes", 30).with_columns(
+        measure=pl.lit("wait"), unit=pl.lit("s")
+    )
     query = querying(frames)
     answers = list(answers_to(read_sections(query), is_simulated=True))
     overview = overview_of(read_overview(query, "7d"), is_simulated=True)

@@ -115,6 +115,9 @@ def test_flashboot_that_is_off_where_gaps_are_short():
     [row] = advice_on(*short)
     assert pick(row, "remedy", "saving_usd") == ("flashboot_off", 0.45)
     assert advice_on(*short, config(flashboot="on")) == []
+    # The idle timeout has since been raised, past those gaps or not.
+    assert advice_on(*short, config(flashboot="off", idle_timeout_s=600)) == []
+    assert len(advice_on(*short, config(flashboot="off", idle_timeout_s=30))) == 1
     assert advice_on(*idled(5, 3600.0, flashboot="off")) == []
 
 
