@@ -39,7 +39,7 @@ def share_of(share: float, why: str) -> Estimate:
     return Estimate(lambda case: share * case["median_s"], why)
 
 
-GUESS = share_of(0.5, "which is a guess of half")
+GUESS = share_of(0.5, "if it saves half, which is a guess")
 NEARLY_ALL = share_of(0.9, "since nearly all of that time then goes")
 
 

@@ -84,7 +84,7 @@ def _advice(today: Row, best: Row) -> Row | None:
 
 def _title(today: Row, best: Row) -> str:
     if best["cost_per_month_usd"] < today["cost_per_month_usd"]:
-        return "Scale for less"
+        return "Change the scaling to pay less"
     if best["min_workers"] > today["min_workers"]:
         return "Keep a worker always on" if best["min_workers"] == 1 else "Keep more workers always on"
     return (
