@@ -44,7 +44,7 @@ def of_boots(row: Row) -> str:
 def of_traffic(rows: Sequence[Row]) -> str:
     """Of one endpoint's rows of gold.endpoint_changes. It names only what is shown to have moved."""
     first, measured = rows[0], {row["measure"]: row for row in rows}
-    lead = "Against the 7 days before"
+    lead = "In the last 7 days against the 7 before"
     if first["changed_at"]:
         lead = f"Since the change of {first['changed_fields']} on {_day(first['changed_at'])}"
     moved = [

@@ -24,7 +24,11 @@ TYPICAL_STARTS = Table(
         Column("start_id", TEXT, "The start, where a log shows it."),
         Column("began_at", INSTANT, "When the request was sent, or else when the start began."),
         Column("total_s", NUMBER, "The request's delay, or else the boot's length."),
-        Column("n_boots", INTEGER, "The boots that it was chosen from: the latest 200 at most."),
+        Column(
+            "n_boots",
+            INTEGER,
+            "The boots that it was chosen from: the latest 200 at most, since any release that moved them.",
+        ),
         Column("total_p50_s", NUMBER, "Their median `total_s`."),
     ),
     lineage=(

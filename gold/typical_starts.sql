@@ -2,13 +2,15 @@
 with waited as (
     select
         provider, endpoint_id, request_id, start_id, boot_id, submitted_at as began_at, execution_s,
+        submitted_at as compared_at,
         delay_s as total_s, request_id in (select request_id from silver.request_phases where phase != 'unattributed') as is_split
     from silver.requests
     where is_completed_boot and not is_probe
 ),
 
 logged as (
-    select provider, starts.endpoint_id, start_id, boot_id, began_at, observed_s as total_s, true as is_split
+    select provider, starts.endpoint_id, start_id, boot_id, began_at, observed_s as total_s, true as is_split,
+        engine_started_at as compared_at
     from silver.starts as starts
     join silver.boots as boots using (boot_id)
     where is_ready and is_last_attempt and observed_s > 0
@@ -25,7 +27,7 @@ moved as (
 ),
 
 recent as (
-    select *, coalesce(began_at >= moved_at, false) as is_since_move
+    select *, coalesce(compared_at >= moved_at, false) as is_since_move
     from (from waited union all by name from logged)
     left join moved using (provider, endpoint_id)
     qualify is_since_move or not bool_or(is_since_move) over (partition by provider, endpoint_id)

@@ -15,6 +15,7 @@ from dashboards.endpoints import first_remedy, remedy, summaries_query
 from dashboards.report.pictures import Picture, picture_of, printable
 from dashboards.theme import BLUE, PHASE_COLOURS, SKY
 from dashboards.wording import Row
+from gold.advice.rules.crash_loop import CRASH_LOOP
 from gold.comparison.traffic import SECONDS
 from gold.comparison.verdicts import FASTER, SLOWER
 from gold.request_causes import CAUSES
@@ -76,6 +77,7 @@ class Card:
     history: str = ""
     # `slower` or `faster`, where its waits or boots are shown to have moved.
     direction: str | None = None
+    is_crashing: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,6 @@ class Part:
     policies: Sequence[Sequence[str]]
     replay_caption: str
     trials: Sequence[str]
-    history_cautions: str = ""
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,7 @@ class Overview:
         """On a phone, most cards are out of sight."""
         groups = {
             "In breach": [card for card in self.cards if card.breaches],
+            "Starts keep failing": [card for card in self.cards if card.is_crashing],
             "Slower than before": [card for card in self.cards if card.direction == SLOWER],
             "Faster than before": [card for card in self.cards if card.direction == FASTER],
         }
@@ -204,6 +206,7 @@ def _card(row: Row, own: Mapping[str, pl.DataFrame], anchor: str) -> Card:
         _breaches(own["breaches"]),
         trend.spark(own["trend"]),
         *_history(row, own["changes"].to_dicts(), own["releases"].head(1).to_dicts()),
+        is_crashing=row["remedy"] == CRASH_LOOP.remedy,
     )
 
 
@@ -223,6 +226,7 @@ def _history(row: Row, traffic: Sequence[Row], boots: Sequence[Row]) -> tuple[st
     )
     sentences = say.joined(
         traffic and changes.of_traffic(traffic),
+        traffic and traffic[0]["cautions"],
         *map(changes.of_boots, boots),
         is_mixed and "The card's figures mix before and after.",
         by=" ",
@@ -274,7 +278,6 @@ def _part(card: Card, own: Mapping[str, pl.DataFrame], is_simulated: bool) -> Pa
         [*map(_policy, policies[:MOST_LINES])],
         _replay_caption(policies[0], own["advice"]["basis"].to_list()) if policies else "",
         [*map(_trial, own["trials"].head(MOST_LINES).to_dicts())],
-        say.joined(*own["changes"]["cautions"].head(1)),
     )
 
 

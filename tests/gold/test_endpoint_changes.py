@@ -46,7 +46,7 @@ def test_a_change_of_a_day_ago_is_not_judged_yet():
 def test_an_old_change_gives_way_to_the_last_week():
     row, sentence = compared(lambda day: 90 if day < 3 else 20, 3)
     assert (row["n_a"], row["n_b"]) == (56, 56)
-    assert sentence == "Against the 7 days before, waits are unchanged."
+    assert sentence == "In the last 7 days against the 7 before, waits are unchanged."
 
 
 def test_a_typical_start_is_one_since_the_release_that_moved_starts():

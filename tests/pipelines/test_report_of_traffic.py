@@ -43,9 +43,12 @@ def test_the_cards_say_what_the_second_week_changed(traffic, monkeypatch):
         say.seconds(median(row["delay_s"] for row in chat if (row["submitted_at"] > week_ago) is is_after))
         for is_after in (False, True)
     )
-    assert f"Against the 7 days before, the typical wait fell from {before} to {after}" in history["chat"]
+    assert (
+        f"In the last 7 days against the 7 before, the typical wait fell from {before} to {after}"
+        in history["chat"]
+    )
     assert "the modelled cost of a job rose" in history["chat"]
-    assert history["images"] == "Against the 7 days before, waits are unchanged."
+    assert history["images"] == "In the last 7 days against the 7 before, waits are unchanged."
     headlines = {label: {card.name for card in cards} for label, cards in overview.headlines.items()}
     assert headlines == {"Faster than before": {"chat", "speech"}}
 
