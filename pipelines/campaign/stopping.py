@@ -36,7 +36,7 @@ def stop_runs(
     for origin, history in still_open.items():
         if origin in origins:
             continue
-        if (history.open_probe or history.is_borrowing) and not _is_running(lake, origin):
+        if (history.open_probe or history.is_borrowing) and not is_running(lake, origin):
             faults[origin] = history.notice(origin)
         else:
             notes.append(history.notice(origin))
@@ -67,11 +67,11 @@ def stop_runs(
 def refresh_index(lake: Lake, histories: Mapping[str, History]) -> None:
     """For a run that died between closing its journal and saying so, or that is older than the index."""
     for origin, history in histories.items():
-        if not history.is_open and not _is_running(lake, origin):
+        if not history.is_open and not is_running(lake, origin):
             open_runs.note(lake, origin, "")
 
 
-def _is_running(lake: Lake, origin: str) -> bool:
+def is_running(lake: Lake, origin: str) -> bool:
     try:
         with exclusively(lake, origin):
             return False

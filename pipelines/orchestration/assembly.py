@@ -8,7 +8,7 @@ import dagster as dg
 
 from bronze.lake import Lake
 from pipelines.demo.folder import CAMPAIGN, is_demo_lake
-from pipelines.orchestration import alerts, automation, bronze_assets, cluster, drop_folder
+from pipelines.orchestration import alerts, automation, bronze_assets, cluster, drop_folder, spending
 from pipelines.orchestration.campaign_assets import definitions_of, shown_campaign
 from pipelines.orchestration.campaign_files import Outline, read_outlines
 from pipelines.orchestration.reparse import reparse_job
@@ -47,6 +47,10 @@ def definitions(
     )
     slot_jobs = [paying.resolve_job_def(campaign.asset.key.path[-1]) for campaign in scheduled]
 
+    paying_jobs = [*slot_jobs, *(campaign.spending_job for campaign in campaigns if campaign.spending_job)]
+    paying_schedules = [campaign.schedule for campaign in campaigns if campaign.schedule]
+    schedule_names = [schedule.name for schedule in paying_schedules]
+
     dropping = [drop_folder.import_dropped_files] if settings.drop_folder.path else []
     return dg.Definitions(
         assets=[
@@ -55,6 +59,7 @@ def definitions(
             bronze_assets.watch,
             cluster.cluster,
             alerts.alerts,
+            spending.spending_asset(schedule_names),
             *(each for members in shown.values() for each in members),
             tables,
         ],
@@ -64,13 +69,14 @@ def definitions(
             cluster.watch_job,
             automation.refresh_job,
             alerts.check_job,
-            *slot_jobs,
-            *(campaign.spending_job for campaign in campaigns if campaign.spending_job),
+            spending.spending_job,
+            spending.stopping_job(schedule_names, [job.name for job in paying_jobs]),
+            *paying_jobs,
         ],
         schedules=[
             automation.polling_schedule(runpod),
             alerts.check_every_ten_minutes,
-            *(campaign.schedule for campaign in campaigns if campaign.schedule),
+            *paying_schedules,
         ],
         sensors=[
             automation.watching_sensor(runpod),

@@ -13,8 +13,9 @@ from bronze.storage import LockHeldError
 from pipelines.campaign.journal import campaign_origin
 from pipelines.lake import catalog
 from pipelines.orchestration.bronze_assets import FILES, POLL, POLLED_KINDS, WATCH
+from pipelines.orchestration.report_asset import REPORT
 from pipelines.orchestration.resources import LakeResource, Runpod
-from pipelines.orchestration.runs import REFRESHED_TAG, SENSOR_TAG
+from pipelines.orchestration.runs import MATERIALIZE_JOB, REFRESHED_TAG, SENSOR_TAG
 from pipelines.settings import Settings
 
 # The watcher and campaigns land every minute or so, and each refresh adds to Dagster's storage.
@@ -125,7 +126,7 @@ def refresh_on_new_data(
         return dg.SkipReason("Nothing has been landed yet.")
     if (length, version) == (last["length"], last["version"]) and not _was_cancelled(instance):
         return dg.SkipReason("Nothing new has been landed.")
-    if is_running(instance, refresh_job.name, LONGEST_RUN_S):
+    if is_running(instance, refresh_job.name, LONGEST_RUN_S) or _is_materialising_all(instance):
         return dg.SkipReason("A refresh is running.")
     new = takewhile(lambda entry: entry.number >= last["length"], ledger.newest_first())
     sources = {_source_of(seen) for entry in islice(new, NEWEST_ENTRIES) for seen in entry.observations}
@@ -153,6 +154,16 @@ def _source_of(seen: Observation) -> str | None:
         return f"{seen.origin} {seen.kind}"
     is_cluster_poll = seen.kind == Kind.KUBERNETES_CURSORS or seen.origin in (capture.POLL, capture.WATCH)
     return seen.kind if seen.kind in POLLED_KINDS or is_cluster_poll else None
+
+
+def _is_materialising_all(instance: dg.DagsterInstance) -> bool:
+    """Its poll lands before its build, and would start a second build beside it."""
+    under_way = dg.RunsFilter(job_name=MATERIALIZE_JOB, statuses=[dg.DagsterRunStatus.STARTED])
+    return any(
+        REPORT in (record.dagster_run.asset_selection or [REPORT])
+        and time.time() - record.update_timestamp.timestamp() < LONGEST_RUN_S
+        for record in instance.get_run_records(under_way)
+    )
 
 
 def _was_cancelled(instance: dg.DagsterInstance) -> bool:

@@ -59,7 +59,7 @@ def definitions_of(outline: Outline, runpod: Runpod) -> CampaignDefinitions:
         return CampaignDefinitions(dg.AssetsDefinition(specs=[spec]), shown=(spec,))
     how = (
         f"A slot SPENDS MONEY, so it is run only by the job `spend_on_{outline.word}` or the schedule "
-        f"`campaign_{outline.word}_slots`."
+        f"`{outline.schedule_name}`. The job `stop_spending` stops both."
     )
     asset = _asset(outline)
     job = asset_job(
@@ -138,7 +138,8 @@ def _spending_job(outline: Outline) -> dg.JobDefinition:
 
     @dg.job(
         name=f"spend_on_{outline.word}",
-        description=f"{_spending(outline)} Runs a slot of {outline.name} now, whatever the hour.",
+        description=f"{_spending(outline)} Runs a slot of {outline.name} now, whatever the hour. "
+        "Terminating the run cleans up.",
         partitions_def=_partitions(outline),
         config=QUIET_TERMINAL,
         tags={CAMPAIGN_TAG: outline.word},
@@ -155,10 +156,11 @@ def _schedule(outline: Outline, asset: dg.AssetsDefinition, runpod: Runpod) -> d
     # Hourly, so that a run that was killed or missed is taken up again within its slot.
     @dg.schedule(
         job_name=name,
-        name=f"{name}_slots",
+        name=outline.schedule_name,
         cron_schedule="0 * * * *",
         execution_timezone="UTC",
-        description=f"{_spending(outline)} Runs each slot of {outline.name} in its own hours.",
+        description=f"{_spending(outline)} Runs each slot of {outline.name} in its own hours. "
+        "Switched off, it lets a running slot finish: the job `stop_spending` ends that too.",
     )
     def due(context: dg.ScheduleEvaluationContext, lake: LakeResource) -> dg.RunRequest | dg.SkipReason:
         if reason := runpod.why_unavailable():

@@ -29,6 +29,10 @@ class Outline:
         """The name as Dagster takes it."""
         return re.sub(r"[^A-Za-z0-9]", "_", self.name)
 
+    @property
+    def schedule_name(self) -> str:
+        return f"campaign_{self.word}_slots"
+
     def load(self) -> Campaign:
         """The file as it is now, so that a changed budget counts with no reload."""
         try:

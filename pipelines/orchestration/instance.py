@@ -25,6 +25,9 @@ concurrency:
         value:
           applyLimitPerUniqueValue: true
         limit: 1
+# The UI has every event of a run. At DEBUG, Materialize all would also print some 700 lines.
+python_logs:
+  python_log_level: INFO
 # Dagster's own SQLite files, written faster.
 instance_class:
   module: pipelines.orchestration.event_log

@@ -12,7 +12,19 @@ from _thread import interrupt_main
 import dagster as dg
 from dagster._cli import main
 
-from pipelines.orchestration.runs import cancel_runs
+from pipelines.orchestration.campaign_files import read_outlines
+from pipelines.orchestration.runs import cancel_runs, switched_on
+from pipelines.settings import read_settings
+
+
+def spending_notices(instance: dg.DagsterInstance) -> list[str]:
+    """Whoever starts the UI may not be who switched a schedule on."""
+    outlines = {outline.schedule_name: outline for outline in read_outlines(read_settings().campaign_files())}
+    return [
+        f"The schedule {state.instigator_name} is on, and SPENDS MONEY: up to "
+        f"${outlines[state.instigator_name].budget_usd:.2f} in all. The job stop_spending stops it."
+        for state in switched_on(instance, outlines)
+    ]
 
 
 def _stop_when_input_closes(instance: dg.DagsterInstance) -> None:
@@ -32,5 +44,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with dg.DagsterInstance.get() as _instance:
         cancel_runs(_instance, "It was unfinished when `coldstart ui` last ended.", are_alive=False)
+        sys.stderr.writelines(f"{notice}\n" for notice in spending_notices(_instance))
         threading.Thread(target=_stop_when_input_closes, args=(_instance,), daemon=True).start()
         main()  # type: ignore[no-untyped-call]

@@ -94,6 +94,10 @@ def run_slot(
     context: dg.OpExecutionContext, outline: Outline, lake: Lake, runpod: Runpod, *, clean_up_only: bool
 ) -> Generator[dg.AssetCheckEvaluation, None, Metadata | None]:
     """Returns the slot's metadata, or None if it still has probes to run."""
+    if not context.has_partition_key:
+        raise dg.Failure(
+            "nothing was sent: pick a slot under Partition, and launch again", allow_retries=False
+        )
     key, partition, shown = campaign_key(outline), context.partition_key, set()
 
     def show(state: str) -> Figures:

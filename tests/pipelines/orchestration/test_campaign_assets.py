@@ -5,9 +5,12 @@ from datetime import UTC, datetime
 
 import dagster as dg
 import pytest
+from dagster._core.remote_representation.external import RemoteRepository
+from dagster._core.remote_representation.external_data import RepositorySnap
+from dagster._core.remote_representation.handle import RepositoryHandle
 
 from bronze.observation import Kind
-from pipelines.campaign import lease
+from pipelines.campaign import lease, recovery
 from pipelines.campaign.journal import campaign_origin
 from pipelines.emulator import Emulator
 from pipelines.lake.reader import query
@@ -15,6 +18,9 @@ from pipelines.orchestration import slots
 from pipelines.orchestration.assembly import definitions
 from pipelines.orchestration.campaign_files import outlines_as_loaded
 from pipelines.orchestration.resources import LakeResource
+from pipelines.orchestration.runs import CAMPAIGN_TAG
+from pipelines.orchestration.server import spending_notices
+from pipelines.orchestration.spending import SPENDING
 from pipelines.settings import read_settings
 from tests.pipelines.campaign.rig import landed
 from tests.pipelines.orchestration.runpod import emulated
@@ -54,8 +60,11 @@ class Deployment:
         job = self.defs.resolve_job_def("spend_on_two_slots")
         return job.execute_in_process(partition_key=partition, instance=self.instance, **options)
 
-    def shown(self):
-        [record] = self.instance.fetch_materializations(KEY, limit=1).records
+    def launch(self, name, **options):
+        return self.defs.resolve_job_def(name).execute_in_process(instance=self.instance, **options)
+
+    def shown(self, key=KEY):
+        [record] = self.instance.fetch_materializations(key, limit=1).records
         return {name: value.value for name, value in record.asset_materialization.metadata.items()}
 
     def run(self, request, **options):
@@ -103,6 +112,51 @@ def test_what_a_killed_run_left_is_cleaned_up_at_the_next_tick(deployment, monke
     deployment.run(deployment.tick(13), asset_selection=[KEY])
     assert (len(deployment.emulator.truth.jobs), deployment.emulator.endpoints()) == (4, {})
     assert deployment.shown()["dagster/row_count"] == 1
+
+
+def test_what_spends_is_named_and_one_job_stops_it_all(deployment, monkeypatch):
+    instance, emulator = deployment.instance, deployment.emulator
+    job = dg.JobDefinition(graph_def=dg.GraphDefinition("any"))
+    schedule = dg.ScheduleDefinition(deployment.schedule.name, cron_schedule="0 * * * *", job=job)
+    snapshot = RepositorySnap.from_def(dg.Definitions(schedules=[schedule]).get_repository_def())
+    repository = RemoteRepository(snapshot, RepositoryHandle.for_test(), auto_materialize_use_sensors=False)
+    instance.start_schedule(repository.get_schedule(schedule.name))
+    assert "campaign_two_slots_slots is on, and SPENDS MONEY: up to $5.00" in spending_notices(instance)[0]
+
+    def die(seconds):
+        if emulator.running_workers():
+            raise SystemError("killed")
+        sleep(seconds)
+
+    with monkeypatch.context() as patch:
+        sleep = emulator.clock.sleep
+        patch.setattr(emulator.clock, "sleep", die)
+        patch.setattr(recovery, "clean_up", lambda connection: None)
+        deployment.spend("slot-0001", raise_on_error=False)
+    [endpoint_id] = emulator.endpoints()
+    paying, other = (
+        instance.add_run(dg.DagsterRun("any", status=dg.DagsterRunStatus.STARTED, tags=tags)).run_id
+        for tags in ({CAMPAIGN_TAG: "two_slots"}, {})
+    )
+    [check] = deployment.launch("is_anything_spending").get_asset_check_evaluations()
+    assert not check.passed
+    assert f"a worker may be billing on endpoint {endpoint_id}. Launch the job stop_" in check.description
+    shown = deployment.shown(SPENDING)
+    assert "campaign_two_slots_slots is on" in shown["answer"]
+    assert "under way or queued: 1." in shown["answer"]
+    assert "is still billing $" in shown["account"]
+
+    deployment.launch("stop_spending")
+    assert (emulator.endpoints(), spending_notices(instance)) == ({}, [])
+    assert [instance.get_run_by_id(run).status.value for run in (paying, other)] == ["CANCELED", "STARTED"]
+    assert deployment.shown(SPENDING)["answer"].startswith("No: ")
+    assert instance.get_latest_asset_check_evaluation_record(check.asset_check_key).evaluation.passed
+
+
+def test_a_launch_with_no_slot_picked_says_so_and_sends_nothing(deployment):
+    [failure] = deployment.launch("spend_on_two_slots", raise_on_error=False).get_step_failure_events()
+    assert "pick a slot under Partition" in failure.step_failure_data.error.message
+    assert deployment.emulator.truth.calls == []
 
 
 def test_a_lowered_budget_counts_at_once_and_fails_the_run(deployment, file):

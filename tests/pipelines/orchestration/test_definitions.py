@@ -59,7 +59,10 @@ def test_every_table_is_an_asset_of_its_layer_with_its_grain_columns_and_inputs(
     dg.Definitions.validate_loadable(defs)
     specs = {spec.key.to_user_string(): spec for spec in defs.resolve_all_asset_specs()}
     others = {"bronze/poll", "bronze/watch", "bronze/files", "dashboards/report", "monitoring/alerts"}
-    assert specs.keys() == {name.replace(".", "/") for name in tables()} | others | {"bronze/kubernetes"}
+    assert specs.keys() == {name.replace(".", "/") for name in tables()} | others | {
+        "bronze/kubernetes",
+        "monitoring/spending",
+    }
     assert all(spec.description for spec in specs.values())
     groups = [specs[key].group_name for key in ("bronze/poll", "gold/cost_per_job", "silver/batches")]
     assert groups == ["bronze", "costs", "intermediate"]
@@ -218,6 +221,16 @@ def test_new_files_and_a_first_poll_start_a_refresh_at_once_and_later_polls_afte
         cursor = tick(sensor, lake, instance, cursor).cursor
     coldstart("import", "-", input="delay_ms,execution_ms,is_simulated\n100,200,true\n")
     assert len(tick(sensor, lake, instance, cursor).run_requests) == 1
+
+
+@pytest.mark.parametrize(("selected", "n_runs"), [("dashboards/report", 0), ("bronze/watch", 1)])
+def test_the_sensor_starts_no_second_build_beside_materialize_all(
+    coldstart, lake, instance, selected, n_runs
+):
+    coldstart("import", "-", input="delay_ms,execution_ms\n100,200\n")
+    job, keys = defs_of(lake).resolve_implicit_global_asset_job_def(), {dg.AssetKey(selected.split("/"))}
+    instance.add_run(dg.DagsterRun(job.name, status=dg.DagsterRunStatus.STARTED, asset_selection=keys))
+    assert len(getattr(tick(automation.refresh_on_new_data, lake, instance), "run_requests", ())) == n_runs
 
 
 def test_the_sensor_deletes_only_its_own_old_successes(coldstart, lake, instance, monkeypatch):
