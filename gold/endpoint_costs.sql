@@ -95,9 +95,22 @@ by_waits as (
     having are_all_jobs_known(count(*), min(n_counted))
 ),
 
+-- The models see a worker only by its jobs, and would miss most of one that is always on.
+with_always_on as (
+    select periods.provider, periods.endpoint_id, period
+    from gold.endpoint_periods as periods
+    join silver.provider_terms as terms on periods.provider = terms.provider and terms.is_default
+    join silver.endpoint_configs as configs on periods.endpoint_id = configs.endpoint_id
+    where min_workers > 0 and is_in_period(coalesce(valid_to, 'infinity'), periods)
+),
+
+modelled as (
+    from (from by_model union all from by_waits) anti join with_always_on using (provider, endpoint_id, period)
+),
+
 figures as (
     select *, list_position(['billed', 'billable', 'estimated'], cost_basis) as preference
-    from (from by_bill union all from by_model union all from by_waits)
+    from (from by_bill union all from modelled)
     where cost_usd is not null and span_s > 0
 )
 

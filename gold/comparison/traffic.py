@@ -18,7 +18,7 @@ FEWEST_REQUESTS = 30
 # Of pooled endpoints, this many are also compared one by one.
 MOST_ENDPOINTS = 12
 SECONDS, SHARE, USD = "s", "share", "USD"
-WAIT, COST = "wait", "cost"
+WAIT, COST, EXECUTION = "wait", "cost", "execution"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,10 @@ MEASURES = {
     "cold_share": Measure("share of cold requests", "is_cold", SHARE),
     "failed_share": Measure("share of failed requests", "has_failed", SHARE),
     COST: Measure("cost per job", "cost_usd", USD),
+    EXECUTION: Measure("median job", "later_job_s", SECONDS, 0.5),
 }
+# A job's length is as much its caller's doing as the endpoint's, so it is judged only when named.
+USUAL = tuple(name for name in MEASURES if name != EXECUTION)
 # The chance that any of the measures shown calls a change where there is none: 5 %, less room for skew.
 _RISK = 0.04
 # No caller notices a smaller change of wait. A share may be called unchanged to within a point.
@@ -54,7 +57,14 @@ def with_costs(a: pl.DataFrame, b: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataF
     has_whole_hour = pl.col("has_run").sum().over("provider", "endpoint_id", "hour") == pl.col("n_in_hour")
     bases: dict[str, pl.Expr] = {"billed": pl.when(has_whole_hour).then("billed_usd")}
     if not any(side["min_workers"].sum() for side in (a, b)):
-        bases |= {"billable": pl.col("billable_usd"), "estimated": pl.col("estimated_usd")}
+        # Boots may be few and yet most of the cost, so those with no container start are never left out.
+        is_modelled = pl.col("billable_usd").is_not_null()
+        has_boots = is_modelled.filter("is_cold").mean().fill_null(1) >= _MOSTLY
+        either = pl.coalesce("billable_usd", "estimated_usd")
+        bases |= {
+            "billable": pl.when(has_boots & (is_modelled.sum() >= _MOSTLY * either.count())).then(either)
+        }
+        bases |= {"estimated": pl.col("estimated_usd")}
     for basis, cost in bases.items():
         a, b = (side.with_columns(cost_usd=cost) for side in (a, b))
         if all(side["cost_usd"].count() >= max(1, _MOSTLY * int(side["has_run"].sum())) for side in (a, b)):

@@ -47,9 +47,15 @@ def _about_jobs(a: pl.DataFrame, b: pl.DataFrame) -> list[str]:
     found = []
     if min(a.height, b.height) >= FEWEST_REQUESTS and _shorter_span_s(a, b) and (changes := _changes(a, b)):
         found.append(f"The traffic itself changed, which may be the cause: {'; '.join(changes)}.")
-    if moved := _moved(a["first_job_s"], b["first_job_s"]):
+    first, later = (_moved(a[name], b[name]) for name in ("first_job_s", "later_job_s"))
+    if later:
         found.append(
-            f"A worker's first job went {moved}. Its caller sits through that, but it is in no wait."
+            f"Jobs themselves changed: the median job went {later}. Callers sit through that, but it is in "
+            "no wait. --measure execution judges it."
+        )
+    if first and not (later and _is_as_long_as_others(a) and _is_as_long_as_others(b)):
+        found.append(
+            f"A worker's first job went {first}. Its caller sits through that, but it is in no wait."
         )
     return found
 
@@ -65,9 +71,12 @@ def _changes(a: pl.DataFrame, b: pl.DataFrame) -> list[str]:
         changes.append(
             f"the share sent within {_BURST_GAP_S} s of another went from {close_a:.0%} to {close_b:.0%}"
         )
-    if moved := _moved(a["later_job_s"], b["later_job_s"]):
-        changes.append(f"the median job went {moved}")
     return changes
+
+
+def _is_as_long_as_others(requests: pl.DataFrame) -> bool:
+    """Whether a worker's first job is."""
+    return not _moved(requests["first_job_s"], requests["later_job_s"])
 
 
 def _moved(a: pl.Series, b: pl.Series) -> str | None:

@@ -165,7 +165,9 @@ class Lake:
         b: AnyPath,
         *,
         where: str | Iterable[str] = (),
-        measure: Literal["boot", "delay", "start", "wait", "wait_p95", "cold_share", "failed_share", "cost"]
+        measure: Literal[
+            "boot", "delay", "start", "wait", "wait_p95", "cold_share", "failed_share", "cost", "execution"
+        ]
         | None = None,
         phase: str | None = None,
         fail_over: Percent | None = None,

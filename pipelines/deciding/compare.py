@@ -108,7 +108,7 @@ def compare(
         before, after = map(traffic.dated, sides.requests)
         margin_percent = verdicts.MARGIN_PERCENT if fail_over is None else fail_over
         moved = traffic.moved_by_endpoint(
-            before, after, [measure] if measure else [*MEASURES], margin_percent
+            before, after, [measure] if measure else traffic.USUAL, margin_percent
         )
         for endpoint_id, rows in moved.items():
             name = safe_text(sides.names.get(endpoint_id) or endpoint_id)
@@ -152,7 +152,7 @@ def _traffic_rows(
     if not sides.requests:
         return []
     a, b = map(traffic.dated, sides.requests)
-    names = [measure] if measure else [*MEASURES]
+    names = [measure] if measure else traffic.USUAL
     rows = traffic.compare(a, b, names, verdicts.MARGIN_PERCENT if fail_over is None else fail_over)
     for name in (name for name in names if all(row["measure"] != name for row in rows)):
         lack = f"{MEASURES[name].title} is not known on both sides"

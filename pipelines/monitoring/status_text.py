@@ -15,7 +15,7 @@ NONE = "–"
 NO_ENDPOINTS = "No endpoint has real traffic yet: import its requests, or run `coldstart poll`."
 NO_COST = (
     "A cost needs bills, or an hour of jobs that nearly all have a worker id and a price. A [[labels]] rule "
-    "can state their gpu and usd_per_hour."
+    "can state their gpu and usd_per_hour. Workers that are set to be always on need bills."
 )
 NO_PODS_COST = (
     "A cost on Kubernetes needs the pods behind its requests, their GPU, and [[prices]] "

@@ -12,6 +12,7 @@ with ran as (
         requests.picked_up_at,
         plus_seconds(requests.picked_up_at, requests.execution_s) as finished_at,
         requests.effective_idle_timeout_s,
+        requests.min_workers,
         case
             when requests.start_kind = 'boot' then coalesce(
                 seconds_between(requests.submitted_at, requests.container_started_at),
@@ -33,17 +34,38 @@ among_neighbours as (
         *,
         least(woken_at, picked_up_at) as began_at,
         max(finished_at) over (by_worker rows between unbounded preceding and 1 preceding) as busy_until,
-        lead(least(woken_at, picked_up_at)) over by_worker as next_began_at
+        lead(least(woken_at, picked_up_at)) over by_worker as next_began_at,
+        lead(delay_s) over by_worker as next_delay_s,
+        coalesce(lead(start_kind in ('boot', 'resume')) over by_worker, true) as is_last_of_run,
+        count(case when start_kind in ('boot', 'resume') then 1 end) over by_worker as run
     from ran
     window by_worker as (partition by provider, worker_id order by least(woken_at, picked_up_at), request_id)
+),
+
+gaps as (
+    select
+        *,
+        greatest(finished_at, busy_until) as idle_from,
+        seconds_between(idle_from, next_began_at) as gap_s,
+        not is_last_of_run and gap_s > effective_idle_timeout_s as outlasts_timeout
+    from among_neighbours
+),
+
+-- A worker that goes a day with no start, and answers at once after gaps that should have stopped it, is always on.
+always_on as (
+    select provider, worker_id, run, true as is_always_on
+    from gaps, silver.thresholds as thresholds
+    where outlasts_timeout and min_workers is distinct from 0
+    group by provider, worker_id, run
+    having count(*) >= 3 and count(*) filter (next_delay_s <= warm_s) >= 0.9 * count(*)
+        and seconds_between(min(idle_from), max(next_began_at)) >= 86400
 ),
 
 requests as (
     select
         request_id, provider, endpoint_id, usd_per_hour, unbilled_wait_s, worker_id, picked_up_at,
         worker_id is not null and finished_at is not null and coalesce(not terms.runs_pods, false) as is_timed,
-        greatest(finished_at, busy_until) as idle_from,
-        at_least_zero(least(effective_idle_timeout_s, seconds_between(idle_from, next_began_at))) as known_idle_s,
+        at_least_zero(if(is_always_on and not is_last_of_run, gap_s, least(effective_idle_timeout_s, gap_s))) as known_idle_s,
         case when is_timed then greatest(if(start_kind = 'boot', picked_up_at, began_at), busy_until) end
             as serving_from,
         seconds_between(serving_from, idle_from) + known_idle_s as serving_s,
@@ -52,7 +74,8 @@ requests as (
         case when billable_from is not null then known_idle_s end as idle_s,
         coalesce(billable_s, serving_s + delay_s) as estimated_s,
         case when is_timed then seconds_between(greatest(picked_up_at, busy_until), idle_from) end as busy_s
-    from among_neighbours
+    from gaps
+    left join always_on using (provider, worker_id, run)
     left join silver.provider_terms as terms using (provider)
 ),
 

@@ -8,7 +8,8 @@ import pytest
 from gold.whatif.evaluation import HOURS_PER_MONTH
 from pipelines.lake.reader import query
 from pipelines.lake.verify import verify
-from tests.gold.given import abandoned, dated, gold, request, start, values
+from tests.gold.given import abandoned, dated, gold, in_silver, request, start, values
+from tests.tables import rows_of
 from tests.traffic import ENDPOINTS, PRICE
 
 HOUR, DAY = 3600, 86400
@@ -156,3 +157,26 @@ def test_probes_are_no_traffic_and_a_sample_of_the_jobs_says_so():
     assert set(values(rows, "endpoint_id", "n_requests", "wait_p95_s", "is_partial")) == {
         ("e1", 1, 0.1, True)
     }
+
+
+@pytest.mark.parametrize(
+    ("delay_s", "more", "idle_s"),
+    [(0.0, {}, 3 * (10 * HOUR - 10) + 5), (1.0, {}, 4 * 5), (0.0, {"min_workers": 0}, 4 * 5)],
+    ids=["always on", "resumed each time", "polled as scaling to zero"],
+)
+def test_a_worker_that_never_stops_is_billed_between_its_jobs(delay_s, more, idle_s):
+    job = {"worker_id": "w", "execution_s": 10.0, "effective_idle_timeout_s": 5.0, **more}
+    requests = [real(delay_s, "warm", submitted_at=n * 10 * HOUR, **job) for n in range(4)]
+    rows = rows_of("silver.billable_time", in_silver(requests=requests))
+    assert sum(row["idle_s"] for row in rows) == idle_s
+
+
+@pytest.mark.parametrize(("min_workers", "basis"), [(0, "estimated"), (1, None)])
+def test_with_no_bill_a_polled_always_on_worker_leaves_the_cost_unknown(min_workers, basis):
+    job = {"worker_id": "w", "execution_s": 10.0, "usd_per_hour": 1.0}
+    rows = gold(
+        "endpoint_summary",
+        requests=[real(20.0, submitted_at=n * HOUR, **job) for n in range(3)],
+        endpoint_configs=[dated(endpoint_id="e1", valid_from=0, min_workers=min_workers)],
+    )
+    assert {row["cost_basis"] for row in rows} == {basis}

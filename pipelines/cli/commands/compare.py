@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 @click.option("--where", multiple=True, metavar="KEY=VALUE", help="Narrow both sides, as in gpu=4090.")
 @click.option(
     "--measure",
-    type=click.Choice(["boot", "delay", "start", "wait", "wait_p95", "cold_share", "failed_share", "cost"]),
+    type=click.Choice(
+        ["boot", "delay", "start", "wait", "wait_p95", "cold_share", "failed_share", "cost", "execution"]
+    ),
     help="The engine's boot, a cold request's whole wait, a pod's whole start, or a figure of all real "
-    "requests. Default: the one of the first three with most samples, and the rest if there is real traffic.",
+    "requests. Default: the one of the first three with most samples, and the next five for real traffic.",
 )
 @click.option("--phase", metavar="NAME", help="Judge this phase alone, which needs fewer samples.")
 @click.option(

@@ -108,3 +108,28 @@ def test_more_failed_starts_are_found(a, b, is_told):
     assert bool(more_failures(*sides)) == is_told
     counts = [[failed, n - failed] for failed, n in (b, a)]
     assert fisher(*a, *b) == pytest.approx(stats.fisher_exact(counts, "greater").pvalue)
+
+
+def test_a_few_boots_with_no_container_start_are_not_left_out_of_the_cost():
+    is_cold = pl.int_range(pl.len()) % 20 == 0
+    a, b = (
+        week(1)
+        .head(400)
+        .with_columns(
+            is_cold=is_cold,
+            billable_usd=pl.when(~is_cold).then(1.0),
+            estimated_usd=pl.when(is_cold).then(boot_usd).otherwise(1.0),
+        )
+        for boot_usd in (21.0, 101.0)
+    )
+    [row] = traffic.compare(a, b, ["cost"])
+    assert (row["cost_basis"], row["a_value"], row["b_value"]) == ("estimated", 2, 6)
+
+
+def test_jobs_that_take_three_times_as_long_are_told_once_and_can_be_judged():
+    a = week(1).with_columns(first_job_s=3.0, later_job_s=3.0)
+    b = a.with_columns(first_job_s=9.0, later_job_s=9.0, sample_id=-1 - pl.col("sample_id"))
+    [told] = traffic_cautions(a, b)
+    assert "from 3.00 s to 9.00 s" in told and "--measure execution" in told
+    [row] = traffic.compare(a, b, ["execution"])
+    assert (row["verdict"], row["change"]) == ("slower", 6)
