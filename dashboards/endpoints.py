@@ -33,6 +33,8 @@ def remedy(title: str, setting: str | None) -> str:
 
 def first_remedy(row: Row) -> str:
     """Of a row of `summaries_query`."""
+    if not row["remedy"] and row["n_requests"] == 0:
+        return "No requests, and no change found."
     if not row["remedy"]:
         return f"No change found{_why_scaling_is_unjudged(row)}."
     said = remedy(row["remedy_title"], row["remedy_setting"])

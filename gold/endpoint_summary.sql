@@ -13,10 +13,14 @@ with requests as (
         how_many(outcome != 'completed') as n_failed,
         how_many(outcome = 'abandoned') as n_abandoned,
         ratio(n_failed, count(outcome)) as failed_share,
-        how_many(cold_reason = 'idled' and outcome = 'completed' and is_fast is not null) as n_cold,
-        how_many(cold_reason = 'idled' and outcome = 'completed' and is_fast) as n_fast,
+        how_many(has_found_none_up and is_fast is not null) as n_cold,
+        how_many(has_found_none_up and is_fast) as n_fast,
         median(nullif(first_job_excess_s, 0)) as first_job_excess_s
-    from silver.requests as requests
+    from (
+        select *, cold_reason = 'idled' and outcome = 'completed' and is_always_on is null as has_found_none_up
+        from silver.requests
+        left join (select request_id, is_always_on from silver.billable_time where is_always_on) using (request_id)
+    ) as requests
     left join gold.request_causes using (request_id)
     join gold.endpoint_periods as periods
         on requests.provider = periods.provider and requests.endpoint_id is not distinct from periods.endpoint_id

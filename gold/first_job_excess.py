@@ -69,7 +69,11 @@ FIRST_JOB_EXCESS = Table(
         Column(
             "is_clear", BOOLEAN, "True where the interval lies above 0. Only then do other tables count it."
         ),
-        Column("excess_cost_usd", NUMBER, "A clear excess, priced: what it adds to each cold start's bill."),
+        Column(
+            "excess_cost_usd",
+            NUMBER,
+            "A clear excess, priced: what it adds to each cold start's bill. Null with no price.",
+        ),
     ),
     lineage=(behind(JOBS.name, same(*names(*GROUP))),),
 )

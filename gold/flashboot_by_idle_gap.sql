@@ -8,6 +8,7 @@ with found_cold as (
         case when outcome = 'completed' then is_fast end as is_hit
     from silver.requests
     where cold_reason is not null
+        and (is_probe or request_id not in (select request_id from silver.billable_time where is_always_on))
 )
 
 select

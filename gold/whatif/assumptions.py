@@ -36,6 +36,7 @@ def of_inferred(inferred: Sequence[str]) -> list[str]:
     ways = {
         "idle_timeout_s": "its idle timeout from how long workers stayed up",
         "max_workers": "its max workers from the most that were busy at once",
+        "min_workers": "its always-on workers from those that never stopped",
     }
     found = ", and ".join(ways[name] for name in inferred)
     return [f"Today's policy is inferred from the traffic: {found}."] * bool(found)

@@ -15,6 +15,11 @@ MIN_REQUESTS = 20
 # A change is dated only to the day, so a period may begin a little before it.
 _SHARE_SINCE_THE_CHANGE = 0.9
 _NEGLIGIBLE_S = 2
+# Less may be all night or all peak.
+_NEARLY_A_DAY_S = 0.9 * 86_400
+_TOO_LITTLE = (
+    f"The replay is unchecked: it takes a day of traffic under today's policy, with {MIN_REQUESTS} requests."
+)
 _PERIODS = {
     "all": "all the traffic",
     "30d": "the last 30 days",
@@ -33,11 +38,7 @@ def match(endpoint: Endpoint, scenario: Scenario, policy: Policy, max_arrivals: 
     """`scenario` holds the endpoint's own arrivals and timings, and `policy` is today's."""
     periods = _periods_under_todays_policy(endpoint)
     if not periods:
-        return Match(
-            UNCHECKED,
-            f"The replay is unchecked: it takes a day of traffic under today's policy, with {MIN_REQUESTS} "
-            "requests.",
-        )
+        return Match(UNCHECKED, _TOO_LITTLE)
     happened, arrivals_s = next((p for p in periods if len(p[1]) <= max_arrivals), periods[-1])
     n_requests, n_replayed = len(arrivals_s), min(len(arrivals_s), max_arrivals)
     sample = replace(scenario, arrivals_s=arrivals_s, observed_s=0).latest(max_arrivals)
@@ -73,6 +74,8 @@ def match(endpoint: Endpoint, scenario: Scenario, policy: Policy, max_arrivals: 
             UNCHECKED, "The replay is unchecked: the lake has no wait, boot or cost to compare it with."
         )
     is_poor = any(abs(replayed - true) > max(TOLERANCE * true, slack) for _, replayed, true, slack in pairs)
+    if not is_poor and span_s < _NEARLY_A_DAY_S:
+        return Match(UNCHECKED, _TOO_LITTLE)
     figures_text = ", ".join(wording.format(replayed, true) for wording, replayed, true, _ in pairs)
     return Match(
         POOR if is_poor else GOOD,

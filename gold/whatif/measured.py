@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from gold.endpoint_hourly import ENDPOINT_HOURLY
+from gold.endpoint_periods import PERIODS
 from gold.endpoint_summary import ENDPOINT_SUMMARY
 from gold.request_causes import REQUEST_CAUSES
 from gold.whatif import watched
@@ -102,8 +103,24 @@ class Endpoint:
 
     @property
     def observed_s(self) -> float:
-        row = self.summary("all")
-        return (row["covered_to"] - row["covered_from"]).total_seconds() if row else 0.0
+        rows = filter(None, map(self.summary, PERIODS))
+        return max(((row["covered_to"] - row["covered_from"]).total_seconds() for row in rows), default=0.0)
+
+    def within(self, period: str) -> "Endpoint | None":
+        """With only the arrivals of a period of gold.endpoint_summary. None if it has none."""
+        if not (row := self.summary(period)) or not self.first_arrival_at:
+            return None
+        from_s = (row["covered_from"] - self.first_arrival_at).total_seconds()
+        if not len(kept_s := self.arrivals_s[self.arrivals_s >= from_s]):
+            return None
+        return replace(
+            self,
+            arrivals_s=kept_s - kept_s[0],
+            first_arrival_at=self.first_arrival_at + timedelta(seconds=kept_s[0]),
+            summaries=[
+                one for one in self.summaries if PERIODS.index(one["period"]) <= PERIODS.index(period)
+            ],
+        )
 
 
 def seconds_from_first(instants: pl.Series) -> Seconds:
@@ -129,7 +146,7 @@ class Measurements:
             tables["silver.requests"]
             .with_columns(model="canonical_model")
             .join(
-                tables["silver.billable_time"].select("request_id", "unbilled_wait_s"),
+                tables["silver.billable_time"].select("request_id", "unbilled_wait_s", "is_always_on"),
                 "request_id",
                 "left",
                 maintain_order="left",
@@ -144,7 +161,7 @@ class Measurements:
                 *_SHARED,
                 *("submitted_at", "outcome", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
                 *("cold_method", "cold_reason", "idle_gap_s", "idle_timeout_s", "effective_idle_timeout_s"),
-                *("is_completed_boot", "unbilled_wait_s", "engine"),
+                *("is_completed_boot", "unbilled_wait_s", "is_always_on", "engine"),
                 *("is_probe", "min_workers", "queue_s", "first_job_excess_s"),
             )
             .sort("submitted_at", maintain_order=True)

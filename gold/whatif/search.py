@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from gold.whatif.evaluation import HOURS_PER_MONTH, Scenario, figures
@@ -19,6 +20,7 @@ MOST_WORKERS = 60
 SHORT_WAIT_S = 10
 _LEAST_SAVING = 0.1
 _NEGLIGIBLE_S = 1
+_NEAR, _NEAR_S = 0.05, 0.1
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,28 @@ class Search:
             choices = [usual] * (usual in space.max_workers and usual > highs[-1]) + [highs[-1]]
             found += [space.policy(idle_s, low, high) for high in choices if meets(idle_s, high)]
         return found
+
+    def quickest(self, most_usd: float, today: Policy | None = None) -> Policy | None:
+        """The shortest p95, loading included, for this much a month. Today's policy wins a near tie."""
+        p95 = "wait_with_loading_p95_s"
+        standing_usd = self._scenario.usd_per_hour * HOURS_PER_MONTH
+        affordable = [low for low in self._space.min_workers if low * standing_usd <= most_usd]
+        search = Search(self._scenario, replace(self._space, min_workers=affordable))
+        search.tried = self.tried
+
+        def within(limit_s: float) -> Policy | None:
+            found = search.cheapest(lambda row: row[p95] <= limit_s, 1)
+            return found[0] if found and cost_of(self.row(found[0]))[0] <= most_usd else None
+
+        best = today if today and cost_of(self.row(today))[0] <= most_usd else within(inf)
+        too_short_s = 0.0
+        while best and (wait_s := self.row(best)[p95]) - too_short_s > max(_NEAR_S, _NEAR * wait_s):
+            limit_s = (wait_s + too_short_s) / 2
+            if quicker := within(limit_s):
+                best = quicker
+            else:
+                too_short_s = limit_s
+        return best
 
     def nearest(self) -> Policy:
         """Of those tried, the shortest wait."""

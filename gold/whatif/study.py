@@ -31,6 +31,8 @@ class Question:
     seed: int = 0
     # The account's, for all its endpoints together.
     quota: int | None = None
+    # Asks for the shortest wait at this cost a month.
+    cost_under_usd: float | None = None
 
     def policies(self, endpoint: Endpoint | None) -> list[Policy]:
         base = self._base(endpoint)

@@ -41,6 +41,10 @@ def today_of(configs: pl.DataFrame, requests: pl.DataFrame) -> Today | None:
             if stated[name] is None and requests[name][-1] is not None:
                 stated[name] = found[name] = requests[name][-1]
                 changes.append(requests.filter(col(name) != stated[name])["submitted_at"].last())  # type: ignore[arg-type]
+        # With an unknown timeout, a long one would explain those workers as well.
+        if stated["min_workers"] is None and stated["idle_timeout_s"] is not None:
+            found["min_workers"], changed_at = _seen_minimum(requests)
+            changes.append(changed_at)
         for name, infer in (("idle_timeout_s", _seen_timeout), ("max_workers", _seen_maximum)):
             if stated[name] is None:
                 found[name], changed_at = infer(requests)
@@ -51,7 +55,8 @@ def today_of(configs: pl.DataFrame, requests: pl.DataFrame) -> Today | None:
         n_standing,
         max(found["max_workers"] or DEFAULT.max_workers, n_standing),
         max(filter(None, changes), default=None),
-        tuple(name for name in ("idle_timeout_s", "max_workers") if stated[name] is None),
+        tuple(name for name in ("idle_timeout_s", "max_workers") if stated[name] is None)
+        + ("min_workers",) * bool(n_standing and stated["min_workers"] is None),
     )
 
 
@@ -80,6 +85,14 @@ def _seen_timeout(requests: pl.DataFrame) -> tuple[float, datetime | None]:
     since = _after(days, ~(seconds / latest).is_between(2 / 3, 3 / 2))
     typical_s = (days.filter(col("day") >= since) if since else days).select(col("seconds").median()).item()
     return float(f"{round(typical_s or DEFAULT.idle_timeout_s):.2g}"), since
+
+
+def _seen_minimum(requests: pl.DataFrame) -> tuple[int, datetime | None]:
+    """The workers that were always on, on the last whole day."""
+    days = requests.group_by(_DAY).agg(n=col("worker_id").filter("is_always_on").n_unique()).sort("day")
+    # The last day may have just begun.
+    days = days.head(max(1, days.height - 1))
+    return days["n"][-1], _after(days, col("n") != col("n").last())
 
 
 def _seen_maximum(requests: pl.DataFrame) -> tuple[int | None, datetime | None]:

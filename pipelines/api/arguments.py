@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Annotated, ParamSpec, TypeVar
 
-from pydantic import ConfigDict, Field, ValidationError, validate_call
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, validate_call
 
 from bronze.errors import ColdstartError, MisuseError, describe_error
 from bronze.redaction import redact_text
@@ -16,8 +16,15 @@ from pipelines import option_values as limits
 Params = ParamSpec("Params")
 T = TypeVar("T")
 
+
+def _no_frame(given: object) -> object:
+    if hasattr(given, "columns"):
+        raise ValueError("it takes paths, and no data frame: write the frame to a CSV file first")
+    return given
+
+
 AnyPath = str | os.PathLike[str]
-Paths = AnyPath | Iterable[AnyPath]
+Paths = Annotated[AnyPath | Iterable[AnyPath], BeforeValidator(_no_frame)]
 LogYear = Annotated[int, Field(ge=limits.LOG_YEARS[0], le=limits.LOG_YEARS[1])]
 ImportYear = Annotated[int, Field(ge=limits.IMPORT_YEARS[0], le=limits.IMPORT_YEARS[1])]
 Percent = Annotated[float, Field(ge=0, le=limits.MOST_PERCENT)]
@@ -55,7 +62,8 @@ def _describe(error: ValidationError, function: Callable[..., object]) -> str:
     where = [names.get(part, "arguments") if isinstance(part, int) else part for part in fault["loc"][:1]]
     # The items of an iterable are checked as they are read, when its name is no longer known.
     is_item = error.title == "ValidatorIterator"
-    return f"{function.__qualname__}: {'an item of a list' if is_item else ''.join(where)}: {fault['msg']}"
+    what = fault["msg"].removeprefix("Value error, ")
+    return f"{function.__qualname__}: {'an item of a list' if is_item else ''.join(where)}: {what}"
 
 
 def listed(given: T | Iterable[T]) -> list[T]:

@@ -196,6 +196,7 @@ class Lake:
         arrivals: AnyPath | None = None,
         rate: str | None = None,
         days: Days | None = None,
+        period: str | None = None,
         idle_timeout: Seconds | Iterable[Seconds] = (),
         max_workers: MaxWorkers | Iterable[MaxWorkers] = (),
         min_workers: MinWorkers | Iterable[MinWorkers] = (),
@@ -212,6 +213,7 @@ class Lake:
         provider: str | None = None,
         gpu_pool: str | None = None,
         p95_under: Seconds | None = None,
+        cost_under: Usd | None = None,
         quota: MaxWorkers | None = None,
         seed: NonNegativeInt = 0,
         column: str | None = None,
@@ -231,6 +233,7 @@ class Lake:
             usd_per_hour=usd_per_hour,
             has_flashboot=flashboot,
             quota=quota,
+            cost_under_usd=cost_under,
             seed=seed,
         )
         traffic = Traffic(
@@ -239,6 +242,7 @@ class Lake:
             ReadOptions(timezone=timezone, date_order=date_order),
             rate_per_second(rate) if rate else None,
             days,
+            period,
         )
         return replay(
             question,

@@ -8,6 +8,7 @@ import polars as pl
 
 from bronze.errors import ColdstartError, MisuseError
 from bronze.lake import Lake
+from gold.endpoint_periods import PERIODS
 from gold.whatif.study import Question
 from gold.whatif.timings import Seconds
 from pipelines.deciding import chart_file, whatif, whatif_text
@@ -29,12 +30,18 @@ class Traffic:
     options: ReadOptions = field(default_factory=ReadOptions)
     per_second: float | None = None
     days: float | None = None
+    # Of gold.endpoint_summary, for the lake's own requests.
+    period: str | None = None
 
     def __post_init__(self) -> None:
         if self.file and self.per_second:
             raise MisuseError("--arrivals and --rate both give the traffic: keep one")
         if self.days and not self.per_second:
             raise MisuseError("--days says how long --rate lasts: give --rate too")
+        if self.period and (self.file or self.per_second):
+            raise MisuseError("--period picks from the lake's traffic: leave out --arrivals and --rate")
+        if self.period not in (None, *PERIODS):
+            raise MisuseError(f"the period must be one of {', '.join(PERIODS)}")
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,8 @@ def replay(
     """The lake is opened only for what the question and the traffic leave out."""
     if question.max_workers and max(question.min_workers, default=0) > max(question.max_workers):
         raise MisuseError("--min-workers is above every --max-workers")
+    if question.cost_under_usd and p95_under_s is not None:
+        raise MisuseError("--cost-under and --p95-under are two aims: keep one")
     with collected_notes() as (notes, note):
         arrivals_s, source = _arrivals(traffic, question.seed, note)
         needed = ["--arrivals or --rate"] * (arrivals_s is None)
@@ -89,6 +98,10 @@ def replay(
                 raise ColdstartError(
                     "the lake has no dated requests of this endpoint: give --arrivals or --rate"
                 )
+            if traffic.period not in (None, "all"):
+                if not (measured := measured.within(traffic.period)):
+                    raise ColdstartError(f"the endpoint has no real traffic in the last {traffic.period}")
+                source += f"'s last {traffic.period}"
             arrivals_s = measured.arrivals_s
             source = "from the provider's hourly counts" if measured.is_from_metrics else source
         elif measured and measured.today and "max_workers" in measured.today.inferred:
@@ -108,7 +121,9 @@ def replay(
     return WhatIf(
         policies,
         summary=[*map(safe_text, summary)],
-        conclusions=[*map(safe_text, whatif_text.conclusions(policies, p95_under_s))],
+        conclusions=[
+            *map(safe_text, whatif_text.conclusions(policies, p95_under_s, question.cost_under_usd))
+        ],
         assumptions=[*map(safe_text, findings.assumptions)],
         warnings=[*map(safe_text, warnings * are_probes + findings.doubts)],
         notes=notes,

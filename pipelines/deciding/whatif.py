@@ -9,7 +9,7 @@ from bronze.errors import ColdstartError, MisuseError
 from bronze.lake import Lake
 from gold.whatif import assumptions, break_even
 from gold.whatif.evaluation import Scenario, figures, n_in_last_day
-from gold.whatif.match import GOOD, POOR
+from gold.whatif.match import GOOD, MIN_REQUESTS, POOR
 from gold.whatif.measured import INPUTS, Endpoint, Measurements, Pool
 from gold.whatif.policies import Policy
 from gold.whatif.search import Search, Space, cost_of, recommended
@@ -32,6 +32,7 @@ _SCHEMA = dict(WHATIF_POLICIES.schema) | {
 SHORTLISTED = 3
 # Longer traffic is searched on its latest arrivals first, and its check is cut to them.
 _MAX_SEARCHED, _MAX_CHECKED = 25_000, 200_000
+_RECENT, _MOST_OF_IT, _NOTABLE = "7d", 0.9, 0.2
 
 
 @dataclass(frozen=True)
@@ -130,9 +131,11 @@ def study(
         winner = None
         if p95_under_s is not None:
             offered += _meeting(scenario, space, p95_under_s)
+        elif question.cost_under_usd and not (fit and fit.verdict == POOR):
+            winner = Search(_searched(scenario), space).quickest(question.cost_under_usd, own)
         elif own and is_open and fit and fit.verdict == GOOD:
             winner = recommended(_searched(scenario), space, own)
-        beside = [own, winner] if p95_under_s is not None or is_open else []
+        beside = [own, winner] if p95_under_s is not None or question.cost_under_usd or is_open else []
         policies = list(dict.fromkeys(filter(None, [*offered, *beside])))
         for row, policy in zip(answer(scenario, policies, endpoint, pool), policies, strict=True):
             if scaled and policy.min_workers:
@@ -157,7 +160,17 @@ def study(
         shortlist = _shortlist(eligible, p95_under_s) if is_open else []
         for row in rows:
             row |= {"is_cheapest": row is best, "is_shortlisted": any(row is other for other in shortlist)}
+    if question.cost_under_usd:
+        winners = [row for row in rows if row["is_recommended"]]
+        best = min(winners, key=lambda row: (row["wait_with_loading_p95_s"], cost_of(row)), default=None)
+        for row in winners:
+            row["is_recommended"] = row is best
 
+    if endpoint and is_own_traffic and pools:
+        named = next((row for row in rows if row.get("is_cheapest") or row["is_recommended"]), None)
+        if named := named or next((row for row in rows if row["is_current"]), None):
+            pool = next(pool for pool in pools if pool.gpu_pool == named["gpu_pool"])
+            doubts += _doubts_about_last_week(question, endpoint, pool, named, p95_under_s)
     if endpoint and is_own_traffic and endpoint.pools[0] not in pools:
         doubts.append("these are not the endpoint's latest boots, so today's waits may be quite different.")
     if endpoint:
@@ -174,6 +187,32 @@ def study(
         assumed + assumptions.of_model(compared[0]),
         doubts + assumptions.doubts_about_traffic(rows),
     )
+
+
+def _doubts_about_last_week(
+    question: Question, endpoint: Endpoint, pool: Pool, row: dict[str, Any], p95_under_s: float | None
+) -> list[str]:
+    """Old traffic can hide a growth, or new bursts, that the policy of `row` will have to meet."""
+    week = endpoint.within(_RECENT)
+    if not week or not MIN_REQUESTS <= len(week.arrivals_s) < _MOST_OF_IT * len(endpoint.arrivals_s):
+        return []
+    policy = question.space(endpoint).policy(row["idle_timeout_s"], row["min_workers"], row["max_workers"])
+    [lately] = figures(question.scenario(week.arrivals_s, week, pool).latest(_MAX_CHECKED), [policy])
+    has_moved = any(
+        abs(lately[name] - row[name]) > max(_NOTABLE * row[name], 1)
+        for name in ("wait_p95_s", "cost_per_month_usd")
+    )
+    is_missed = (p95_under_s and row["wait_p95_s"] < p95_under_s <= lately["wait_p95_s"]) or (
+        question.cost_under_usd
+        and row["cost_per_month_usd"] <= question.cost_under_usd < lately["cost_per_month_usd"]
+    )
+    if not (has_moved or is_missed) or row["kind"] == "pod":
+        return []
+    return [
+        f"on the last 7 days' traffic alone, '{row['policy']}' gives a p95 wait of "
+        f"{lately['wait_p95_s']:,.1f} s for ${lately['cost_per_month_usd']:,.0f} a month"
+        f"{', and misses the aim' * bool(is_missed)}. If the traffic has changed, add --period {_RECENT}."
+    ]
 
 
 def _searched(scenario: Scenario) -> Scenario:

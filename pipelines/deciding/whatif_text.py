@@ -12,6 +12,7 @@ from gold.whatif.search import cost_of
 Row = dict[str, Any]
 # From this share of cold starts, slightly thinner traffic would put a boot into the p95.
 _NEAR_THE_P95 = 0.04
+_WORSE = 1.25
 
 
 def _shown(policies: pl.DataFrame) -> list[Row]:
@@ -56,12 +57,15 @@ def table(policies: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(shown)
 
 
-def conclusions(policies: pl.DataFrame, p95_under_s: float | None) -> list[str]:
+def conclusions(
+    policies: pl.DataFrame, p95_under_s: float | None, cost_under_usd: float | None = None
+) -> list[str]:
     rows = policies.to_dicts()
     lines = [] if p95_under_s is None else [_choice(rows, p95_under_s)]
+    lines += [_within_budget(rows, cost_under_usd)] if cost_under_usd else []
     today = next((row for row in rows if row["is_current"]), None)
     for best in (row for row in rows if row["is_cheapest"] or row.get("is_recommended")):
-        if p95_under_s is None:
+        if p95_under_s is None and not cost_under_usd:
             lines.append(
                 f"Recommended: {_name(best)}. --p95-under finds the cheapest for an aim of your own."
             )
@@ -81,13 +85,31 @@ def conclusions(policies: pl.DataFrame, p95_under_s: float | None) -> list[str]:
     return lines
 
 
+def _none_named(aim: str) -> str:
+    return (
+        f"No policy is named for {aim}, since the replay gets today's wrong. "
+        "Take the table as a hint: change one setting, and judge it with `coldstart compare`."
+    )
+
+
+def _within_budget(rows: list[Row], most_usd: float) -> str:
+    budget = f"{_usd(most_usd)} a month"
+    if rows[0].get("replay_match") == POOR:
+        return _none_named(budget)
+    if not (best := next((row for row in rows if row["is_recommended"]), None)):
+        return f"No policy serves this traffic for {budget}."
+    if best["is_current"]:
+        return f"Keep today's policy: nothing for up to {budget} takes 5 % off its p95 wait."
+    if not best["period_s"]:
+        return f"The shortest p95 wait is under {_name(best)}."
+    cost = _usd(best["cost_per_month_usd"])
+    return f"Shortest p95 wait, to within 5 %, for up to {budget}: {_name(best)}, at {cost}."
+
+
 def _choice(rows: list[Row], limit_s: float) -> str:
     best = next((row for row in rows if row["is_cheapest"]), None)
     if rows[0].get("replay_match") == POOR:
-        return (
-            f"No policy is named for a p95 wait under {limit_s:g} s, since the replay gets today's wrong. "
-            "Take the table as a hint: change one setting, and judge it with `coldstart compare`."
-        )
+        return _none_named(f"a p95 wait under {limit_s:g} s")
     if best is None:
         nearest = min(rows, key=lambda row: (row["wait_p95_s"], cost_of(row)))
         within = " within the quota" * bool(nearest.get("most_workers"))
@@ -115,10 +137,13 @@ def _against_today(best: Row, today: Row) -> str:
     change = (
         f"{plain} (with the loading in first jobs, {loaded})" if best.get("first_job_excess_s") else plain
     )
+    before_s, after_s = today["wait_p50_s"], best["wait_p50_s"]
+    # A p95 can fall while most callers lose a warm worker.
+    is_worse = bool(after_s > max(_WORSE * before_s, before_s + 1))
     return (
         f"Against today's policy, the p95 wait goes {change}, for {_usd(abs(more_usd))} a month "
         f"{'more' if more_usd > 0 else 'less'}."
-    )
+    ) + f" But the median wait rises from {_seconds(before_s)} to {_seconds(after_s)}." * is_worse
 
 
 def _break_even(row: Row) -> str:

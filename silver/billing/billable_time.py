@@ -1,5 +1,5 @@
 from silver.context.placing import PLACEMENT
-from silver.contract import INSTANT, NUMBER, TEXT, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INSTANT, NUMBER, TEXT, Column, Table, sql_beside
 from silver.requests.waits import by_worker
 
 BILLABLE_TIME = Table(
@@ -45,5 +45,10 @@ BILLABLE_TIME = Table(
         Column("worker_id", TEXT, "The worker."),
         Column("began_at", INSTANT, "When a worker took the request, or when the start began."),
         Column("held_s", NUMBER, "For a pod's start, all the time that it held its GPU, in service too."),
+        Column(
+            "is_always_on",
+            BOOLEAN,
+            "True where a request's worker stayed up for a day, through gaps past the idle timeout. Else null.",
+        ),
     ),
 )

@@ -63,7 +63,7 @@ always_on as (
 
 requests as (
     select
-        request_id, provider, endpoint_id, usd_per_hour, unbilled_wait_s, worker_id, picked_up_at,
+        request_id, provider, endpoint_id, usd_per_hour, unbilled_wait_s, worker_id, picked_up_at, is_always_on,
         worker_id is not null and finished_at is not null and coalesce(not terms.runs_pods, false) as is_timed,
         at_least_zero(if(is_always_on and not is_last_of_run, gap_s, least(effective_idle_timeout_s, gap_s))) as known_idle_s,
         case when is_timed then greatest(if(start_kind = 'boot', picked_up_at, began_at), busy_until) end

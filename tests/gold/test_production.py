@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from gold.whatif.evaluation import HOURS_PER_MONTH
+from gold.whatif.measured import INPUTS, Measurements
 from pipelines.lake.reader import query
 from pipelines.lake.verify import verify
 from tests.gold.given import abandoned, dated, gold, in_silver, request, start, values
-from tests.tables import rows_of
+from tests.tables import frames_of, rows_of
 from tests.traffic import ENDPOINTS, PRICE
 
 HOUR, DAY = 3600, 86400
@@ -180,3 +181,13 @@ def test_with_no_bill_a_polled_always_on_worker_leaves_the_cost_unknown(min_work
         endpoint_configs=[dated(endpoint_id="e1", valid_from=0, min_workers=min_workers)],
     )
     assert {row["cost_basis"] for row in rows} == {basis}
+
+
+def test_an_always_on_worker_is_no_flashboot_hit_and_is_part_of_todays_policy():
+    job = {"worker_id": "w", "idle_timeout_s": 5.0, "idle_gap_s": 9.0 * HOUR}
+    requests = [real(0.0, "warm", submitted_at=n * 9 * HOUR, **job) for n in range(6)]
+    frames = frames_of([*INPUTS, "gold.flashboot_hit_rate"], in_silver(requests=requests))
+    assert frames["gold.flashboot_hit_rate"].is_empty()
+    assert set(frames["gold.endpoint_summary"]["hit_rate"]) == {None}
+    today = Measurements({name: frame.lazy() for name, frame in frames.items()}).endpoint("e1").today
+    assert (today.min_workers, today.inferred) == (1, ("max_workers", "min_workers"))

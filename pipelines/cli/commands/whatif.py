@@ -20,6 +20,7 @@ PRICE = Amount("usd", limits.MOST_USD, is_zero_allowed=False)
     type=Amount("days", limits.MOST_DAYS, is_zero_allowed=False),
     help="How long --rate lasts. Default: up to 30.",
 )
+@click.option("--period", help="Only the lake's traffic of the last 24h, 7d or 30d. Default: all.")
 @listed(
     "--idle-timeout", "idle_timeouts_s", each=SECONDS, metavar="SECONDS", help="Default: 5,30,60,300,900."
 )
@@ -62,6 +63,12 @@ PRICE = Amount("usd", limits.MOST_USD, is_zero_allowed=False)
     "--p95-under", type=SECONDS, help="Search for the cheapest policies whose p95 wait is under this."
 )
 @click.option(
+    "--cost-under",
+    "cost_under_usd",
+    type=PRICE,
+    help="Search for the shortest p95 wait at this cost a month.",
+)
+@click.option(
     "--quota",
     type=click.IntRange(1, limits.MOST_WORKERS),
     metavar="N",
@@ -82,6 +89,7 @@ def command(
     arrivals: str | None,
     rate: float | None,
     days: float | None,
+    period: str | None,
     endpoint: str | None,
     image: str | None,
     variant: str | None,
@@ -107,7 +115,9 @@ def command(
     from pipelines.deciding.replay import Traffic, replay
     from silver.imports.options import ReadOptions
 
-    traffic = Traffic(arrivals, column, ReadOptions(timezone=timezone, date_order=date_order), rate, days)
+    traffic = Traffic(
+        arrivals, column, ReadOptions(timezone=timezone, date_order=date_order), rate, days, period
+    )
     if chart:
         chart_file.check_path(chart, arrivals)
     found = replay(

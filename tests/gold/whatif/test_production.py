@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import replace
+from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from gold.whatif.measured import INPUTS, Measurements
@@ -106,3 +108,33 @@ def test_a_watched_endpoint_is_replayed_from_its_metrics(watched):
 def test_other_endpoints_take_their_part_of_the_latest_quota(watched):
     assert Question().space(watched).max_workers == [1, 2, 3, 4]
     assert Question(quota=8).space(watched).max_workers == [1, 2]
+
+
+def test_less_than_a_day_is_no_ground_for_a_recommendation(watched):
+    rows = [row | {"covered_from": row["covered_to"] - timedelta(hours=7)} for row in watched.summaries]
+    end_s = (rows[0]["covered_to"] - watched.first_arrival_at).total_seconds()
+    # Only the waits are there to compare, and they match.
+    rows = [row | {"n_boots": None, "cost_usd_per_month": None, "wait_mean_s": 60.0} for row in rows]
+    brief = replace(watched, summaries=rows, arrivals_s=end_s - np.arange(25)[::-1] * 1000.0)
+    assert Question().match(brief, 1000).verdict == "unchecked"
+
+
+def test_a_policy_that_old_traffic_flatters_is_told_and_a_period_leaves_that_traffic_out(traffic):
+    speech, _ = whatif.read_endpoint(traffic.lake, "speech", {}, [])
+    week = speech.within("7d")
+    since = max(row["submitted_at"] for row in traffic.rows) - timedelta(days=7)
+    n_lately = sum(row["endpoint_id"] == "speech" and row["submitted_at"] > since for row in traffic.rows)
+    assert (len(week.arrivals_s), week.observed_s) == (n_lately, 7 * 24 * HOUR)
+    # Thirty jobs came at once in the last week, and 970 one by one before it.
+    old_s = np.arange(970) * 500.0
+    changed = replace(speech, arrivals_s=np.append(old_s, [12 * 24 * HOUR] * 30), today=None)
+    found = whatif.study(Question([5], [1], [0]), changed.arrivals_s, changed, changed.pools, 60)
+    assert found.policies["is_cheapest"].to_list() == [True]
+    assert any("misses the aim" in doubt and "--period 7d" in doubt for doubt in found.doubts)
+
+
+def test_a_winner_that_lengthens_the_median_wait_says_so(coldstart, traffic):
+    text = asked(
+        coldstart, traffic, "--endpoint=chat", "--p95-under=500", "--max-workers=1", "--min-workers=0"
+    )
+    assert "But the median wait rises from 0.0 s" in text.stdout

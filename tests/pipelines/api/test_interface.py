@@ -8,6 +8,7 @@ from pathlib import Path
 
 import altair as alt
 import click
+import polars as pl
 import pytest
 
 import coldstart as api
@@ -104,6 +105,9 @@ def test_logs_are_named_by_path_list_generator_or_pattern(manual, monkeypatch):
         (lambda lake: lake.query("select nothing"), api.QueryError, "nothing"),
         (lambda lake: lake.import_files("a.csv", gpus="4090"), api.MisuseError, "did you mean gpu"),
         (lambda lake: lake.import_files("a.csv", unit="hours"), api.MisuseError, "unit: .*'s' or 'ms'"),
+        (lambda lake: lake.import_files(pl.DataFrame({"a": [1]})), api.MisuseError, "no data frame"),
+        (lambda lake: lake.whatif(period="week"), api.MisuseError, "one of 24h"),
+        (lambda lake: lake.whatif(cost_under=9, p95_under=9), api.MisuseError, "two aims"),
         (lambda lake: lake.import_files([]), api.ImportFailedError, "none found"),
         (lambda lake: lake.compare(Path("old"), "image=a:2"), api.ColdstartError, "old: no such file"),
         (lambda lake: lake.whatif(idle_timeout=-5), api.MisuseError, "idle_timeout: .* equal to 0"),
