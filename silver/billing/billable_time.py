@@ -48,7 +48,7 @@ BILLABLE_TIME = Table(
         Column(
             "is_always_on",
             BOOLEAN,
-            "True where a request's worker stayed up for a day, through gaps past the idle timeout. Else null.",
+            "True where a request's worker stayed up for a day of gaps past the idle timeout. Else null.",
         ),
     ),
 )

@@ -76,9 +76,9 @@ def test_with_no_aim_it_halves_a_long_wait_or_else_cuts_a_needless_cost():
     assert recommended(lone, space(), Policy(5, 0, 1)) is None
 
 
-@pytest.mark.parametrize(("n_workers", "expected"), [(0.5, None), (2.5, 2), (5.5, 3), (9, 6)])
+@pytest.mark.parametrize(("n_workers", "expected"), [(0.5, None), (2.5, 2), (4.5, 3), (9, 6)])
 def test_a_budget_buys_the_shortest_wait_and_no_worker_that_does_not_shorten_it(n_workers, expected):
-    # Each worker of a burst adds 15 s to its 240 s of work. A fourth and a fifth leave the second round.
+    # Each worker of a burst adds 15 s to its 240 s of work. With three or four, the last job waits 54 s.
     usd = 730 * BURSTS.usd_per_hour * 10 * (240 + 15 * n_workers) / BURSTS.period_s
     found = Search(BURSTS, space()).quickest(usd)
     assert found == (expected and Policy(5, 0, expected))
@@ -86,4 +86,4 @@ def test_a_budget_buys_the_shortest_wait_and_no_worker_that_does_not_shorten_it(
 
 def test_todays_policy_stays_where_the_budget_buys_no_shorter_wait():
     today = Policy(30, 0, 4)
-    assert Search(BURSTS, space(most=5)).quickest(100 * BURSTS.usd_per_hour, today) == today
+    assert Search(BURSTS, space(most=4)).quickest(100 * BURSTS.usd_per_hour, today) == today
