@@ -1,5 +1,6 @@
 """A line index over raw bytes. A line is cut out and decoded only when it is asked for."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -15,10 +16,11 @@ from bronze.searching import Search
 Places = npt.NDArray[np.int64]
 
 TEXT = pl.col("text")
-# A lazy search reads this many lines at a time.
-N_BLOCK_LINES = 1024
+# A lazy search reads whole blocks. They are small, since every match costs a call.
+N_BLOCK_LINES = 32
 # So much stays in the processor's cache.
 _SLICE_BYTES = 256 << 10
+_UNSEARCHED = re.compile(b"\0+")
 
 
 class Window(NamedTuple):
@@ -41,7 +43,7 @@ class Lines:
         self._starts = np.concatenate([[0], *ends])
         # The places at which the texts begin and end.
         self.bounds: list[int] = self._starts.searchsorted([0, *accumulate(map(len, ended))]).tolist()
-        self._searched: dict[str, tuple[set[int], npt.NDArray[np.bool_]]] = {}
+        self._searched: dict[str, tuple[bytearray, npt.NDArray[np.bool_]]] = {}
 
     def __len__(self) -> int:
         return self.bounds[-1]
@@ -72,13 +74,12 @@ class Lines:
     def holding(self, pattern: str, places: Places) -> Places:
         """Those of the places, which rise or fall, where Hyperscan finds the pattern."""
         if pattern not in self._searched:
-            self._searched[pattern] = set(), np.zeros(len(self), np.bool_)
-        searched, holds = self._searched[pattern]
+            self._searched[pattern] = bytearray(len(self) // N_BLOCK_LINES + 1), np.zeros(len(self), np.bool_)
+        is_searched, holds = self._searched[pattern]
         low, high = sorted((places[0] // N_BLOCK_LINES, places[-1] // N_BLOCK_LINES))
-        for block in set(range(low, high + 1)) - searched:
-            start = block * N_BLOCK_LINES
-            holds[self.matches(_search_for(pattern), start, start + N_BLOCK_LINES)[0]] = True
-            searched.add(block)
+        for first, last in [run.span() for run in _UNSEARCHED.finditer(is_searched, low, high + 1)]:
+            holds[self.matches(_search_for(pattern), first * N_BLOCK_LINES, last * N_BLOCK_LINES)[0]] = True
+            is_searched[first:last] = b"\1" * (last - first)
         return places[holds[places]]
 
     def nearest(
@@ -107,13 +108,13 @@ class Lines:
         return found
 
     def _next(self, places: Places, n_wanted: int, pattern: str | None) -> tuple[Places, Places]:
-        """At least so many that may fit, and the rest."""
+        """So many that may fit, and the rest."""
         if pattern is None:
             return places[:n_wanted], places[n_wanted:]
-        size = N_BLOCK_LINES
+        size = max(n_wanted, N_BLOCK_LINES)
         while len(held := self.holding(pattern, places[:size])) < n_wanted and size < len(places):
-            size *= 2
-        return held, places[size:]
+            size *= 4
+        return held[:n_wanted], np.concatenate([held[n_wanted:], places[size:]])
 
 
 @lru_cache(maxsize=16)

@@ -11,7 +11,8 @@ from bronze.kubernetes.objects import KINDS, Json, field, redacted
 _COMMAND = "kubectl get pods,events -o json > pods.json"
 _DEEPEST = 100
 # A code fence, a terminal's prompt and kubectl's warnings may have been copied along.
-_AROUND = re.compile(r"\A(?:\s*+(?:```|Warning: |(?:\S*[$>%#] +)?(?:kubectl|oc|k) ).*\n)+|\n```\s*\Z")
+_BEFORE = re.compile(r"(?:\s*+(?:```|Warning: |(?:\S*[$>%#] +)?(?:kubectl|oc|k) ).*\n)*")
+_AFTER = re.compile(r"\n```\s*\Z")
 _JSON = re.compile(
     r'\s*(?:\[\s*)?\{\s*(?:"type"\s*:\s*"[A-Z]+",\s*"object"\s*:\s*\{\s*)?'
     r'"(?:apiVersion|kind|items|metadata|action|count|eventTime|firstTimestamp|involvedObject)"\s*:'
@@ -83,7 +84,10 @@ def read_objects(text: str) -> Objects:
 
 
 def _as_printed(text: str) -> str:
-    return _AROUND.sub(lambda lines: "\n" * lines[0].count("\n"), text.replace("\u00a0", " "))
+    def blank(lines: re.Match[str]) -> str:
+        return "\n" * lines[0].count("\n")
+
+    return _AFTER.sub(blank, _BEFORE.sub(blank, text.replace("\u00a0", " "), count=1))
 
 
 def _json_documents(text: str) -> Iterator[Any]:
