@@ -75,7 +75,9 @@ def inside_the_lake(key: str) -> str:
 
 
 class LocalStorage:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, is_durable: bool = True) -> None:
+        """Files that are not durable are written sooner, and may not survive a power cut."""
+        self._is_durable = is_durable
         self.root = root.expanduser().absolute()
         self.location = str(self.root)
         self._staging = self.root / STAGING
@@ -180,10 +182,12 @@ class LocalStorage:
                 source.write_bytes(content)
             else:
                 content.replace(source)
-            # Windows syncs only what is open for writing.
-            _sync(source, os.O_RDWR)
+            if self._is_durable:
+                # Windows syncs only what is open for writing.
+                _sync(source, os.O_RDWR)
             yield source, target
-        sync_folder(folder)
+        if self._is_durable:
+            sync_folder(folder)
 
 
 def _make_folder(folder: Path) -> None:

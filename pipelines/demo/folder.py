@@ -6,7 +6,7 @@ from pathlib import Path
 from bronze.errors import MisuseError
 from bronze.lake import DERIVED_FOLDERS, FORMAT_KEY, Lake
 from bronze.ledger import MANIFEST
-from bronze.storage import STAGING
+from bronze.storage import STAGING, LocalStorage
 from pipelines.ui_lock import sole_use_of_dagster
 
 CAMPAIGN = Path(__file__).with_name("campaign.toml")
@@ -46,4 +46,4 @@ def fresh_demo_lake(location: str) -> Lake:
         raise MisuseError(f"{folder} holds something that the demo did not make: name another with --lake")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).write_text(NOTICE)
-    return Lake.at(folder)
+    return Lake(LocalStorage(folder, is_durable=False))
