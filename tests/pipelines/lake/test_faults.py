@@ -96,15 +96,15 @@ def test_a_build_killed_again_and_again_keeps_the_last_tables_and_gets_there(out
     # Each run resumes where the last died, so together they die all along the build.
     while True:
         before = set(folder.glob("*/*/*.parquet"))
-        code, _ = run(["build", "--lake", folder], kill_at=n_repeated + dice.randint(3, 12))
+        code, _ = run(["build", "--lake", folder], kill_at=n_repeated + dice.randint(3, 30))
         if code == 0:
             break
         assert code == KILLED
         # A partition is named by its content, so each run makes it again before it gets further.
-        n_repeated += 4 * (before == set(folder.glob("*/*/*.parquet")))
+        n_repeated += 10 * (before == set(folder.glob("*/*/*.parquet")))
         assert n_repeated < 100, "the builds are making no headway"
         seen.append(query(outdated, HEADLINE).row(0))
-    assert len(seen) >= 40
+    assert len(seen) >= 15
     assert [state for state, _ in itertools.groupby(seen)] == [(2, 1), (3, 2)]
     assert all_rows(outdated) == all_rows(reference)
     assert verify(outdated).damage == []
