@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import boto3
+import botocore.loaders
+import botocore.session
 from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
@@ -18,6 +20,8 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from bronze.errors import ColdstartError, MisuseError
 from bronze.storage import inside_the_lake
 
+# Shared, since reading them is most of the cost of a client.
+_API_MODELS = botocore.loaders.Loader()
 N_CONNECTIONS = 16
 DELETES_PER_CALL = 1000
 CONFLICT_TRIES = 8
@@ -50,8 +54,10 @@ class Bucket:
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
         )
+        session = botocore.session.Session()
+        session.register_component("data_loader", _API_MODELS)
         with self.errors():
-            self._client = boto3.session.Session().client("s3", config=config)
+            self._client = boto3.session.Session(botocore_session=session).client("s3", config=config)
         self.endpoint: str = self._client.meta.endpoint_url
 
     @contextmanager
