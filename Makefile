@@ -2,11 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# The tests' frames are small, so a pool of threads in each process only adds cost.
+PYTEST := POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --dist loadfile --no-loadscope-reorder
+QUICK := $(addprefix tests/,bronze/files bronze/redaction silver/context silver/fleet silver/imports silver/logs silver/pods gold/comparison gold/trials gold/test_delays.py)
 
 # Without cached bytecode, every command and test process compiles the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test bench lint format docs
+.PHONY: install demo test quick bench lint format docs
 
 install: $(VENV)/.installed
 
@@ -14,7 +17,11 @@ demo: $(VENV)/.installed
 	$(BIN)/coldstart demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) --numprocesses 3
+
+# Readers, parsers and statistics: the part that gives the most in under a minute.
+quick: $(VENV)/.installed-dev
+	$(PYTEST) --numprocesses 2 $(QUICK)
 
 # For example: make bench CASES="fleet start-up"
 bench: $(VENV)/.installed-dev

@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import os
 import socket
@@ -20,6 +21,15 @@ SLOWEST = ("test_demo.py", "test_faults.py", "test_working_together.py", "test_s
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # Searching all the loaded libraries and tests for cycles is slow.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):
