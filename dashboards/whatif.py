@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from dashboards.drawing.marks import TIP, chart_of
+from dashboards.drawing.marks import PLACED_TEXT, TIP, chart_of
 from dashboards.section import Drawing
 from dashboards.theme import INK, Layout
 from dashboards.wording import endpoint, lines, percent, pool, seconds, shortened, usd, wrapped
@@ -112,9 +112,9 @@ def _label_layers(labels: list[dict[str, Any]]) -> list[alt.Chart]:
         base.transform_filter("datum.is_far")
         .mark_rule(aria=False, color=INK, strokeWidth=0.5)
         .encode(x2="dot_x:Q", y2="dot_y:Q"),
-        base.mark_text(aria=False, align=align, baseline="middle", fontSize=11, fontWeight=weight).encode(
-            text="text:N"
-        ),
+        base.mark_text(
+            style=PLACED_TEXT, align=align, baseline="middle", fontSize=11, fontWeight=weight
+        ).encode(text="text:N"),
     ]
 
 

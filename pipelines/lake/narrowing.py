@@ -32,6 +32,7 @@ DATED_BY = {
     "silver.labelled_sweep_runs": "ran_at",
     "silver.listing_days": "last_poll_at",
     "silver.pod_objects": "observed_at",
+    "silver.pods": "last_seen_at",
     "silver.probes": "recorded_at",
     "silver.requests": "submitted_at",
     "silver.starts": "began_at",

@@ -30,7 +30,11 @@ def content():
     frames["gold.endpoint_summary"] = made_up("gold.endpoint_summary", 30).with_columns(
         period=pl.lit("7d"), wait_p95_s=100 - pl.int_range(30)
     )
-    frames["gold.whatif_policies"] = frames["gold.whatif_policies"].with_columns(is_probe_traffic=False)
+    # An endpoint has one policy today, and one recommended.
+    place = pl.int_range(pl.len()).over("endpoint_id")
+    frames["gold.whatif_policies"] = frames["gold.whatif_policies"].with_columns(
+        is_probe_traffic=False, is_current=place == 0, is_recommended=place == 1
+    )
     frames["gold.endpoint_changes"] = made_up("gold.endpoint_changes", 30).with_columns(
         measure=pl.lit("wait"), unit=pl.lit("s")
     )
