@@ -135,7 +135,10 @@ def read_overview(query: Callable[[str], pl.DataFrame], period: str) -> dict[str
 def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Overview:
     frames = {name: printable(frame) for name, frame in found.items()}
     summaries = frames.pop("summaries").to_dicts()
-    active = [row for row in summaries if row["evidence"] != "none" or row["cost_usd_per_month"]]
+    active: Sequence[Row] = [
+        row for row in summaries if row["evidence"] != "none" or row["cost_usd_per_month"]
+    ]
+    active = _with_lead_in_sight(active, frames["advice"])
     cards: list[Card] = []
     parts: list[Part] = []
     bare: list[Card] = []
@@ -155,7 +158,7 @@ def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Ove
         [*map(_trial, frames["trials"].head(MOST_LINES).to_dicts())],
         [sentence for sentence in _breaches(frames["breaches"]) if sentence not in on_cards][:MOST_CARDS],
         say.joined(
-            len(active) > MOST_CARDS and f"{len(active) - MOST_CARDS:,} more endpoints have shorter waits.",
+            len(active) > MOST_CARDS and f"{len(active) - MOST_CARDS:,} more endpoints have no card.",
             len(active) < len(summaries)
             and f"{say.counted(len(summaries) - len(active), 'endpoint')} had no traffic in this time.",
             len(parts) == MOST_PARTS < len(active)
@@ -165,6 +168,13 @@ def overview_of(found: Mapping[str, pl.DataFrame], *, is_simulated: bool) -> Ove
         summaries[0]["period_to"] if cards else None,
         bare if parts else (),
     )
+
+
+def _with_lead_in_sight(summaries: Sequence[Row], advice: pl.DataFrame) -> list[Row]:
+    """The endpoint that the page opens with has a card and a part, however short its waits."""
+    savings = dict(advice.filter(rank=1).select("endpoint_id", "expected_total_s").iter_rows())
+    lead = max(summaries, key=lambda row: savings.get(row["endpoint_id"]) or 0, default=None)
+    return sorted(summaries, key=lambda row: row is not lead or row in summaries[:MOST_PARTS])
 
 
 def _is_of(row: Row) -> pl.Expr:

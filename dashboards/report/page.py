@@ -43,7 +43,8 @@ def page_of(content: Content) -> str:
 
 
 def _with_code(text: str) -> Markup:
-    """Sets what stands between backticks as code."""
+    """Sets what stands between backticks as code, and keeps a figure on its unit's line."""
+    text = re.sub(r"(?<=\d) (?=[sh]\b)", "\xa0", text)
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 

@@ -39,7 +39,7 @@ def draw(data: Data, layout: Layout) -> Drawing | None:
         "runs down to the cost if those jobs were free."
         if rows["cost_usd_mean_low"].count()
         else None,
-        "A figure is withheld where the jobs that it lacks would move it. Do not budget with the rest."
+        "A figure is withheld where the jobs that it lacks would move it. The other rows are no stand-in."
         if rows["cost_usd_mean"].null_count()
         else None,
         f"In the table only: {say.counted(n_unpriced, 'job')} on GPUs with no figure."

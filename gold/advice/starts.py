@@ -73,6 +73,7 @@ _OF_REQUEST = (
         "delay_s",
         "execution_s",
         "idle_gap_s",
+        "effective_idle_timeout_s",
     ),
     *("before_container_s", "engine_boot_s", "completion_tokens", "submitted_at"),
 )

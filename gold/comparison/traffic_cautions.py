@@ -51,7 +51,7 @@ def _about_jobs(a: pl.DataFrame, b: pl.DataFrame) -> list[str]:
     if later:
         found.append(
             f"Jobs themselves changed: the median job went {later}. Callers sit through that, but it is in "
-            "no wait. --measure execution judges it."
+            "no wait. `compare --measure execution` judges it."
         )
     if first and not (later and _is_as_long_as_others(a) and _is_as_long_as_others(b)):
         found.append(

@@ -8,13 +8,14 @@ from dashboards import wording as say
 from dashboards.drawing.phases import series_of
 from dashboards.drawing.scales import COUNT, Measure, ruler
 from dashboards.report.content import Content, answers_to, printable_data
+from dashboards.report.overview import overview_of, read_overview
 from dashboards.report.page import page_of
 from dashboards.section import sections
 from dashboards.theme import PHASE_COLOURS, WIDE
 from gold.fastest_setups import FASTEST_SETUPS
 from pipelines.lake import catalog
 from silver.context.gpus import POOLS
-from tests.dashboards.given import data_of, drawn, made_up
+from tests.dashboards.given import data_of, drawn, made_up, querying
 
 
 def data_for(name, **gold):
@@ -158,3 +159,16 @@ def test_an_endpoint_with_callers_is_advised_on_before_a_campaign_s():
 
     assert finding("quiet", "busy") == "The first thing to change on busy: Do less."
     assert finding(*savings) == "Start with probed, whose first change saves the most waiting. Do less."
+
+
+def test_the_endpoint_to_start_with_has_a_card_and_a_part_though_its_waits_are_the_shortest():
+    endpoints = [{"provider": "runpod", "endpoint_id": f"e{number}"} for number in range(30)]
+    summary = {"period": "all", "evidence": "requests", "n_requests": 5}
+    change = {"rank": 1, "remedy": "other", "title": "Do less"}
+    gold = {
+        "gold.endpoint_summary": [e | summary | {"wait_p95_s": 99.0 - i} for i, e in enumerate(endpoints)],
+        "gold.advice": [e | change | {"expected_total_s": float(i)} for i, e in enumerate(endpoints)],
+    }
+    query = querying({name: catalog.tables()[name].frame(rows) for name, rows in gold.items()})
+    parts = overview_of(read_overview(query, "all"), is_simulated=False).parts
+    assert [part.card.name for part in parts] == ["e29", *(f"e{number}" for number in range(7))]

@@ -211,7 +211,10 @@ SLOW_HOURS = Rule(
 )
 
 # A gap that today's idle timeout outlasts would no longer meet a cold endpoint.
-_IS_BRIDGED = (col("idle_gap_s") < col("idle_timeout_now_s")).fill_null(False)
+_TIMEOUT_NOW_S = pl.coalesce(
+    "idle_timeout_now_s", col("effective_idle_timeout_s").drop_nulls().last().over("subject")
+)
+_IS_BRIDGED = (col("idle_gap_s") < _TIMEOUT_NOW_S).fill_null(False)
 _AFTER_IDLING = col("is_default_provider") & (col("cold_reason") == "idled") & _IS_COMPLETED & ~_IS_BRIDGED
 _IS_BOOT = col("start_kind") == "boot"
 _CONTAINER_SHARE = 1 - col("before_container_s") / col("delay_s")

@@ -118,6 +118,7 @@ def test_flashboot_that_is_off_where_gaps_are_short():
     # The idle timeout has since been raised, past those gaps or not.
     assert advice_on(*short, config(flashboot="off", idle_timeout_s=600)) == []
     assert len(advice_on(*short, config(flashboot="off", idle_timeout_s=30))) == 1
+    assert advice_on(*short, *idled(1, 3600.0, flashboot="off", idle_timeout_s=600.0)) == []
     assert advice_on(*idled(5, 3600.0, flashboot="off")) == []
 
 
