@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pipelines.cli.options import lake_option, open_lake
+from pipelines.cli.options import lake_option, open_upgraded_lake
 from pipelines.cli.terminal import printable, say
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def command(
     from pipelines.lake.reader import read_consistently
     from pipelines.lake.tracing import trace
 
-    declared, opened = find_table(table), open_lake(lake)
+    declared, opened = find_table(table), open_upgraded_lake(lake)
     if limit is None and output_format == "table":
         limit = TABLE_ROWS
     found = read_consistently(

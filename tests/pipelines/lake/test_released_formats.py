@@ -13,6 +13,7 @@ from bronze.lake import Lake
 from bronze.ledger import checkpoint_key
 from pipelines.campaign.journal import campaign_origin, read_history
 from pipelines.lake.build import build
+from pipelines.lake.manifest import read_manifest
 from pipelines.lake.reader import query, read_tables
 from pipelines.lake.verify import verify
 from tests.conftest import ROOT
@@ -66,7 +67,7 @@ def test_format_1_with_a_campaign_sweeps_and_a_poll(built, lake):
     assert len(read_history(lake, campaign_origin("kept")).finished) == 2
 
 
-def test_a_lake_that_the_release_built_equals_a_fresh_one_after_one_build(lake, tmp_path):
+def test_a_lake_that_the_release_built_equals_a_fresh_one_after_one_build(coldstart, lake, tmp_path):
     code = (
         shutil.which("git")
         and subprocess.run(["git", "archive", FORMAT_1], cwd=ROOT, capture_output=True).stdout
@@ -81,7 +82,9 @@ def test_a_lake_that_the_release_built_equals_a_fresh_one_after_one_build(lake, 
     command = [sys.executable, "-m", "pipelines", "build", "--lake", lake.storage.location]
     subprocess.run(command, cwd=tmp_path / "release", env=os.environ | {"PYTHONPATH": "."}, check=True)
     assert "outcome" not in query(lake, "from silver.requests").columns
-    names = build(lake).tables
+    # It reads tables that the release lacks, so it builds first.
+    assert "gold.cold_starts: 2 rows" in coldstart("trace", "cold_starts").stdout
+    names = read_manifest(lake.storage).tables
     assert build(fresh).tables == names
     upgraded, expected = read_tables(lake, names), read_tables(fresh, names)
     assert [name for name in names if not upgraded[name].equals(expected[name])] == []
