@@ -5,6 +5,7 @@ The report is drawn first, since an asset's page shows only what its materialisa
 """
 
 import json
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -61,9 +62,8 @@ def table_assets(campaigns: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
     )
     def build(context: dg.AssetExecutionContext, lake: LakeResource) -> Iterator[Result]:
         """Brings every table up to date, and reports on those selected."""
-        with plain_failures():
-            with bulk_work():
-                manifest = refresh(lake.open(), lake.settings())
+        with plain_failures(), bulk_work():
+            manifest = refresh(lake.open(), lake.settings())
             # A table's chart comes from the report, and a materialisation without it would hide it.
             is_drawn = context.selected_asset_keys & {REPORT, *map(key_of, GOLD_TABLES)}
             written = current_report(lake.open(), manifest) if is_drawn else None
@@ -135,9 +135,15 @@ def _metadata(snapshot: Snapshot, table: Table) -> dict[str, Any]:
         "dagster/row_count": snapshot.manifest.n_rows(table.name),
         "dagster/uri": f"{location}/{folder_of(table.name)}",
         "is_simulated": snapshot.manifest.is_simulated,
-        "preview": _preview(telling_rows(snapshot, table, PREVIEW_ROWS)),
+        "preview": _preview(_ranking_first(telling_rows(snapshot, table, PREVIEW_ROWS), table)),
         "all_rows": f"coldstart show {table.name} --format csv --lake {shlex.quote(location)}",
     }
+
+
+def _ranking_first(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """The figure that makes a row the worst would otherwise lie beyond the edge of the page."""
+    named = [word for word in re.findall(r"\w+", table.worst_first or "") if word in rows.columns]
+    return rows.select(list(dict.fromkeys([*named[-1:], *rows.columns])))
 
 
 def _check_result(snapshot: Snapshot, result: CheckResult) -> dg.AssetCheckResult:

@@ -105,6 +105,7 @@ def test_a_refresh_reports_rows_previews_charts_and_checks(refreshed):
     assert delays == sorted(delays, reverse=True)
     pool = metadata["gold/coldstart_by_pool"]["preview"].records[0].data
     assert pool["scope"] == "pool"
+    assert metadata["gold/coldstart_by_pool"]["preview"].schema.columns[0].name == "delay_p50_s"
     assert all(value == round(value, 3) for value in pool.values() if isinstance(value, float))
     assert "coldstart show silver.requests" in metadata["silver/requests"]["all_rows"]
     assert "data:image/svg+xml;base64," in metadata["gold/coldstart_by_pool"]["chart"]
