@@ -114,6 +114,7 @@ def test_what_a_killed_run_left_is_cleaned_up_at_the_next_tick(deployment, monke
     assert deployment.shown()["dagster/row_count"] == 1
 
 
+@pytest.mark.filterwarnings("ignore:Property `ScheduleDefinition.environment_vars`")
 def test_what_spends_is_named_and_one_job_stops_it_all(deployment, monkeypatch):
     instance, emulator = deployment.instance, deployment.emulator
     job = dg.JobDefinition(graph_def=dg.GraphDefinition("any"))
