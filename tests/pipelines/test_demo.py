@@ -310,12 +310,18 @@ def test_slots_queue_and_sigterm_cleans_up_as_ctrl_c_does(ui, instance):
             "forceSynchronousSubmission": True,
         },
     )
+    watcher = ui.ask(
+        "mutation($run: ExecutionParams!){launchRun(executionParams: $run){...on LaunchRunSuccess{run{id}}}}",
+        run={"selector": {**where, "jobName": "watch"}},
+    )["run"]["id"]
     wait_for(lambda: ui.emulator.truth.jobs or "FAILURE" in statuses(), "a paid job")
+    wait_for(lambda: instance.all_logs(watcher, dg.DagsterEventType.STEP_START), "the watcher")
     assert statuses() == ["QUEUED", "STARTED"]
     ui.process.terminate()
     assert ui.process.wait(600) == 0
     assert (len(ui.emulator.truth.jobs), ui.emulator.endpoints()) == (1, {})
     assert statuses() == ["CANCELED", "CANCELED"]
+    assert instance.get_run_by_id(watcher).status.value == "CANCELED"
     last = instance.get_latest_materialization_event(dg.AssetKey(["bronze", "campaign_trial"]))
     assert last.asset_materialization.metadata["state"].value.startswith("cut short")
     assert not ui.is_listening()
