@@ -55,8 +55,9 @@ def test_older_tables_and_lines_are_redacted_as_they_are_read(coldstart, older):
         coldstart("show", "boots", "--format", "json").output,
         coldstart("query", "select list(b::varchar), max(b::varchar) from silver.boots as b").output,
         coldstart("query", "select b from silver.boots as b", "--format", "json").output,
-        coldstart("trace", "boot_failures", "--lines", 9).output,
         api.Lake(older).table("boot_failures").write_json(),
+        # Last, since it builds the tables again. Its lines still come from bronze.
+        coldstart("trace", "boot_failures", "--lines", 9).output,
     ]
     assert [("GITHUB_PAT=[REDACTED]" in text, leaks(text)) for text in shown] == [(True, False)] * 5
     rows = coldstart("trace", "request_records").output
