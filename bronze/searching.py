@@ -1,7 +1,7 @@
 """Many patterns in one pass over bytes, at gigabytes a second and outside Python's lock."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import hyperscan
 
@@ -22,28 +22,23 @@ class Search:
 
     def run(self, text: bytes) -> tuple[list[int], bool]:
         """The offsets at which matches of `patterns` end, in order, and whether any of `once` matched."""
+        ends, _, has_once = self.matches(text)
+        return sorted(ends), has_once
+
+    def matches(self, text: bytes | memoryview) -> tuple[list[int], list[int], bool]:
+        """Each match's end and its pattern's number, in no order, and whether any of `once` matched."""
         ends: list[int] = []
+        numbers: list[int] = []
         others: list[int] = []
 
         def note(number: int, start: int, end: int, flags: int, context: object) -> None:
-            (ends if number < self._n_patterns else others).append(end)
+            if number < self._n_patterns:
+                ends.append(end)
+                numbers.append(number)
+            else:
+                others.append(number)
 
-        self._scan(text, note)
-        return sorted(ends), bool(others)
-
-    def matches(self, text: bytes | memoryview) -> tuple[list[int], list[int]]:
-        """For each match, in no order, the offset at which it ends and its pattern's number."""
-        ends: list[int] = []
-        numbers: list[int] = []
-
-        def note(number: int, start: int, end: int, flags: int, context: object) -> None:
-            ends.append(end)
-            numbers.append(number)
-
-        self._scan(text, note)
-        return ends, numbers
-
-    def _scan(self, text: bytes | memoryview, note: Callable[[int, int, int, int, object], None]) -> None:
         if not hasattr(self._own, "scratch"):
             self._own.scratch = hyperscan.Scratch(self._database)
         self._database.scan(text, note, scratch=self._own.scratch)  # type: ignore[type-var]
+        return ends, numbers, bool(others)

@@ -121,13 +121,15 @@ def _search() -> tuple[Search, Places, Places]:
     unstopped = (re.escape(cue) + "[^. ]" * f"{cue}.".endswith(_JOB_END.literal) for cue in cues)
     patterns = [*unstopped, r"\r[^\n]"]
     weights = [int.from_bytes(sha256(pattern.encode()).digest()[:6]) for pattern in patterns]
-    return Search(patterns), np.array(weights), np.array([*limits.values(), _NO_LIMIT])
+    # With a year's first digits to go by, Hyperscan would stop at every stamp.
+    may_be_dated = "(?m)" + DATED.replace("^20[0-9-]{8} [0-9:]{8}", "^.{10} .{8}")
+    return Search(patterns, once=[may_be_dated]), np.array(weights), np.array([*limits.values(), _NO_LIMIT])
 
 
 def _hits(lines: Lines) -> tuple[Places, Places, Places]:
     """The lines that hold cues, each with a number that stands for its set of them, and its limit."""
     search, weights, limits = _search()
-    places, numbers = lines.matches(search)
+    places, numbers = lines.matches(search, later=DATED)
     pairs = np.sort(places * len(weights) + numbers)
     places, numbers = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(weights))
     firsts = np.flatnonzero(np.diff(places, prepend=-1))

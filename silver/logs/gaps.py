@@ -38,7 +38,8 @@ def gaps_in(lines: Lines, stretches: Sequence[Places]) -> list[list[tuple[int | 
         pl.col("time").str.slice(start, length).str.replace(",", ".", literal=True).cast(pl.Float64)
         for start, length in ((0, 2), (3, 2), (6, None))
     )
-    wait = pl.when(text.str.contains(WAITING)).then(text).str.replace_all("[0-9]+", "")
+    # Not null for the others, whose text Polars would still work on.
+    wait = pl.when(text.str.contains(WAITING)).then(text).otherwise(pl.lit("")).str.replace_all("[0-9]+", "")
     is_first = (pl.col("stretch") != pl.col("stretch").shift()).fill_null(value=True)
     gap_s = (pl.col("at").diff() + _DAY_S / 2) % _DAY_S - _DAY_S / 2
     found = (
@@ -47,7 +48,7 @@ def gaps_in(lines: Lines, stretches: Sequence[Places]) -> list[list[tuple[int | 
         .filter(
             pl.col("time").is_not_null(),
             ~text.str.contains(f"{_BLANK}|{_FROM_THE_SYSTEM}"),
-            pl.col("wait").is_null() | pl.struct("stretch", "wait").is_unique(),
+            (pl.col("wait") == "") | pl.struct("stretch", "wait").is_unique(),
         )
         .select("stretch", "place", at=hours * 3600 + minutes * 60 + seconds, is_first=is_first)
         .with_columns(

@@ -1,9 +1,10 @@
 """A line index over raw bytes. A line is cut out and decoded only when it is asked for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ Places = npt.NDArray[np.int64]
 TEXT = pl.col("text")
 # A lazy search reads whole blocks. They are small, since every match costs a call.
 N_BLOCK_LINES = 32
+# A search of everything notes, for each so many blocks, whether a lazy search could find anything there.
+_N_SURVEYED_BLOCKS = 16
 # So much stays in the processor's cache.
 _SLICE_BYTES = 256 << 10
 _UNSEARCHED = re.compile(b"\0+")
@@ -43,7 +46,11 @@ class Lines:
         self._starts = np.concatenate([[0], *ends])
         # The places at which the texts begin and end.
         self.bounds: list[int] = self._starts.searchsorted([0, *accumulate(map(len, ended))]).tolist()
-        self._searched: dict[str, tuple[bytearray, npt.NDArray[np.bool_]]] = {}
+        # By pattern, the blocks that have been searched for it and the lines that hold it.
+        n_lines = len(self)
+        self._searched: dict[str, tuple[bytearray, npt.NDArray[np.bool_]]] = defaultdict(
+            lambda: (bytearray(n_lines // N_BLOCK_LINES + 1), np.zeros(n_lines, np.bool_))
+        )
 
     def __len__(self) -> int:
         return self.bounds[-1]
@@ -63,22 +70,31 @@ class Lines:
         texts = joined.str.split("\n").explode().gather(np.flatnonzero(wanted).searchsorted(places + 1))
         return pl.DataFrame({"place": places, "text": texts.str.strip_suffix("\r")})
 
-    def matches(self, search: Search, start: int = 0, stop: int | None = None) -> tuple[Places, Places]:
-        """For each match in those lines, its line and its pattern's number."""
-        starts = self._starts[start : None if stop is None else stop + 1]
-        ends, numbers = search.matches(self._text[starts[0] : starts[-1]])
-        return starts.searchsorted(starts[0] + np.array(ends, np.int64)) + start - 1, np.array(
-            numbers, np.int64
-        )
+    def matches(self, search: Search, later: str) -> tuple[Places, Places]:
+        """For each match, its line and its pattern's number.
+
+        The search's `once` must find all that the pattern `later` would. `holding` then skips the rest.
+        """
+        cuts = [*self._starts[: -1 : _N_SURVEYED_BLOCKS * N_BLOCK_LINES].tolist(), len(self._text)]
+        is_searched = np.frombuffer(self._searched[later][0], np.bool_)
+        ends: list[int] = []
+        numbers: list[int] = []
+        for part, (start, stop) in enumerate(pairwise(cuts)):
+            its_ends, its_numbers, may_hold = search.matches(self._text[start:stop])
+            ends += [start + end for end in its_ends]
+            numbers += its_numbers
+            if not may_hold:
+                is_searched[part * _N_SURVEYED_BLOCKS : (part + 1) * _N_SURVEYED_BLOCKS] = True
+        return self._starts.searchsorted(ends) - 1, np.array(numbers, np.int64)
 
     def holding(self, pattern: str, places: Places) -> Places:
         """Those of the places, which rise or fall, where Hyperscan finds the pattern."""
-        if pattern not in self._searched:
-            self._searched[pattern] = bytearray(len(self) // N_BLOCK_LINES + 1), np.zeros(len(self), np.bool_)
         is_searched, holds = self._searched[pattern]
         low, high = sorted((places[0] // N_BLOCK_LINES, places[-1] // N_BLOCK_LINES))
         for first, last in [run.span() for run in _UNSEARCHED.finditer(is_searched, low, high + 1)]:
-            holds[self.matches(_search_for(pattern), first * N_BLOCK_LINES, last * N_BLOCK_LINES)[0]] = True
+            starts = self._starts[first * N_BLOCK_LINES : last * N_BLOCK_LINES + 1]
+            if ends := _search_for(pattern).matches(self._text[starts[0] : starts[-1]])[0]:
+                holds[(starts - starts[0]).searchsorted(ends) + (first * N_BLOCK_LINES - 1)] = True
             is_searched[first:last] = b"\1" * (last - first)
         return places[holds[places]]
 
