@@ -23,11 +23,9 @@ from bronze.errors import MisuseError
 from pipelines.cluster import KubernetesSettings
 from pipelines.marker_settings import MarkerRules
 from pipelines.objective_settings import CheckSettings, Objective
+from pipelines.settings_file import DEFAULT_LAKE, settings_file
 from pipelines.settings_file import SETTINGS_FILE as SETTINGS_FILE  # Released under this name.
-from pipelines.settings_file import settings_file
 from pipelines.toml_file import Section, describe_faults, read_toml
-
-DEFAULT_LAKE = "lake"
 
 
 def _base_url(url: str) -> str:
@@ -184,14 +182,6 @@ def read_whereabouts(lake: str | None = None) -> Settings:
     file = settings_file()
     found = read_toml(file, _Whereabouts) if file else _Whereabouts()
     return _completed(Settings(lake=found.lake, runpod=found.runpod), file, lake)
-
-
-def likely_lake(lake: str | None = None) -> str:
-    """Where the lake is, even with a settings file that cannot be read at all."""
-    try:
-        return read_whereabouts(lake).lake
-    except MisuseError:
-        return lake or os.environ.get("COLDSTART_LAKE") or DEFAULT_LAKE
 
 
 def _completed(settings: Settings, file: Path | None, lake: str | None) -> Settings:

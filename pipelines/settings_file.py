@@ -1,6 +1,7 @@
 """Finds the settings file. It imports little, since `explain` must start quickly."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from silver.logs.own_markers import OwnMarker
 
 SETTINGS_FILE = "coldstart.toml"
+DEFAULT_LAKE = "lake"
 
 
 def settings_file() -> Path | None:
@@ -18,6 +20,16 @@ def settings_file() -> Path | None:
             raise MisuseError(f"COLDSTART_SETTINGS names {named}, which is not a file")
         return Path(named).absolute()
     return Path(SETTINGS_FILE).absolute() if Path(SETTINGS_FILE).is_file() else None
+
+
+def likely_lake(lake: str | None = None) -> str:
+    """Where the lake is, even with a settings file that cannot be read at all."""
+    with suppress(MisuseError):
+        if settings_file():
+            from pipelines.settings import read_whereabouts
+
+            return read_whereabouts(lake).lake
+    return lake or os.environ.get("COLDSTART_LAKE") or DEFAULT_LAKE
 
 
 def read_markers() -> tuple["OwnMarker", ...]:

@@ -18,7 +18,7 @@ def warn_of_open_runs(root_lake: str | None, args: Sequence[str]) -> None:
     # Whatever is wrong with the settings or the lake is for the command to report, if it needs them.
     with suppress(Exception):
         from pipelines.cli.terminal import say
-        from pipelines.settings import likely_lake
+        from pipelines.settings_file import likely_lake
 
         location, found = likely_lake(_lake_in(args) or root_lake), list[str]()
         reading = threading.Thread(target=_read, args=(location, found), daemon=True)

@@ -150,7 +150,8 @@ def stop(which: str | None, assume_deleted: bool, lake: str | None) -> None:
     from pipelines.campaign.leftovers import steps_by_hand
     from pipelines.campaign.salvage import SalvagedLake
     from pipelines.campaign.stopping import refresh_index, stop_runs
-    from pipelines.settings import likely_lake, read_whereabouts
+    from pipelines.settings import read_whereabouts
+    from pipelines.settings_file import likely_lake
 
     opened = SalvagedLake(Lake.at(likely_lake(named_lake(lake))).storage)
     histories = read_histories(opened)
