@@ -15,11 +15,17 @@ OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @contextmanager
-def bulk_work() -> Iterator[None]:
-    """A command that is decorated with it also imports its libraries faster."""
+def bulk_work(*, is_frugal: bool = False) -> Iterator[None]:
+    """A command that is decorated with it also imports its libraries faster.
+
+    Frugal work gives freed memory back to the system sooner, at some cost in time.
+    """
     # Nothing here multiplies matrices, and NumPy's threads for that spin when it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _reuse_large_blocks()
+    if is_frugal:
+        # Polars reads it when it is imported, and would keep freed pages for a second and a half.
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
+    _reuse_large_blocks((4 if is_frugal else 31) << 20)
     # Or the interpreter searches every loaded library for cycles on its way out.
     atexit.unregister(gc.freeze)
     atexit.register(gc.freeze)
@@ -32,6 +38,6 @@ def bulk_work() -> Iterator[None]:
 
 
 @cache
-def _reuse_large_blocks() -> None:
+def _reuse_large_blocks(n_bytes: int) -> None:
     """Once it has freed a block this large, glibc reuses smaller ones instead of mapping each afresh."""
-    bytes(31 << 20)
+    bytes(n_bytes)

@@ -35,7 +35,7 @@ from pipelines.option_values import IMPORT_YEARS
 )
 @keep_option
 @lake_option
-@bulk_work()
+@bulk_work(is_frugal=True)
 def command(paths: tuple[str, ...], lake: str | None, **given: Any) -> None:
     """Land logs, request tables and benchmark results, from files, folders, archives or `-`.
 
