@@ -58,10 +58,16 @@ class Lake:
         labels: Mapping[str, str] | None = None,
         options: Mapping[str, str] | None = None,
         replaces: Sequence[str] = (),
+        batch: dict[str, bytes] | None = None,
     ) -> Observation:
-        """Redact and store UTF-8 content. It counts for nothing until `commit` names it."""
-        self.create()
-        sha256, n_bytes = put_object(self.storage, [content] if isinstance(content, bytes) else content)
+        """Redact and store UTF-8 content. It counts for nothing until `commit` names it.
+
+        With a `batch`, pass that to `storage.put_many` before the commit.
+        """
+        if not batch:
+            self.create()
+        chunks = [content] if isinstance(content, bytes) else content
+        sha256, n_bytes = put_object(self.storage, chunks, batch)
         return Observation(
             kind=kind.value,
             origin=redact_text(origin),

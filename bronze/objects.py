@@ -27,8 +27,13 @@ def object_key(sha256: str) -> str:
     return f"{OBJECTS}/{sha256[:2]}/{sha256}.zst"
 
 
-def put_object(storage: Storage, chunks: Iterable[bytes]) -> tuple[str, int]:
-    """Redact and store UTF-8 content, cut anywhere. Returns its hash and size."""
+def put_object(
+    storage: Storage, chunks: Iterable[bytes], batch: dict[str, bytes] | None = None
+) -> tuple[str, int]:
+    """Redact and store UTF-8 content, cut anywhere. Returns its hash and size.
+
+    Given a `batch`, a small object is only added to it, and the caller stores it with `Storage.put_many`.
+    """
     compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
     redacted = redact_stream(chunks)
     start = list(islice(redacted, 2))
@@ -36,7 +41,8 @@ def put_object(storage: Storage, chunks: Iterable[bytes]) -> tuple[str, int]:
         # With no scratch file, which is most of what a small object costs.
         content = b"".join(start)
         sha256 = hashlib.sha256(content).hexdigest()
-        storage.put(object_key(sha256), compressor.compress(content))
+        put = storage.put if batch is None else batch.__setitem__
+        put(object_key(sha256), compressor.compress(content))
         return sha256, len(content)
     digest = hashlib.sha256()
     with storage.staged() as path:

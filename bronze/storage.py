@@ -4,8 +4,8 @@ import os
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -46,6 +46,9 @@ class Storage(Protocol):
 
     def put(self, key: str, content: bytes | Path) -> None:
         """Write or replace. A path comes from `staged`."""
+
+    def put_many(self, contents: Mapping[str, bytes]) -> None:
+        """As `put` for each, and cheaper. If it fails, any of them may have been written."""
 
     def put_if_absent(self, key: str, content: bytes | Path) -> bool:
         """Write unless the key exists. Of several racing writers, exactly one gets True."""
@@ -121,6 +124,22 @@ class LocalStorage:
     def put(self, key: str, content: bytes | Path) -> None:
         with self._flushed(key, content) as (source, target):
             source.replace(target)
+
+    def put_many(self, contents: Mapping[str, bytes]) -> None:
+        """Each step is done for all before the next, so that the file system's journal is written less."""
+        with ExitStack() as stack:
+            sources = {self.local_path(key): stack.enter_context(self.staged()) for key in contents}
+            for source, content in zip(sources.values(), contents.values(), strict=True):
+                source.write_bytes(content)
+            for source in sources.values() if self._is_durable else ():
+                _sync(source, os.O_RDWR)
+            folders = {target.parent for target in sources}
+            for folder in folders:
+                _make_folder(folder)
+            for target, source in sources.items():
+                source.replace(target)
+        for folder in folders if self._is_durable else ():
+            sync_folder(folder)
 
     def put_if_absent(self, key: str, content: bytes | Path) -> bool:
         with self._flushed(key, content) as (source, target):

@@ -5,7 +5,7 @@ import io
 import os
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
@@ -60,6 +60,10 @@ class S3Storage:
         self._bucket.write(key, content)
         if isinstance(content, Path) and key.endswith(".parquet"):
             self._cache.put(key, content)
+
+    def put_many(self, contents: Mapping[str, bytes]) -> None:
+        with ThreadPoolExecutor(N_CONNECTIONS) as threads:
+            list(threads.map(self.put, contents, contents.values()))
 
     def put_if_absent(self, key: str, content: bytes | Path) -> bool:
         self._require_conditional_writes()

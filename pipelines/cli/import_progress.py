@@ -37,8 +37,7 @@ class Report:
         self.n_set_aside += len(outcome.rejections)
         with self._writing:
             self._progress.clear()
-            for line in describe_outcome(outcome):
-                click.echo(line, err=outcome.verdict is Verdict.REFUSED)
+            click.echo("\n".join(describe_outcome(outcome)), err=outcome.verdict is Verdict.REFUSED)
 
     def conclude(self) -> bool:
         """Whether the import succeeded."""

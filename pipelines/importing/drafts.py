@@ -1,4 +1,4 @@
-"""A table that is cleaned and not yet stored. It is held compressed, so that reading it has the memory."""
+"""A table that is cleaned and not yet stored. A large one is compressed, to leave memory for reading."""
 
 import hashlib
 from collections.abc import Iterator
@@ -18,6 +18,9 @@ from pipelines.importing.instructions import Instructions
 from silver.imports.options import ReadOptions
 from silver.imports.privacy import without_private_text
 from silver.imports.reading import says_simulated
+from silver.imports.small_files import SMALL_BYTES
+
+_compress = partial(zstandard.compress, level=1)
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,15 @@ def draft_of(
         kept = without_private_text(kind, table, options, dropping.is_dropped)
         return redact_stream(kept[start : start + MIB].encode() for start in range(0, len(kept), MIB))
 
+    # A small table takes longer to compress than to read.
+    pack, unpack = (bytes, bytes) if len(text) <= SMALL_BYTES else (_compress, zstandard.decompress)
     digest, n_bytes, packed = hashlib.sha256(), 0, []
     for chunk in cleaned(text):
         digest.update(chunk)
         n_bytes += len(chunk)
-        packed.append(zstandard.compress(chunk, 1))
+        packed.append(pack(chunk))
     seen = Observation(kind, origin, now, digest.hexdigest(), n_bytes)
-    landed = Landed(seen, partial(map, zstandard.decompress, packed))
+    landed = Landed(seen, partial(map, unpack, packed))
     earlier = history.earlier(landed) or history.less_clean(landed, lambda old: cleaned(old.text()))
     merged = succeeding(replace(seen, options=instructions.options), earlier).options
     return Draft(name, kind, landed, earlier, ReadOptions.from_landed(merged), dropping, is_simulated)

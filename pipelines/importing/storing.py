@@ -84,8 +84,10 @@ class Storer:
         waiting: list[Outcome | Draft] = []
 
         def finish() -> None:
-            outcomes.extend(self._finished(waiting))
+            batch: dict[str, bytes] = {}
+            outcomes.extend(self._finished(waiting, batch))
             waiting.clear()
+            self.lake.storage.put_many(batch)
 
         for file in files:
             for result in self._members(file, on_read, finish):
@@ -114,7 +116,7 @@ class Storer:
         result = self._store(name, self._until_stopped(member.chunks()), finish_earlier)
         return replace(result, notes=[*member.notes, *result.notes])
 
-    def _finished(self, waiting: list[Outcome | Draft]) -> list[Outcome]:
+    def _finished(self, waiting: list[Outcome | Draft], batch: dict[str, bytes]) -> list[Outcome]:
         drafts = {place: each for place, each in enumerate(waiting) if isinstance(each, Draft)}
         tables = [TableText(draft.kind, draft.landed.text(), draft.options) for draft in drafts.values()]
         # If that fails each is read alone, and only the one at fault is refused.
@@ -122,7 +124,7 @@ class Storer:
             together = {}
         readings = {place: together.get(number) for number, place in enumerate(drafts)}
         return [
-            _attempt(each.name, partial(self._store_table, each, readings[place]))
+            _attempt(each.name, partial(self._store_table, each, readings[place], batch))
             if isinstance(each, Draft)
             else each
             for place, each in enumerate(waiting)
@@ -184,7 +186,9 @@ class Storer:
             notes=objects.notes,
         )
 
-    def _store_table(self, draft: Draft, reading: Reading | None = None) -> Outcome:
+    def _store_table(
+        self, draft: Draft, reading: Reading | None = None, batch: dict[str, bytes] | None = None
+    ) -> Outcome:
         """It is read as a build will read it, and stored only if that works."""
         name, kind, dropping, earlier = draft.name, draft.kind, draft.dropping, draft.earlier
         reading = reading or read_text(kind, draft.landed.text(), draft.options)
@@ -195,7 +199,7 @@ class Storer:
             raise UnknownKindError("it has no rows")
         dropping.refuse_typos(name, reading.unread)
         self._admit(draft.is_simulated)
-        stored = succeeding(self._put(kind, name, draft.landed.chunks(), dropping.options()), earlier)
+        stored = succeeding(self._put(kind, name, draft.landed.chunks(), dropping.options(), batch), earlier)
         notes = [*draft.notes, *reading.notes, *overruled(stored.labels, reading.rows)]
         notes += [*dropping.notes(), *unread_notes(kind, reading.unread)]
         return Outcome(
@@ -208,10 +212,11 @@ class Storer:
         name: str,
         content: bytes | Iterable[bytes],
         dropped: Mapping[str, str] | None = None,
+        batch: dict[str, bytes] | None = None,
     ) -> Observation:
         labels, options = self.instructions.labels, {**self.instructions.options, **(dropped or {})}
         return self.lake.store(
-            kind, content, origin=name, observed_at=self.now, labels=labels, options=options
+            kind, content, origin=name, observed_at=self.now, labels=labels, options=options, batch=batch
         )
 
     def _watched(self, chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,4 +1,6 @@
 import hashlib
+import os
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -33,3 +35,21 @@ def test_damage_is_noticed_and_landing_again_mends_it(lake, damage):
         list(read_object(lake.storage, sha256, n_bytes))
     put_object(lake.storage, [CONTENT])
     assert b"".join(read_object(lake.storage, sha256, n_bytes)) == CONTENT
+
+
+def test_each_object_of_a_batch_is_synced_before_it_gets_its_name_and_its_folder_after(lake, monkeypatch):
+    batch = {}
+    stored = [put_object(lake.storage, [b"result %d\n" % n], batch) for n in range(3)]
+    paths = [lake.storage.local_path(object_key(sha256)) for sha256, _ in stored]
+    named_at_sync = {}
+    monkeypatch.setattr(
+        os,
+        "fsync",
+        lambda file: named_at_sync.update({os.fstat(file).st_ino: set(filter(Path.exists, paths))}),
+    )
+    lake.storage.put_many(batch)
+    for n, path in enumerate(paths):
+        assert path not in named_at_sync[path.stat().st_ino]
+        assert path in named_at_sync[path.parent.stat().st_ino]
+        assert list(read_object(lake.storage, *stored[n])) == [b"result %d\n" % n]
+    assert lake.storage.list("staging") == []

@@ -36,6 +36,8 @@ def test_both_stores_keep_the_same_promises(location):
         path.write_bytes(b"large")
         storage.put("a/b/two", path)
     storage.put("ab", b"a neighbour")
+    storage.put_many({"ab": b"replaced", "c/d/three": b"new"})
+    assert (storage.get("ab"), storage.get("c/d/three")) == (b"replaced", b"new")
     assert list(storage.get_many(["a/one", "a/none", "a/b/two"])) == [b"first", None, b"large"]
     assert (storage.list("a"), sorted(storage.walk("a"))) == (["b", "one"], ["a/b/two", "a/one"])
     assert storage.local_paths(["a/b/two"])[0].read_bytes() == b"large"

@@ -16,6 +16,8 @@ def is_nothing(text: str) -> bool:
 
 def tidy(text: str) -> str:
     """Without colours, odd spaces, or the apostrophe that keeps a spreadsheet from running a cell."""
+    if text.isascii() and text.isprintable() and not text.startswith("'"):
+        return text.strip()
     text = unicodedata.normalize("NFC", re.sub(r"[\xa0\u202f\t\n]", " ", _NOISE.sub("", text)))
     return re.sub(r"^'(?=\s*[=+@-])", "", text).strip()
 

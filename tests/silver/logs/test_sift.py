@@ -50,6 +50,12 @@ def test_the_last_dated_lines_are_found_however_far_back(traffic):
     assert 100 - N_CONTEXT_LINES not in places
 
 
+@pytest.mark.parametrize("dated", [DATED, "01-02 03:04:05 drew", "2026-01-02 03:04:05,678 drew"])
+def test_a_lone_dated_line_is_found_at_either_end_of_a_searched_block(dated):
+    for place in (511, 512, 513, 1023, 1024):
+        assert place in kept([*["hello"] * place, dated, *["bye"] * 600])
+
+
 def test_the_first_jobs_and_the_last_end_are_kept_of_a_long_run():
     lines = [START, *JOB * 2000, *["idle"] * 3000]
     places = kept(lines)
