@@ -16,6 +16,18 @@ cold_starts as (
     left join gold.request_causes as causes using (request_id)
     left join images on requests.image = images.image and outcome != 'completed'
     where is_cold_start
+),
+
+sole_engines as (
+    select image, min(known_engine) as sole_engine
+    from (
+        select requests.image, coalesce(requests.engine, images.engine) as known_engine
+        from silver.requests as requests
+        left join images on requests.image = images.image and outcome != 'completed'
+        where is_cold_start
+    )
+    group by image
+    having min(known_engine) = max(known_engine)
 )
 
 select
@@ -23,13 +35,9 @@ select
     concat_ws(
         ' · ',
         -- A request that met no boot may name no engine either.
-        coalesce(
-            engine,
-            if(image is not null and count(distinct engine) over alike = 1, min(engine) over alike, image),
-            'engine unknown'
-        ),
+        coalesce(engine, sole_engine, image, 'engine unknown'),
         weights || ' weights',
-        case when count(distinct provider) over () > 1 then provider end
+        case when (select min(provider) != max(provider) from silver.requests where is_cold_start) then provider end
     ) as engine_group
 from cold_starts
-window alike as (partition by image)
+left join sole_engines using (image)

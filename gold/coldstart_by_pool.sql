@@ -1,10 +1,8 @@
 -- How long does a full boot keep a caller waiting in each cell?
 with attempts as (
     select
-        {
-            'scope': scope, 'gpu_pool': gpu_pool, 'gpu': gpu_in_scope(scope, gpu_pool, gpu),
-            'image': image, 'variant': variant, 'model': canonical_model, 'flashboot': flashboot, 'provider': provider
-        } as cell,
+        scope, gpu_pool, gpu_in_scope(scope, gpu_pool, gpu) as gpu, image, variant, canonical_model as model,
+        flashboot, provider,
         endpoint_id,
         engine,
         weights,
@@ -17,9 +15,11 @@ with attempts as (
     where is_cold_start
 ),
 
-cells as (
+cells as materialized (
     select
-        cell,
+        scope, gpu_pool, gpu, image, variant, model, flashboot, provider,
+        -- A number sorts far sooner than the cell's names.
+        row_number() over () as cell,
         string_agg(distinct engine, ', ' order by engine) as engine,
         string_agg(distinct weights, ', ' order by weights) as weights,
         count(distinct endpoint_id) as n_endpoints,
@@ -37,7 +37,7 @@ cells as (
         n_abandoned - count(gave_up_after_s) as n_abandoned_untimed,
         greatest(delay_max_s, max(gave_up_after_s)) as longest_wait_s
     from attempts
-    group by cell
+    group by scope, gpu_pool, gpu, image, variant, model, flashboot, provider
 ),
 
 -- Kaplan-Meier. A wait that was abandoned after an unknown time is taken to outlast every boot of its cell.
@@ -50,6 +50,7 @@ at_risk as (
             order by coalesce(boot_delay_s, gave_up_after_s) desc nulls first, boot_delay_s nulls first
         ) as n_waiting
     from attempts
+    join cells on scoped_cell_of(attempts) is not distinct from scoped_cell_of(cells)
     where boot_delay_s is not null or outcome = 'abandoned'
 ),
 
@@ -72,7 +73,6 @@ halfway as (
 )
 
 select
-    unnest(cell),
     cells.* exclude (cell),
     (coalesce(reached_s, longest_wait_s) + coalesce(passed_s, longest_wait_s)) / 2 as delay_p50_censored_s,
     case when longest_wait_s is not null then passed_s is null end as is_censored_lower_bound

@@ -1,7 +1,7 @@
 -- What does a job cost in each cell, by the kind of start that it met?
-with jobs as (
+with priced_jobs as materialized (
     select
-        scope, gpu_pool, gpu_in_scope(scope, gpu_pool, gpu) as gpu, image, variant, canonical_model as model,
+        gpu_pool, gpu, image, variant, canonical_model as model,
         flashboot, requests.provider, start_kind, outcome,
         costs.usd_per_hour,
         costs.wait_cost_usd,
@@ -11,7 +11,10 @@ with jobs as (
     from silver.requests
     join gold.request_costs as costs using (request_id)
     join silver.billable_time as billable using (request_id)
-    cross join scopes()
+),
+
+jobs as (
+    select * replace (gpu_in_scope(scope, gpu_pool, gpu) as gpu) from priced_jobs, scopes()
 )
 
 select

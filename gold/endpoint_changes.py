@@ -125,7 +125,7 @@ ENDPOINT_CHANGES = Table(
     key=("endpoint_id", "provider", "measure"),
     subject=Subject.ENDPOINTS,
     worst_first="verdict = 'slower' desc, change_percent desc",
-    step=Derive(_INPUTS, endpoint_changes),
+    step=Derive(_INPUTS, endpoint_changes, unordered=("silver.billable_time", "silver.requests")),
     columns=(
         *placement("endpoint_id", "provider"),
         Column("measure", TEXT, "wait (its median), wait_p95, cold_share, failed_share, or cost of a job."),

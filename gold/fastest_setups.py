@@ -128,7 +128,7 @@ FASTEST_SETUPS = Table(
     key=names(*GROUP),
     subject=Subject.DECISIONS,
     worst_first="contest, standing, delay_p50_s",
-    step=Derive(("silver.requests",), fastest_setups),
+    step=Derive(("silver.requests",), fastest_setups, unordered=("silver.requests",)),
     columns=(
         *GROUP,
         Column("contest", TEXT, "What it is ranked within: its model; else `probes`, its image or endpoint."),

@@ -146,7 +146,7 @@ REGRESSIONS = Table(
     key=(*ALIKE, "change", "a", "b", "changed_at", "measure", "phase"),
     subject=Subject.DECISIONS,
     worst_first="is_current desc, verdict = 'slower' desc, change_s desc",
-    step=Derive((*samples.INPUTS, "silver.releases"), regressions),
+    step=Derive((*samples.INPUTS, "silver.releases"), regressions, unordered=("silver.requests",)),
     columns=(
         Column("endpoint_id", TEXT, "The endpoint."),
         Column("change", TEXT, "What changed: engine_version, image or release."),

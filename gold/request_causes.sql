@@ -92,6 +92,18 @@ given_up as (
     where start_kind is null and wait_s is not null
 ),
 
+-- Few jobs can be the last before a caller gave up, and only those need sorting.
+last_jobs as (
+    select provider, endpoint_id, picked_up_at, execution_s
+    from silver.requests
+    where start_kind is not null and hour_of(picked_up_at) in (select hour_of(ended_at) from given_up)
+    union all
+    select provider, endpoint_id, max(picked_up_at), arg_max_null(execution_s, picked_up_at)
+    from silver.requests
+    where start_kind is not null and hour_of(picked_up_at) < (select hour_of(max(ended_at)) from given_up)
+    group by provider, endpoint_id, hour_of(picked_up_at)
+),
+
 -- What its endpoint was doing tells why no worker took it.
 unserved as (
     select
@@ -106,7 +118,7 @@ unserved as (
             else 'placement'
         end as cause
     from given_up
-    asof left join ran as jobs
+    asof left join last_jobs as jobs
         on given_up.provider = jobs.provider and given_up.endpoint_id = jobs.endpoint_id
         and given_up.ended_at >= jobs.picked_up_at
     asof left join silver.starts as starts

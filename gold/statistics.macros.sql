@@ -25,24 +25,25 @@ create macro chances_of_heads(n, fewest) as list_transform(
 create macro fewest_heads(n) as greatest(0, floor(n / 2 - 4 * sqrt(n)))::bigint;
 
 -- The largest k for which the k-th smallest of n values is above the true median with at most this chance.
--- A lambda over a list of one item names that item, so that it is computed once.
-create macro median_bound_rank(n, tail) as fewest_heads(n) + list_transform(
-    [chances_of_heads(n, fewest_heads(n))],
-    lambda chances: len(list_filter(chances, lambda chance, i: list_sum(chances[1:i]) <= tail))
-)[1];
+-- The chances are added up until they pass `tail`. From then on `total` is how many that took, so at least 1.
+create macro median_bound_rank(n, tail) as fewest_heads(n) - 1 + list_reduce(
+    chances_of_heads(n, fewest_heads(n)),
+    lambda total, chance, i: case when total >= 1 then total when total + chance > tail then i else total + chance end,
+    0::double
+)::bigint;
+
+-- A negative rank counts from the largest.
+create macro ranked_value(x, rank) as list_sort(list(x) filter (x is not null))[nullif(rank, 0)];
 
 -- Two order statistics that hold the median whatever the distribution. Null for too few values.
-create macro median_bounds(x, tail) as list_transform(
-    [list_sort(list(x) filter (x is not null))],
-    lambda sorted: list_transform(
-        [nullif(median_bound_rank(len(sorted), tail), 0)],
-        lambda k: {'low': sorted[k], 'high': sorted[-k]}
-    )[1]
-)[1];
+create macro median_bounds(x, tail) as {
+    'low': ranked_value(x, median_bound_rank(count(x), tail)),
+    'high': ranked_value(x, -median_bound_rank(count(x), tail))
+};
 
-create macro median_low(x) as median_bounds(x, 0.025).low;
+create macro median_low(x) as ranked_value(x, median_bound_rank(count(x), 0.025));
 
-create macro median_high(x) as median_bounds(x, 0.025).high;
+create macro median_high(x) as ranked_value(x, -median_bound_rank(count(x), 0.025));
 
 -- Two independent intervals of this tail both hold 95 % of the time.
 create macro paired_tail() as (1 - sqrt(0.95)) / 2;

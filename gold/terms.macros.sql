@@ -40,6 +40,10 @@ create macro hours_per_month() as 730;
 
 create macro workload_of(job) as (job.provider, job.endpoint_id, job.gpu_pool, job.gpu, job.image, job.variant, job.model);
 
+create macro scoped_cell_of(job) as (
+    job.scope, job.gpu_pool, job.gpu, job.image, job.variant, job.model, job.flashboot, job.provider
+);
+
 -- A row with no time counts only in `all`.
 create macro is_in_period(instant, span) as span.period = 'all' or instant > span.period_from;
 

@@ -105,11 +105,19 @@ class Derive:
 
     With `by`, a text column of every input and output, each group's rows depend on that group alone,
     and a build passes only the groups that changed, a batch at a time.
+
+    `are_apart` is for a step that makes one partitioned table. It is given the rows that the first input
+    gained, and the earlier ones. True promises that each part gives alone what it gives beside the other,
+    and a build then passes only the new rows. Any other change redoes all.
+
+    An input comes in the order of its key, unless it is in `unordered`, which saves sorting a large one.
     """
 
     inputs: tuple[str, ...]
     compute: Callable[[LazyFrames], Frames]
     by: str | None = None
+    are_apart: Callable[[pl.DataFrame, pl.LazyFrame], bool] | None = None
+    unordered: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

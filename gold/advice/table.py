@@ -38,7 +38,7 @@ ADVICE = Table(
     key=("subject", "rank"),
     subject=Subject.DECISIONS,
     worst_first="rank",
-    step=Derive((*INPUTS, *scaling.INPUTS, "gold.trials"), advice),
+    step=Derive((*INPUTS, *scaling.INPUTS, "gold.trials"), advice, unordered=("silver.requests",)),
     columns=(
         Column("subject", TEXT, "The endpoint, or for starts with none, their engine and model."),
         Column("rank", INTEGER, "The remedy's place for its subject, from 1: by the saving to expect."),

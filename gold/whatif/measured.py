@@ -34,6 +34,7 @@ INPUTS = (
     "gold.endpoint_summary",
     "gold.request_causes",
 )
+PER_REQUEST = ("silver.requests", "silver.billable_time", "gold.request_causes")
 # Released callers pass only the first five.
 _OPTIONAL = (ENDPOINT_METRICS, ACCOUNT_LIMITS, GPU_CATALOG, ENDPOINT_HOURLY, ENDPOINT_SUMMARY, REQUEST_CAUSES)
 # What a worker runs. Boots of one workload on one pool are alike, whichever endpoint they were on.
@@ -157,6 +158,7 @@ class Measurements:
                 "left",
                 maintain_order="left",
             )
+            .sort("submitted_at", "request_id")
             .select(
                 *_SHARED,
                 *("submitted_at", "outcome", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
@@ -164,7 +166,6 @@ class Measurements:
                 *("is_completed_boot", "unbilled_wait_s", "is_always_on", "engine"),
                 *("is_probe", "min_workers", "queue_s", "first_job_excess_s"),
             )
-            .sort("submitted_at", maintain_order=True)
             .collect()
         )
         self._boots = pl.concat([_boots_met(self._requests), _boots_logged(tables["silver.starts"])]).sort(

@@ -6,7 +6,7 @@ from typing import Any
 from gold.lineage import behind, same
 from gold.whatif.evaluation import MIN_BOOTS_FOR_A_RANGE, n_in_last_day
 from gold.whatif.match import GOOD
-from gold.whatif.measured import INPUTS, WORKLOAD, Endpoint, Measurements, Pool
+from gold.whatif.measured import INPUTS, PER_REQUEST, WORKLOAD, Endpoint, Measurements, Pool
 from gold.whatif.search import recommended
 from gold.whatif.study import Question, answer
 from silver.contract import (
@@ -95,7 +95,7 @@ WHATIF_POLICIES = Table(
     key=("endpoint_id", "gpu_pool", "kind", "idle_timeout_s", "min_workers", "max_workers"),
     subject=Subject.DECISIONS,
     worst_first="is_current desc, cost_per_month_usd desc",
-    step=Derive(INPUTS, whatif_policies),
+    step=Derive(INPUTS, whatif_policies, unordered=PER_REQUEST),
     columns=(
         Column("endpoint_id", TEXT, "The endpoint whose arrivals were replayed."),
         Column("gpu_pool", TEXT, "The pool whose boots, executions and price were used."),

@@ -45,6 +45,19 @@ class Changes:
     def without(self, tables: Collection[str]) -> Self:
         return replace(self, files={name: keys for name, keys in self.files.items() if name not in tables})
 
+    def gained(self, table: str) -> pl.DataFrame | None:
+        """The new rows of a table with a key. None if a row was changed or removed."""
+        last = self.last_files(table)
+        gone = [key for key in self.files[table] if key in last]
+        if not (new := [key for key in self.files[table] if key not in last]):
+            return None
+        rows = scan(self.storage, new).collect()
+        if not gone:
+            return rows
+        before = scan(self.storage, gone).collect().hash_rows()
+        is_known = rows.hash_rows().is_in(before.implode())
+        return rows.filter(~is_known) if is_known.sum() == len(before) else None
+
     def groups(self, by: str) -> pl.Series:
         return self._values(dict.fromkeys(self.files, by), pl.String()).unique()
 

@@ -85,8 +85,10 @@ class Deriver:
             made = {t.name: {keys[t.name]: write_empty(self.storage, keys[t.name], t)} for t in tables}
         elif isinstance(step, Sql):
             made = {names[0]: self._query(step, keys[names[0]], built, self._changes(step, built))}
+        elif (changes := self._changes(step, built)) and (longer := self._extended(step, inputs, changes)):
+            made = {names[0]: longer}
         else:
-            frames = self._compute(step, inputs, self._changes(step, built))
+            frames = self._compute(step, inputs, changes)
             made = {t.name: self._write(t, keys[t.name], frames.pop(t.name)) for t in tables}
         for name, files in made.items():
             # A partition's name tells its content.
@@ -102,11 +104,13 @@ class Deriver:
         last = changes.previous.digests
         return changes.without([n for n in step.inputs if n in last and last[n] == self.digests.get(n)])
 
+    def _cursor(self) -> duckdb.DuckDBPyConnection:
+        with self._attaching:
+            return sql.cursor(self._connection)
+
     def _query(self, step: Sql, key: str, built: Mapping[str, Files], changes: Changes | None) -> Files:
         [table] = catalog.steps()[step]
-        with self._attaching:
-            cursor = sql.cursor(self._connection)
-        with cursor:
+        with self._cursor() as cursor:
             if changes and (patched := self._patched(cursor, step, built, changes)):
                 return patched
             self._attach(step.inputs, built)
@@ -140,15 +144,40 @@ class Deriver:
                 sql.attach(self._connection, name, self.partitions.paths(with_rows(built[name])))
                 self._attached.add(name)
 
-    def _scan(self, name: str, files: Files) -> pl.LazyFrame:
+    def _scan(self, name: str, files: Files, *, is_ordered: bool = True) -> pl.LazyFrame:
         self.partitions.check(files)
-        return in_key_order(scan(self.storage, files), catalog.tables()[name], files)
+        rows = scan(self.storage, files)
+        return in_key_order(rows, catalog.tables()[name], files) if is_ordered else rows
+
+    def _inputs(self, step: Derive, files: Mapping[str, Files]) -> LazyFrames:
+        return {
+            name: self._scan(name, own, is_ordered=name not in step.unordered) for name, own in files.items()
+        }
+
+    def _extended(self, step: Derive, files: Mapping[str, Files], changes: Changes) -> Files | None:
+        """The last build's partitions with the rows that new input gives, if it leaves the others be."""
+        table, source = catalog.steps()[step][0], step.inputs[0]
+        last = changes.last_files(table.name)
+        if not step.are_apart or changes.files.keys() != {source} or len(last) == 1:
+            return None
+        earlier = self._scan(source, with_rows(changes.last_files(source)), is_ordered=False)
+        self.partitions.check(changes.files[source])
+        gained = changes.gained(source)
+        if gained is None or not step.are_apart(gained, earlier):
+            return None
+        computed = step.compute({**self._inputs(step, files), source: gained.lazy()})
+        fresh = conform(table, computed.get(table.name), is_simulated=self.is_simulated)
+        keys = self._scan(table.name, last, is_ordered=False).select(table.key)
+        if keys.join(fresh.lazy(), table.key, "semi").collect().height:
+            return None
+        with self._cursor() as cursor:
+            return self.partitions.extend(cursor, table, last, fresh)
 
     def _compute(
         self, step: Derive, files: Mapping[str, Files], changes: Changes | None
     ) -> dict[str, pl.DataFrame]:
         tables = catalog.steps()[step]
-        inputs = {name: self._scan(name, keys) for name, keys in files.items()}
+        inputs = self._inputs(step, files)
         parts = {table.name: [conform(table, None, is_simulated=self.is_simulated)] for table in tables}
         if step.by and changes:
             self.partitions.check(key for keys in changes.files.values() for key in keys)

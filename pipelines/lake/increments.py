@@ -105,9 +105,7 @@ class Increments:
         rows = sql.typed(table, text, is_simulated=self.is_simulated)
         cursor.execute(f"create temp table fresh as from ({rows}) where {redone.condition}")
         keys = sorted(last)
-        ranges = self.partitions.ranges(cursor, last, table.partition_by)
-        # A partition takes all that comes before the next one's first hour.
-        starts, touched = [0, *(ranges[key][0] for key in keys[1:])], {0}
+        starts, touched = self.partitions.starts(cursor, table, last), {0}
         if len(keys) > 1:
             differing = _differing(self._selected(last, redone), "from fresh")
             hours = cursor.execute(f"select distinct {hour} from ({differing})").fetchall()

@@ -59,8 +59,13 @@ def scan(storage: Storage, keys: Iterable[str]) -> pl.LazyFrame:
 
 def in_key_order(rows: pl.LazyFrame, table: Table, files: Files) -> pl.LazyFrame:
     """Each partition is in key order, but they follow one another by time."""
-    is_mixed = table.partition_by and table.key and len(files) > 1
-    return rows.sort(table.key, nulls_last=True) if is_mixed else rows
+    if not (table.partition_by and table.key and len(files) > 1):
+        return rows
+    if table.key[0] != table.partition_by:
+        return rows.sort(table.key, nulls_last=True)
+    # Only the rows with no time are out of place: they are in the first partition.
+    time = pl.col(table.partition_by)
+    return pl.concat([rows.filter(time.is_not_null()), rows.filter(time.is_null())])
 
 
 def count_rows(storage: Storage, key: str) -> int:

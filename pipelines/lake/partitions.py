@@ -15,7 +15,7 @@ from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake.checksums import Checker
 from pipelines.lake.manifest import Files, Manifest, TimeRanges
-from pipelines.lake.parquet import checksum, encoded, file_key
+from pipelines.lake.parquet import checksum, encoded, file_key, scan
 from silver import sql
 from silver.contract import Table
 
@@ -27,6 +27,10 @@ HOUR_US = 3_600_000_000
 def hour_number(column: str) -> str:
     """SQL for the hours since 1970. A row with no time counts as the earliest."""
     return f'greatest(0, epoch_us("{column}") // {HOUR_US})'
+
+
+def _hour_numbers(instants: pl.Series) -> pl.Series:
+    return (instants.dt.epoch("us") // HOUR_US).fill_null(0).clip(0)
 
 
 def spans(n_rows: Mapping[int, int]) -> Iterator[tuple[int, int]]:
@@ -110,7 +114,7 @@ class Partitions:
 
     def write_frame(self, table: Table, frame: pl.DataFrame) -> Files:
         assert table.partition_by
-        hours = (frame[table.partition_by].dt.epoch("us") // HOUR_US).fill_null(0).clip(0)
+        hours = _hour_numbers(frame[table.partition_by])
         files = {}
         for span in spans(dict(hours.value_counts().iter_rows())):
             own = frame.filter(hours.is_between(*span)).sort(table.key, nulls_last=True, maintain_order=True)
@@ -118,6 +122,26 @@ class Partitions:
                 path.write_bytes(encoded(own.rechunk()))
                 files[self._put(table, span, path)] = own.height
         return files
+
+    def starts(self, cursor: duckdb.DuckDBPyConnection, table: Table, files: Files) -> list[int]:
+        """The hour from which each partition takes rows, in order. It takes all up to the next one's."""
+        assert table.partition_by
+        ranges = self.ranges(cursor, files, table.partition_by)
+        return [0, *(ranges[key][0] for key in sorted(files)[1:])]
+
+    def extend(
+        self, cursor: duckdb.DuckDBPyConnection, table: Table, last: Files, rows: pl.DataFrame
+    ) -> Files:
+        """Only the partitions that gain a row are written again."""
+        assert table.partition_by
+        starts, files = pl.Series(self.starts(cursor, table, last)), dict(last)
+        places = starts.search_sorted(_hour_numbers(rows[table.partition_by]), "right") - 1
+        for place in places.unique():
+            key = sorted(last)[place]
+            kept = scan(self.storage, [key]).collect()
+            del files[key]
+            files |= self.write_frame(table, pl.concat([kept, rows.filter(places == place)]))
+        return dict(sorted(files.items()))
 
     def _put(self, table: Table, span: tuple[int, int], path: Path) -> str:
         with path.open("rb") as file:

@@ -40,6 +40,23 @@ def identified(records: pl.DataFrame) -> pl.DataFrame:
     return records
 
 
+def may_be_related(some: pl.DataFrame, others: pl.LazyFrame) -> bool:
+    """False where `identified` compares none of some records with any of the others."""
+    # An id that was given here begins with the job's, and may come back in an export.
+    stem = pl.col("job_id").str.splitn("/", 2).struct[0]
+    likeness = [pl.col("submitted_at").dt.truncate("1s"), *_TIMINGS]
+    links = [
+        (others.select(stem).drop_nulls(), some.select(stem)),
+        (others.select(likeness), some.select(likeness)),
+        # A file's records together tell how it rounds.
+        (others.select("source_sha256"), some.select("source_sha256").unique()),
+    ]
+    return any(
+        theirs.join(own.lazy(), own.columns, "semi", nulls_equal=True).collect().height
+        for theirs, own in links
+    )
+
+
 def _stated(records: pl.DataFrame, name: str) -> pl.Expr:
     return pl.coalesce(column for column in (f"stated_{name}", name) if column in records.columns)
 

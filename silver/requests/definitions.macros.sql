@@ -25,3 +25,6 @@ create macro kin_of(request) as (hash(
     request.provider, coalesce(request.endpoint_id, request.source_file), request.release_version, request.image,
     request.variant, request.engine, request.model
 ) >> 1)::bigint;
+
+create macro is_timed_job(request) as
+    request.outcome = 'completed' and request.execution_s is not null and request.is_first_job is not null;

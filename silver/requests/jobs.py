@@ -1,7 +1,9 @@
 """The timed jobs that can be told to be a worker's first or a later one."""
 
+from pathlib import Path
+
 from silver.context.placing import PLACEMENT
-from silver.contract import BOOLEAN, INSTANT, NUMBER, SOURCE_COLUMNS, TEXT, Column, Table, sql_beside
+from silver.contract import BOOLEAN, INSTANT, NUMBER, SOURCE_COLUMNS, TEXT, Column, Sql, Table, sql_beside
 
 _PLACED = ("endpoint_id", "gpu_pool", "image", "variant", "usd_per_hour", "provider")
 
@@ -9,7 +11,14 @@ JOBS = Table(
     name="silver.timed_jobs",
     grain="timed job that is known to be its container's first, or to have begun after that one ended",
     key=("began_at", "request_id", "start_id", "source_line"),
-    step=sql_beside(__file__),
+    partition_by="began_at",
+    step=sql_beside(
+        __file__,
+        by_group={
+            "silver.requests": "day_of(picked_up_at)",
+            **dict.fromkeys(("silver.timed_jobs", "silver.logged_jobs"), "day_of(began_at)"),
+        },
+    ),
     columns=(
         Column("request_id", TEXT, "The completed request. Null where only a log shows the job."),
         Column("start_id", TEXT, "The start whose container ran it, where logs show it."),
@@ -21,4 +30,13 @@ JOBS = Table(
         Column("is_first_job", BOOLEAN, "True for the first job after a full boot."),
         *SOURCE_COLUMNS,
     ),
+)
+
+# Apart, because any request of any day may turn out to be one of these jobs.
+LOGGED_JOBS = Table(
+    name="silver.logged_jobs",
+    grain="timed job that only a log shows",
+    key=("began_at", "start_id", "source_line"),
+    step=Sql(Path(__file__).with_name("logged_jobs.sql"), needs="silver.boot_jobs"),
+    columns=tuple(column for column in JOBS.columns if column.name != "request_id"),
 )

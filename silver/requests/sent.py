@@ -6,7 +6,7 @@ from silver.context import placing
 from silver.context.labelling import ORIGINAL_VALUES, apply_statements, with_statements
 from silver.contract import BOOLEAN, INTEGER, SOURCE_COLUMNS, TEXT, Column, Derive, Frames, LazyFrames, Table
 from silver.imports.columns import REQUEST_FIELDS
-from silver.imports.identity import UNFINISHED, identified
+from silver.imports.identity import UNFINISHED, identified, may_be_related
 from silver.imports.kept_labels import KEPT_LABELS, merged_labels
 
 FACTS = (*placing.FACTS, "intent", "cold_method", "host_state")
@@ -20,6 +20,16 @@ def sent_requests(tables: LazyFrames) -> Frames:
     stated = with_statements(records, tables["silver.label_rules"].collect(), FACTS, "submitted_at")
     requests = apply_statements(_merged(identified(stated)), FACTS)
     return {SENT_REQUESTS.name: placing.placed(requests, tables, "submitted_at")}
+
+
+def _are_apart(new: pl.DataFrame, earlier: pl.LazyFrame) -> bool:
+    """No record of one is merged with the other's, and the files of each keep their order of size."""
+    parts = [rows.group_by("source_file").len().collect() for rows in (new.lazy(), earlier)]
+    in_all = pl.concat(parts).group_by("source_file").agg(n_in_all=pl.col("len").sum())
+    keeps_order = (pl.col("len").rank("dense") == pl.col("n_in_all").rank("dense")).all()
+    if not all(part.join(in_all, "source_file").select(keeps_order).item() for part in parts):
+        return False
+    return not may_be_related(new, earlier)
 
 
 def _merged(records: pl.DataFrame) -> pl.DataFrame:
@@ -64,7 +74,9 @@ SENT_REQUESTS = Table(
     grain="request, before it is joined to logs",
     key=("request_id",),
     partition_by="submitted_at",
-    step=Derive(("silver.request_records", "silver.label_rules", *placing.INPUTS), sent_requests),
+    step=Derive(
+        ("silver.request_records", "silver.label_rules", *placing.INPUTS), sent_requests, are_apart=_are_apart
+    ),
     columns=(
         Column("request_id", TEXT, "The job's id. With none, or a shared one, its time, worker and timings."),
         *(column for column in REQUEST_FIELDS if column.name not in placing.FACTS),

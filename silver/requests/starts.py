@@ -81,7 +81,11 @@ PLACED_STARTS = Table(
     name="silver.placed_starts",
     grain="start that a log shows, with its cell and price",
     key=("start_id",),
-    step=Derive((START_TIMES.name, "silver.requests", "silver.label_rules", *placing.INPUTS), starts),
+    step=Derive(
+        (START_TIMES.name, "silver.requests", "silver.label_rules", *placing.INPUTS),
+        starts,
+        unordered=("silver.requests",),
+    ),
     columns=(
         *(
             column

@@ -95,11 +95,16 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
         n_patches[table.name] += 1
         return patch(self, cursor, table, *others)
 
+    def counted_extension(self, cursor, table, *others, extend=partitions.Partitions.extend):
+        n_patches[table.name] += 1
+        return extend(self, cursor, table, *others)
+
     def build_in_partitions():
         with monkeypatch.context() as small:
             small.setattr(partitions, "PARTITION_ROWS", 40)
             small.setattr(increments, "MOST_REDONE", math.inf)
             small.setattr(increments.Increments, "patch", counted)
+            small.setattr(partitions.Partitions, "extend", counted_extension)
             coldstart("build")
 
     workers = [made_up_worker(number, dice) for number in range(N_WORKERS)]
@@ -110,7 +115,7 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
     dice.shuffle(rows)
     late_logs, first_logs = dice.sample(logs, 2), dice.sample(logs, N_WORKERS // 2)
     coldstart(
-        "import", write_requests("most.csv", rows[8:]), write_requests("wrong.csv", rows[:4]), *first_logs
+        "import", write_requests("most.csv", rows[11:]), write_requests("wrong.csv", rows[:4]), *first_logs
     )
     lake.commit([poll(lake, hour) for hour in range(0, 96, 8)], is_simulated=True)
     build_in_partitions()
@@ -118,7 +123,7 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
     since = START.timestamp() + dice.uniform(0, 3) * DAY
     rule = RULE.format(*(as_datetime(at).isoformat() for at in (since, since + DAY / 2)))
     changes = [
-        lambda: coldstart("import", write_requests("new.csv", [newest])),
+        lambda: coldstart("import", write_requests("new.csv", [newest, *rows[8:11]])),
         lambda: coldstart("import", write_requests("late.csv", [*rows[4:8], rows[-1]])),
         lambda: coldstart("import", *late_logs),
         lambda: coldstart("forget", "wrong.csv", first_logs[0]),
@@ -139,9 +144,9 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
                 is_ordered = bool(table.key and table.inputs)
                 assert_frame_equal(kept[name], made[name], check_row_order=is_ordered, check_exact=True)
 
-    assert {name for name, t in catalog.tables().items() if getattr(t.step, "by_group", None)} <= set(
-        n_patches
-    )
+    for name, table in catalog.tables().items():
+        if getattr(table.step, "by_group", None) or getattr(table.step, "are_apart", None):
+            assert n_patches[name], name
     assert all(made[f"silver.{name}"].height for name in ("shown_timeouts", "agreed_facts", "label_rules"))
     assert len(read_manifest(lake.storage).tables["silver.requests"]) > 3
     others_see = duckdb.sql(
