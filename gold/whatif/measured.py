@@ -43,7 +43,10 @@ WORKLOAD = ("image", "variant", "model")
 ENOUGH_TO_PREFER = 5
 _MAX_SAMPLES = 5000
 
-_SHARED = ("provider", "endpoint_id", *WORKLOAD, "gpu_pool", "flashboot", "usd_per_hour")
+# These have few values, and as categories take a quarter of the memory.
+_NAMES = ("provider", "endpoint_id", *WORKLOAD, "gpu_pool", "flashboot")
+_KINDS = ("outcome", "start_kind", "evidence", "cold_method", "cold_reason", "engine")
+_SHARED = (*_NAMES, "usd_per_hour")
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +149,7 @@ class Measurements:
         self._requests = (
             tables["silver.requests"]
             .with_columns(model="canonical_model")
+            .with_columns(pl.col(*_NAMES, *_KINDS).cast(pl.Categorical))
             .join(
                 tables["silver.billable_time"].select("request_id", "unbilled_wait_s", "is_always_on"),
                 "request_id",
@@ -175,7 +179,9 @@ class Measurements:
     def endpoint_ids(self) -> list[str | None]:
         """The busiest first, and last those known only from logs."""
         known = self._requests.group_by("endpoint_id").agg(n=pl.len().cast(pl.Int64))
-        counted = self._hours.group_by("endpoint_id").agg(n=pl.col("n_requests").sum())
+        counted = self._hours.group_by(pl.col("endpoint_id").cast(pl.Categorical)).agg(
+            n=pl.col("n_requests").sum()
+        )
         logged = self._boots.group_by("endpoint_id").agg(n=pl.len().cast(pl.Int64))
         counts = pl.concat(
             rows.sort("n", "endpoint_id", descending=[True, False])
@@ -207,7 +213,7 @@ class Measurements:
         # With no name for the workload, another endpoint's boots may be of anything.
         alike = workload if any(workload.values()) else {**workload, "endpoint_id": endpoint_id}
         boots, served = (_where(rows, provider=provider, **alike) for rows in (self._boots, self._requests))
-        others = set(boots["gpu_pool"].drop_nulls()) - {latest.get("gpu_pool")}
+        others = set(boots["gpu_pool"].unique().drop_nulls()) - {latest.get("gpu_pool")}
         config = self._configs.get(endpoint_id, {}) if provider == DEFAULT.provider else {}
         dated = requests.drop_nulls("submitted_at")
         real = dated.filter(~pl.col("is_probe"))
@@ -262,8 +268,15 @@ class Measurements:
             clean = boots.filter(is_clean)
             boots = clean if clean.height >= min(ENOUGH_TO_PREFER, boots.height) else boots
         boots, shift = since_last_shift(boots.tail(_MAX_SAMPLES))
-        jobs = requests.filter(outcome="completed").drop_nulls("execution_s").tail(_MAX_SAMPLES)
-        first_jobs = requests.filter("is_completed_boot").tail(_MAX_SAMPLES)
+        jobs = (
+            requests.select("outcome", "execution_s", "first_job_excess_s")
+            .filter(outcome="completed")
+            .drop_nulls("execution_s")
+            .tail(_MAX_SAMPLES)
+        )
+        first_jobs = (
+            requests.select("first_job_excess_s").filter(requests["is_completed_boot"]).tail(_MAX_SAMPLES)
+        )
         return Pool(
             gpu_pool,
             price,
@@ -356,6 +369,7 @@ def _boots_logged(starts: pl.LazyFrame) -> pl.DataFrame:
             is_alone=True,
         )
         .filter(pl.col("boot_s") > 0)
+        .with_columns(pl.col(_NAMES).cast(pl.Categorical))
         .collect()
     )
 

@@ -22,8 +22,9 @@ from silver.contract import Extract, Frames, Table
 PIECE_BYTES = 32 << 20
 # A small file costs more than its bytes.
 PIECE_FILES = 2000
-# Until a segment is full, it is cut after every so many entries as well.
+# Until a segment is full, it is cut after every so many entries as well, and after so many bytes.
 OPEN_PIECE_ENTRIES = 50
+OPEN_PIECE_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -111,12 +112,17 @@ def plan_pieces(lake: Lake, length: int, first_segment: int = 0, settings: str |
 
 def _spans(entries: Sequence[Entry], *, is_open: bool) -> Iterator[list[Observation]]:
     """An observation that was committed twice is in the first span that has it."""
-    size = OPEN_PIECE_ENTRIES if is_open else len(entries)
     ids: set[str] = set()
-    for start in range(0, len(entries), size):
-        span = {seen.id: seen for entry in entries[start : start + size] for seen in entry.observations}
-        yield [seen for id_, seen in span.items() if id_ not in ids]
-        ids.update(span)
+    span: dict[str, Observation] = {}
+    n_bytes = 0
+    for number, entry in enumerate(entries, 1):
+        span |= {seen.id: seen for seen in entry.observations}
+        n_bytes += sum(seen.n_bytes for seen in entry.observations)
+        is_full = number % OPEN_PIECE_ENTRIES == 0 or n_bytes >= OPEN_PIECE_BYTES
+        if number == len(entries) or (is_open and is_full):
+            yield [seen for id_, seen in span.items() if id_ not in ids]
+            ids.update(span)
+            span, n_bytes = {}, 0
 
 
 def _cut(observations: Sequence[Observation], most_bytes: float) -> Iterator[tuple[Observation, ...]]:

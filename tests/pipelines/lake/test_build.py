@@ -66,9 +66,10 @@ def test_groups_are_computed_whole_a_batch_at_a_time(lake, toy, monkeypatch):
     assert counts(lake) == {"a": 3, "b": 1, "c": 2, "d": 1, "e": 1}
 
 
-def test_pieces_of_a_segment_that_fills_are_joined_and_lose_nothing(lake, toy, monkeypatch):
+@pytest.mark.parametrize("limit", ["OPEN_PIECE_ENTRIES", "OPEN_PIECE_BYTES"])
+def test_pieces_of_a_segment_that_fills_are_joined_and_lose_nothing(lake, toy, monkeypatch, limit):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 1000)
-    monkeypatch.setattr(pieces, "OPEN_PIECE_ENTRIES", 1)
+    monkeypatch.setattr(pieces, limit, 1)
     n_pieces = []
     for text in "abcd":
         land(lake, text)

@@ -1,6 +1,7 @@
 """Partitioned tables that are patched build after build hold what one build into single files gives."""
 
 import csv
+import json
 import math
 import os
 import random
@@ -39,6 +40,11 @@ def made_up_worker(number, dice):
     for _ in range(dice.randint(1, 3)):
         boot = _boot(Dice(dice.getrandbits(32)), now + dice.uniform(2, 20))
         lines += boot.lines
+        # Jobs that the log times. A request may show the first of them too.
+        for name, at in (("first", boot.now), ("later", boot.now + 5)):
+            for after_s, word in ((0, "Started."), (1, "Finished.")):
+                said = {"requestId": f"{name}-{at}", "message": word, "level": "INFO"}
+                lines.append((at + after_s, json.dumps(said)))
         free_at = boot.now
         for _ in range(dice.randint(3, 8)):
             picked_up_at, execution_s = (
@@ -147,7 +153,10 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
     for name, table in catalog.tables().items():
         if getattr(table.step, "by_group", None) or getattr(table.step, "are_apart", None):
             assert n_patches[name], name
-    assert all(made[f"silver.{name}"].height for name in ("shown_timeouts", "agreed_facts", "label_rules"))
+    assert all(
+        made[f"silver.{name}"].height
+        for name in ("shown_timeouts", "agreed_facts", "label_rules", "logged_jobs")
+    )
     assert len(read_manifest(lake.storage).tables["silver.requests"]) > 3
     others_see = duckdb.sql(
         f"select request_id from '{tmp_path}/lake/gold/request_costs/*.parquet' order by all"
