@@ -20,10 +20,10 @@ work as (
         hour_of(requests.picked_up_at) as hour,
         billable.estimated_s,
         priced(billable.estimated_s, requests.usd_per_hour) as estimated_usd,
-        at_least_zero(billable.busy_s - causes.first_job_excess_s) as work_s
+        at_least_zero(billable.busy_s - coalesce(causes.first_job_excess_s, 0)) as work_s
     from silver.billable_time as billable
     join silver.requests as requests using (request_id)
-    join gold.request_causes as causes using (request_id)
+    left join (from gold.request_causes where first_job_excess_s > 0) as causes using (request_id)
 ),
 
 hours as (

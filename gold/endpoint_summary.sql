@@ -21,7 +21,7 @@ with requests as (
         from silver.requests
         left join (select request_id, is_always_on from silver.billable_time where is_always_on) using (request_id)
     ) as requests
-    left join gold.request_causes using (request_id)
+    left join (from gold.request_causes where has_waited_for_boot or first_job_excess_s > 0) using (request_id)
     join gold.endpoint_periods as periods
         on requests.provider = periods.provider and requests.endpoint_id is not distinct from periods.endpoint_id
     where not is_probe and is_in_period(submitted_at, periods)

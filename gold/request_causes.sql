@@ -19,6 +19,7 @@ phases as (
         exact_sum(if(phase = 'failed_starts', seconds, 0)) as failed_starts_s,
         exact_sum(if(phase = 'pickup', seconds, 0)) as pickup_s
     from silver.request_phases
+    where phase in ('placement', 'waiting_for_host', 'image_pull', 'failed_starts', 'pickup')
     group by request_id
 ),
 

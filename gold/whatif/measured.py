@@ -151,7 +151,9 @@ class Measurements:
             .with_columns(model="canonical_model")
             .with_columns(pl.col(*_NAMES, *_KINDS).cast(pl.Categorical))
             .join(
-                tables["silver.billable_time"].select("request_id", "unbilled_wait_s", "is_always_on"),
+                tables["silver.billable_time"]
+                .select("request_id", "unbilled_wait_s", "is_always_on")
+                .filter(pl.any_horizontal(pl.exclude("request_id").is_not_null())),
                 "request_id",
                 "left",
                 maintain_order="left",

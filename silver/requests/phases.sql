@@ -81,8 +81,7 @@ marked as (
 
 -- Spans may overlap: an instant goes to the one of highest rank.
 spans as (
-    select request_id, 'unattributed' as phase, 0 as rank, 0 as from_s, delay_s as to_s from requests
-    union all select request_id, 'waiting_for_host', 1, 0, created_s from logged
+    select request_id, 'waiting_for_host' as phase, 1 as rank, 0 as from_s, created_s as to_s from logged
     union all select request_id, 'failed_starts', 2, failed_s, began_s from first_failures join logged using (request_id)
     union all select request_id, 'container_start', 1, created_s, coalesce(engine_s, container_s) from logged
     union all select request_id, 'init_containers', 2.5, from_s, to_s from inits
@@ -115,11 +114,17 @@ spans as (
     union all select request_id, 'pickup', 2, coalesce(sdk_s, ready_s), delay_s from marked
 ),
 
-clipped as (
+known as (
     select request_id, phase, rank, greatest(spans.from_s, 0) as low_s, least(spans.to_s, delay_s) as high_s
     from spans
     join requests using (request_id)
     where spans.from_s is not null and spans.to_s is not null and low_s < high_s
+),
+
+clipped as (
+    from known
+    union all
+    select request_id, 'unattributed', 0, 0, delay_s from requests semi join known using (request_id) where delay_s > 0
 ),
 
 edges as (
@@ -136,6 +141,9 @@ owned as (
     from slices
     join clipped on slices.request_id = clipped.request_id and low_s <= edge_s and edge_s < high_s
     group by slices.request_id, slices.edge_s, slices.seconds
+    -- With no log and no marks, there is nothing to slice.
+    union all
+    select request_id, delay_s, 'unattributed' from requests anti join known using (request_id)
 )
 
 select
