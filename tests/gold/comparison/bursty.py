@@ -45,7 +45,7 @@ def requests(random, shape, factor=1.0):
         later_job_s=jobs_s,
         has_run=True,
         **dict.fromkeys(["provider", "endpoint_id", "hour", "n_in_hour", "min_workers"], 0),
-        **dict.fromkeys(["billed_usd", "first_job_s"], pl.lit(None, pl.Float64)),
+        **dict.fromkeys(["billed_usd", "estimated_usd", "first_job_s"], pl.lit(None, pl.Float64)),
     )
 
 
