@@ -70,7 +70,7 @@ def _crash_loop(row: Row) -> str:
     if row["reason"] == "unhealthy":
         found = f"{counted(row['n_workers'], 'worker')} unhealthy for {span(row['duration_s'])}"
     else:
-        found = f"{counted(row['n_failed_starts'], 'failed start')}, the last with {row['reason']}"
+        found = f"at least {counted(row['n_failed_starts'], 'failed start')}, the last with {row['reason']}"
     return f"{wording.endpoint(row)}: crash loop, {found}. Last seen {instant(row['last_at'])}."
 
 
