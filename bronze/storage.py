@@ -131,15 +131,15 @@ class LocalStorage:
             sources = {self.local_path(key): stack.enter_context(self.staged()) for key in contents}
             for source, content in zip(sources.values(), contents.values(), strict=True):
                 source.write_bytes(content)
-            for source in sources.values() if self._is_durable else ():
-                _sync(source, os.O_RDWR)
+            for source in sources.values():
+                self._sync_file(source)
             folders = {target.parent for target in sources}
             for folder in folders:
                 _make_folder(folder)
             for target, source in sources.items():
                 source.replace(target)
-        for folder in folders if self._is_durable else ():
-            sync_folder(folder)
+        for folder in folders:
+            self._sync_folder(folder)
 
     def put_if_absent(self, key: str, content: bytes | Path) -> bool:
         with self._flushed(key, content) as (source, target):
@@ -201,10 +201,16 @@ class LocalStorage:
                 source.write_bytes(content)
             else:
                 content.replace(source)
-            if self._is_durable:
-                # Windows syncs only what is open for writing.
-                _sync(source, os.O_RDWR)
+            self._sync_file(source)
             yield source, target
+        self._sync_folder(folder)
+
+    def _sync_file(self, path: Path) -> None:
+        if self._is_durable:
+            # Windows syncs only what is open for writing.
+            _sync(path, os.O_RDWR)
+
+    def _sync_folder(self, folder: Path) -> None:
         if self._is_durable:
             sync_folder(folder)
 
