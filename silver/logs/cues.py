@@ -15,7 +15,7 @@ from silver.logs.engines import VOCABULARIES, WORDINGS, cued_by
 from silver.logs.engines.runpod import SDK, SYSTEM
 from silver.logs.lines import TEXT, Lines, Places, Window, between
 from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Launch, Opening, Prelude, Ready, Stage
-from silver.logs.prefixes import DATED
+from silver.logs.prefixes import DATED, MAY_BE_DATED
 
 
 def _any_of(literals: Iterable[str]) -> str:
@@ -121,9 +121,8 @@ def _search() -> tuple[Search, Places, Places]:
     unstopped = (re.escape(cue) + "[^. ]" * f"{cue}.".endswith(_JOB_END.literal) for cue in cues)
     patterns = [*unstopped, r"\r[^\n]"]
     weights = [int.from_bytes(sha256(pattern.encode()).digest()[:6]) for pattern in patterns]
-    # With a year's first digits to go by, Hyperscan would stop at every stamp.
-    may_be_dated = "(?m)" + DATED.replace("^20[0-9-]{8} [0-9:]{8}", "^.{10} .{8}")
-    return Search(patterns, once=[may_be_dated]), np.array(weights), np.array([*limits.values(), _NO_LIMIT])
+    search = Search(patterns, once=[f"(?m){MAY_BE_DATED}"])
+    return search, np.array(weights), np.array([*limits.values(), _NO_LIMIT])
 
 
 def _hits(lines: Lines) -> tuple[Places, Places, Places]:

@@ -36,13 +36,20 @@ _MAY_HAVE_SEAM = re.compile(r":\d\d:\d\d|pid=\d")
 _BREAKS = re.compile(r"[\r\n]+")
 _REPEATED = re.compile(r" ?\[repeated \d+x across cluster\].*")
 
+
+def _dated(python_clock: str) -> str:
+    return (
+        r"(?:^|[^-0-9])[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:|\[20[0-9-]{8} [0-9]{2}:"
+        rf"|time=20|levelname|{'|'.join(LOGGERS)}|[0-9]{{3}}\.[0-9]{{3}} [DIWE] "
+        rf"|^{python_clock},[0-9]{{3}} "
+        rf"|{_GLOG}[0-9]{{2}}:|\[[0-9]{{2}}/[0-9]{{2}}/20[0-9]{{2}}-"
+    )
+
+
 # For Polars: the lines that an engine's logger may have dated.
-DATED = (
-    r"(?:^|[^-0-9])[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:|\[20[0-9-]{8} [0-9]{2}:"
-    rf"|time=20|levelname|{'|'.join(LOGGERS)}|[0-9]{{3}}\.[0-9]{{3}} [DIWE] "
-    r"|^20[0-9-]{8} [0-9:]{8},[0-9]{3} "
-    rf"|{_GLOG}[0-9]{{2}}:|\[[0-9]{{2}}/[0-9]{{2}}/20[0-9]{{2}}-"
-)
+DATED = _dated("20[0-9-]{8} [0-9:]{8}")
+# Those and a few more, for Hyperscan. With a year's first digits to go by, it would stop at every stamp.
+MAY_BE_DATED = _dated(".{10} .{8}")
 
 
 class Message(NamedTuple):
