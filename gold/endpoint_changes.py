@@ -28,7 +28,6 @@ from silver.contract import (
 )
 
 WEEK = timedelta(days=7)
-_MEASURES = (traffic.WAIT, "wait_p95", "cold_share", "failed_share", traffic.COST)
 _ENDPOINT = ("provider", "endpoint_id")
 _INPUTS = ("gold.endpoint_periods", "gold.endpoint_trend", "silver.billable_time", "silver.requests")
 
@@ -114,7 +113,7 @@ def _verdicts(requests: pl.DataFrame, span: dict[str, Any]) -> Iterator[dict[str
     after = requests.filter(col("at") > span["after_from"])
     if min(before.height, after.height) >= traffic.FEWEST_REQUESTS:
         cautions = " ".join(traffic_cautions(before, after)) or None
-        yield from (row | {"cautions": cautions} for row in traffic.compare(before, after, _MEASURES))
+        yield from (row | {"cautions": cautions} for row in traffic.compare(before, after, traffic.USUAL))
     elif span["changed_at"] and before.height + after.height:
         yield {"measure": traffic.WAIT, "verdict": TOO_FEW, "n_a": before.height, "n_b": after.height}
 
