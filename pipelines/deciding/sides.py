@@ -14,7 +14,6 @@ from bronze.files.limits import NotTextError
 from bronze.files.opening import STANDARD_INPUT, Member, open_texts
 from bronze.lake import Lake
 from gold.comparison import pods, samples, selection, traffic
-from gold.comparison.pods import FEWEST_STARTS
 from gold.comparison.samples import BOOT, DELAY, START
 from pipelines.importing.folders import Found, files_under
 from pipelines.lake.browsing import state_notes
@@ -97,7 +96,7 @@ def read_sides(
         requests = a[_REQUESTS], b[_REQUESTS]
         return Sides(measure, *requests, is_simulated, False, requests, starts, names=names)
     # Most of what sets a cluster apart from another provider comes before the engine's boot.
-    if not measure and smaller[DELAY] >= FEWEST_STARTS and pods.is_across_providers(a[DELAY], b[DELAY]):
+    if not measure and smaller[DELAY] >= pods.FEWEST_STARTS and pods.is_across_providers(a[DELAY], b[DELAY]):
         measure = DELAY
     if not measure:
         measure = max(usable, key=lambda name: (smaller[name], sum(n_timed(side, name) for side in sides)))
