@@ -21,7 +21,9 @@ REQUEST_COSTS = Table(
         by_group={
             "silver.requests": "hour_of(picked_up_at)",
             "silver.billable_time": "hour_of(began_at)",
-            **dict.fromkeys(("gold.request_costs", "silver.billing", "silver.endpoint_metrics"), "hour"),
+            **dict.fromkeys(
+                ("gold.request_costs", "silver.billing", "silver.endpoint_metrics"), "hour_of(hour)"
+            ),
         },
     ),
     columns=(

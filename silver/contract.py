@@ -130,7 +130,9 @@ class Sql:
     `by_group` gives an SQL expression over the table itself and over some inputs. It promises that a group's
     rows depend on no other group's rows of those inputs, and a build then redoes only the groups that
     changed. Null is a group too. An input in `look_ups` is read whole, and has a query for the groups that
-    depend on its `changed` rows. A change to any other input redoes all.
+    depend on its `changed` rows. A change to any other input redoes all. `look_back` bounds a look-up: it
+    has a condition that holds for all the rows that the `changed_groups` depend on. Where the expression is
+    `hour_of(column)` or `day_of(column)`, files of other times are not opened.
     """
 
     path: Path
@@ -139,6 +141,7 @@ class Sql:
     needs: str | None = None
     by_group: Mapping[str, str] = field(default_factory=dict)
     look_ups: Mapping[str, str] = field(default_factory=dict)
+    look_back: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def text(self) -> str:

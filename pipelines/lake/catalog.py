@@ -18,7 +18,7 @@ from silver.contract import Extract, Sql, Step, Subject, Table, code_file
 BRONZE, SILVER, GOLD = (Path(package.__path__[0]) for package in (bronze, silver, gold))
 # A new version of one of these can change a row.
 LIBRARIES = ("duckdb", "numpy", "polars", "python-dateutil", "tzdata")
-_OPTIONS = ("kinds", "inputs", "by", "by_day", "needs", "by_group", "look_ups")
+_OPTIONS = ("kinds", "inputs", "by", "by_day", "needs", "by_group", "look_ups", "look_back")
 
 
 @cache

@@ -117,6 +117,8 @@ class Deriver:
             for name in step.by_day.keys() & step.inputs:
                 self.partitions.ranges(cursor, built[name], step.by_day[name])
             rows = sql.typed(table, step.text, is_simulated=self.is_simulated)
+            if table.partition_by and self.is_small:
+                return self.partitions.write_frame(table, pl.DataFrame(cursor.sql(rows)))
             if table.partition_by:
                 return self.partitions.write_query(cursor, table, rows)
             with self.storage.staged() as path:
@@ -132,8 +134,8 @@ class Deriver:
         selections = None
         if step.by_day:
             selections = self._increments.from_first_day(cursor, step, files, changes)
-        # A table of one partition is made again sooner than its changes are found.
-        elif step.by_group and len(files[table.name]) > 1:
+        # From single partitions, a table is made again sooner than its changes are found.
+        elif any(len(files[name]) > 1 for name in step.by_group):
             self._attach(step.inputs, built)
             selections = self._increments.of_changed_groups(cursor, table, step, files, changes)
         return self._increments.patch(cursor, table, step, files, selections) if selections else None

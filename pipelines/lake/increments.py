@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import duckdb
+import polars as pl
 
 from pipelines.lake.changes import Changes
 from pipelines.lake.manifest import Files, with_rows
@@ -16,6 +17,7 @@ from silver.contract import Sql, Table
 
 # Past this share of a table's rows, finding and patching what changed costs more than starting again.
 MOST_REDONE = 0.5
+_TIME_GROUP = re.compile(r"(?P<unit>day|hour)_of\((?P<column>\w+)\)")
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,11 @@ class Increments:
         changes: Changes,
     ) -> dict[str, Selection] | None:
         """By table, the rows of each group that a changed row is in, or is looked up by."""
-        n_rows = sum(files[table.name].values())
         if changes.files.keys() - step.by_group.keys() - step.look_ups.keys():
             return None
         # Each changed file counts twice: as it was, and as it is.
-        if any(changes.n_rows(name, files[name]) > 2 * MOST_REDONE * n_rows for name in changes.files):
+        most = 2 * MOST_REDONE * max(sum(files[name].values()) for name in step.inputs)
+        if any(changes.n_rows(name, files[name]) > most for name in changes.files.keys() - self._compared):
             return None
         queries = [f"select {step.by_group[table.name]} from {self._columns(files[table.name])} limit 0"]
         for name in changes.files:
@@ -76,14 +78,30 @@ class Increments:
         cursor.execute(f"create temp table changed_groups as select distinct #1 as _group from ({groups})")
         selections = {}
         for name in (table.name, *(step.by_group.keys() - step.look_ups.keys() - {table.name})):
-            condition = (
-                f"exists (from changed_groups where _group is not distinct from {step.by_group[name]})"
-            )
-            counts = self.partitions.by_file(cursor, with_rows(files[name]), "count(*)", condition)
-            if name == table.name and sum(n for [n] in counts.values()) > MOST_REDONE * n_rows:
+            group = step.by_group[name]
+            condition = f"exists (from changed_groups where _group is not distinct from {group})"
+            keys = self._near_changed_times(cursor, files[name], group)
+            counts = self.partitions.by_file(cursor, keys, "count(*)", condition) if keys else {}
+            if name == table.name and sum(n for [n] in counts.values()) > MOST_REDONE * sum(
+                files[name].values()
+            ):
                 return None
             selections[name] = Selection(condition, sorted(counts))
+        for name, condition in step.look_back.items():
+            selections[name] = Selection(f"coalesce({condition}, false)", list(with_rows(files[name])))
         return selections
+
+    def _near_changed_times(self, cursor: duckdb.DuckDBPyConnection, files: Files, group: str) -> list[str]:
+        """The files that may hold a changed group. For times, the manifest rules out the old ones."""
+        if len(files) == 1 or not (time := _TIME_GROUP.fullmatch(group)):
+            return list(with_rows(files))
+        firsts = cursor.execute(f"select {hour_number('_group')} from changed_groups").fetchall()
+        n_hours = 24 if time["unit"] == "day" else 1
+        return [
+            key
+            for key, (first, last) in self.partitions.ranges(cursor, files, time["column"]).items()
+            if any(first - n_hours < hour <= last for (hour,) in firsts)
+        ]
 
     def patch(
         self,
@@ -107,8 +125,8 @@ class Increments:
         keys = sorted(last)
         starts, touched = self.partitions.starts(cursor, table, last), {0}
         if len(keys) > 1:
-            differing = _differing(self._selected(last, redone), "from fresh")
-            hours = cursor.execute(f"select distinct {hour} from ({differing})").fetchall()
+            changed = self._compare(cursor, table.name, self._selected(last, redone), "from fresh")
+            hours = cursor.execute(f"select distinct {hour} from {changed}").fetchall()
             touched = {bisect_right(starts, changed) - 1 for (changed,) in hours}
         patched = {key: last[key] for place, key in enumerate(keys) if place not in touched}
         for place in touched:
@@ -116,20 +134,27 @@ class Increments:
             if place + 1 < len(keys):
                 span += f" and {hour} < {starts[place + 1]}"
             kept = self._selected(last, Selection(f"not {redone.condition}", [keys[place]]))
-            patched |= self.partitions.write_query(cursor, table, f"{kept} union all from fresh where {span}")
+            rows = f"{kept} union all from fresh where {span}"
+            patched |= self.partitions.write_frame(table, pl.DataFrame(cursor.sql(rows)))
         return dict(sorted(with_rows(patched).items()))
 
     def _changed_rows(
         self, cursor: duckdb.DuckDBPyConnection, name: str, now: Files, changes: Changes
     ) -> str:
         """A table of the rows that only one of the two builds has."""
-        changed, moved = f"changed_{name.replace('.', '_')}", changes.files[name]
+        before, after = (
+            self._selected(
+                now, Selection("true", [key for key in changes.files[name] if (key in now) == is_new])
+            )
+            for is_new in (False, True)
+        )
+        return self._compare(cursor, name, before, after)
+
+    def _compare(self, cursor: duckdb.DuckDBPyConnection, name: str, before: str, after: str) -> str:
+        """Once a build, so that a patch tells the steps after it what changed."""
+        changed = f"changed_{name.replace('.', '_')}"
         with self._comparing:
             if name not in self._compared:
-                before, after = (
-                    self._selected(now, Selection("true", [key for key in moved if (key in now) == is_new]))
-                    for is_new in (False, True)
-                )
                 cursor.execute(f"create table {changed} as {_differing(before, after)}")
                 self._compared.add(name)
         return changed

@@ -26,12 +26,12 @@ def conform(table: Table, frame: pl.DataFrame | None, *, is_simulated: bool) -> 
 
 def write_frame(storage: Storage, key: str, frame: pl.DataFrame) -> int:
     if not storage.exists(key):
-        _put(storage, key, encoded(frame))
+        put(storage, key, encoded(frame))
     return frame.height
 
 
 def write_empty(storage: Storage, key: str, table: Table) -> int:
-    _put(storage, key, _encoded_empty(table))
+    put(storage, key, _encoded_empty(table))
     return 0
 
 
@@ -47,7 +47,7 @@ def _encoded_empty(table: Table) -> bytes:
     return bytes(encoded(conform(table, None, is_simulated=False)))
 
 
-def _put(storage: Storage, key: str, content: bytes | memoryview) -> None:
+def put(storage: Storage, key: str, content: bytes | memoryview) -> None:
     with storage.staged() as path:
         path.write_bytes(content)
         storage.put(key, path)

@@ -3,8 +3,10 @@
 So a partition whose rows stay the same keeps its name, and a change is found by comparing names.
 """
 
+import io
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake.checksums import Checker
 from pipelines.lake.manifest import Files, Manifest, TimeRanges
-from pipelines.lake.parquet import checksum, encoded, file_key, scan
+from pipelines.lake.parquet import checksum, encoded, file_key, put, scan
 from silver import sql
 from silver.contract import Table
 
@@ -46,13 +48,19 @@ def spans(n_rows: Mapping[int, int]) -> Iterator[tuple[int, int]]:
         yield from spans({hour: n_rows[hour] for hour in half})
 
 
-def copy_to(cursor: duckdb.DuckDBPyConnection, table: Table, rows: str, path: Path) -> int:
+@contextmanager
+def _writing(table: Table) -> Iterator[None]:
     try:
+        yield
+    except duckdb.IOException as error:
+        raise ColdstartError(f"cannot build {table.name}: {error}") from None
+
+
+def copy_to(cursor: duckdb.DuckDBPyConnection, table: Table, rows: str, path: Path) -> int:
+    with _writing(table):
         [(n_rows,)] = cursor.execute(
             f"copy ({rows}) to {sql.literal(str(path))} (format parquet, compression zstd)"
         ).fetchall()
-    except duckdb.IOException as error:
-        raise ColdstartError(f"cannot build {table.name}: {error}") from None
     return int(n_rows)
 
 
@@ -101,26 +109,23 @@ class Partitions:
         }
 
     def write_query(self, cursor: duckdb.DuckDBPyConnection, table: Table, rows: str) -> Files:
+        """Only one partition is in Python's memory at a time."""
         assert table.partition_by
         hour = hour_number(table.partition_by)
-        cursor.execute(f"create or replace temp table result as select *, {hour} as _hour from ({rows})")
-        files = {}
+        with _writing(table):
+            cursor.execute(f"create or replace temp table result as select *, {hour} as _hour from ({rows})")
+        files: Files = {}
         for span in spans(dict(cursor.execute("select _hour, count(*) from result group by all").fetchall())):
             own = f"select * exclude (_hour) from result where _hour between {span[0]} and {span[1]}"
-            with self.storage.staged() as path:
-                n_rows = copy_to(cursor, table, f"{own} {sql.key_order(table)}", path)
-                files[self._put(table, span, path)] = n_rows
+            files |= self._write(table, span, pl.DataFrame(cursor.sql(own)))
         return files
 
     def write_frame(self, table: Table, frame: pl.DataFrame) -> Files:
         assert table.partition_by
         hours = _hour_numbers(frame[table.partition_by])
-        files = {}
+        files: Files = {}
         for span in spans(dict(hours.value_counts().iter_rows())):
-            own = frame.filter(hours.is_between(*span)).sort(table.key, nulls_last=True, maintain_order=True)
-            with self.storage.staged() as path:
-                path.write_bytes(encoded(own.rechunk()))
-                files[self._put(table, span, path)] = own.height
+            files |= self._write(table, span, frame.filter(hours.is_between(*span)))
         return files
 
     def starts(self, cursor: duckdb.DuckDBPyConnection, table: Table, files: Files) -> list[int]:
@@ -143,10 +148,11 @@ class Partitions:
             files |= self.write_frame(table, pl.concat([kept, rows.filter(places == place)]))
         return dict(sorted(files.items()))
 
-    def _put(self, table: Table, span: tuple[int, int], path: Path) -> str:
-        with path.open("rb") as file:
-            key = file_key(table, f"{span[0]:08d}-{checksum(file)}")
+    def _write(self, table: Table, span: tuple[int, int], rows: pl.DataFrame) -> Files:
+        """By Polars, which encodes three times as fast as DuckDB."""
+        content = encoded(rows.sort(table.key, nulls_last=True, maintain_order=True).rechunk())
+        key = file_key(table, f"{span[0]:08d}-{checksum(io.BytesIO(content))}")
         if not (self.previous and key in self.previous.tables.get(table.name, ())):
-            self.storage.put(key, path)
+            put(self.storage, key, content)
         self._ranges.setdefault(str(table.partition_by), {})[key] = list(span)
-        return key
+        return {key: rows.height}
