@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 import hyperscan
 
+# Where it ends, and its pattern's number.
+Match = tuple[int, int]
+
 
 class Search:
     """Patterns have no look-around or back-reference. Several threads may search at once."""
@@ -22,23 +25,20 @@ class Search:
 
     def run(self, text: bytes) -> tuple[list[int], bool]:
         """The offsets at which matches of `patterns` end, in order, and whether any of `once` matched."""
-        ends, _, has_once = self.matches(text)
-        return sorted(ends), has_once
+        found = self.matches(text)
+        ends = sorted(end for end, number in found if number < self._n_patterns)
+        return ends, len(ends) < len(found)
 
-    def matches(self, text: bytes | memoryview) -> tuple[list[int], list[int], bool]:
-        """Each match's end and its pattern's number, in no order, and whether any of `once` matched."""
-        ends: list[int] = []
-        numbers: list[int] = []
-        others: list[int] = []
+    def matches(self, text: bytes | memoryview) -> list[Match]:
+        """In no order. The patterns of `once` are numbered after the others."""
+        try:
+            scratch = self._own.scratch
+        except AttributeError:
+            scratch = self._own.scratch = hyperscan.Scratch(self._database)
+        found: list[Match] = []
+        self._database.scan(text, _note, 0, found, scratch)  # type: ignore[type-var, arg-type]
+        return found
 
-        def note(number: int, start: int, end: int, flags: int, context: object) -> None:
-            if number < self._n_patterns:
-                ends.append(end)
-                numbers.append(number)
-            else:
-                others.append(number)
 
-        if not hasattr(self._own, "scratch"):
-            self._own.scratch = hyperscan.Scratch(self._database)
-        self._database.scan(text, note, scratch=self._own.scratch)  # type: ignore[type-var]
-        return ends, numbers, bool(others)
+def _note(number: int, start: int, end: int, flags: int, found: list[Match]) -> None:
+    found.append((end, number))

@@ -1,50 +1,28 @@
 """Finds the lines that hold a marker's cue, in one search of the raw bytes, and drops their repeats."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, lru_cache
-from hashlib import sha256
+from itertools import islice
 from typing import NamedTuple
-
-import numpy as np
-import polars as pl
 
 from bronze.searching import Search
 from silver.logs.engines import VOCABULARIES, WORDINGS, cued_by
 from silver.logs.engines.runpod import SDK, SYSTEM
-from silver.logs.lines import TEXT, Lines, Places, Window, between
+from silver.logs.lines import Lines
 from silver.logs.markers import Entry, Failure, JobEnd, JobStart, Launch, Opening, Prelude, Ready, Stage
 from silver.logs.prefixes import DATED, MAY_BE_DATED
 
-
-def _any_of(literals: Iterable[str]) -> str:
-    longest_first = sorted(set(literals), key=lambda literal: (-len(literal), literal))
-    return "|".join(re.sub(r"[\\.^$*+?{}()\[\]|]", r"\\\g<0>", literal) for literal in longest_first)
-
-
-_TRAFFIC = _any_of(literal for vocabulary in VOCABULARIES for literal in vocabulary.traffic)
-_CUES = _any_of(wording.marker.literal for wording in WORDINGS)
-_JOB_END, *_ = (marker for marker in SDK.markers if isinstance(marker, JobEnd))
-_NO_LIMIT = 1 << 62
-
+_CUES = sorted({wording.marker.literal for wording in WORDINGS})
+CUE_PATTERNS = tuple(map(re.escape, _CUES))
+_TRAFFIC = "|".join(re.escape(literal) for vocabulary in VOCABULARIES for literal in vocabulary.traffic)
 # A line with a carriage return holds several, so traffic can share it with something else.
-IS_QUIET = ~TEXT.str.contains(_TRAFFIC) | TEXT.str.contains("\r", literal=True)
-HAS_CUE = TEXT.str.contains(_CUES)
-
-
-class Sender(NamedTuple):
-    """One sender's lines in one chunk."""
-
-    places: Places
-    is_stamped: bool
-    is_newest_first: bool
-
-
-class Cued(NamedTuple):
-    place: int
-    cues: tuple[str, ...]
-    is_dated: bool
+_RETURN = r"\r[^\n]"
+_JOB_END, *_ = (marker for marker in SDK.markers if isinstance(marker, JobEnd))
+_JOB_END_CUES = (_JOB_END.literal,)
+_JOB_END_PATTERN = re.escape(_JOB_END.literal)
 
 
 class Habits(NamedTuple):
@@ -85,126 +63,131 @@ def habits_of(cues: tuple[str, ...]) -> Habits:
     )
 
 
-def cued_lines(lines: Lines, senders: Sequence[Sender]) -> list[list[Cued]]:
-    """Each sender's, in order. Of a run of recurring lines, only the earliest few are ever cut out."""
-    places, kinds, limits = _hits(lines)
-    is_recurring = limits < _NO_LIMIT
-    cued = _read(lines, places[~is_recurring])
-    is_hit, ends_run = np.zeros((2, len(lines)), np.bool_)
-    is_hit[places[is_recurring]] = True
-    ends_run[[place for place, line in cued.items() if habits_of(line.cues).limit is None]] = True
-    windows = []
-    for sender in senders:
-        own = places.searchsorted(sender.places[is_hit[sender.places]])
-        runs = sender.places[ends_run[sender.places]].searchsorted(places[own])
-        for alike in _grouped(own, runs, kinds[own]):
-            windows.append(Window(places[alike[::-1] if sender.is_newest_first else alike], limits[alike[0]]))
-    earliest = [place for found in lines.nearest(windows, IS_QUIET) for place in found]
-    cued |= _read(lines, np.array(earliest, np.int64))
+class Cued(NamedTuple):
+    place: int
+    cues: tuple[str, ...]
+    habits: Habits
+    is_dated: bool
 
-    is_cued = np.zeros(len(lines), np.bool_)
-    is_cued[list(cued)] = True
-    each = [[cued[place] for place in sender.places[is_cued[sender.places]].tolist()] for sender in senders]
-    return _with_job_ends(lines, senders, [*map(_without_repeats, senders, each)])
+
+def cued_lines(lines: Lines, *, is_newest_first: bool) -> list[Cued]:
+    """One sender's, by place. Of each run of recurring lines only the earliest few are ever cut out."""
+    search, limits = _survey()
+    # For each line, a bit for each pattern that it holds.
+    kinds: dict[int, int] = defaultdict(int)
+    for place, number in lines.survey(search, len(limits), later=(DATED, _JOB_END_PATTERN)):
+        kinds[place] |= 1 << number
+    cued = []
+    n_read: dict[int, int] = {}
+    n_repeats: dict[frozenset[str], int] = {}
+    for place in sorted(kinds, reverse=is_newest_first):
+        kind = kinds[place]
+        if (n_alike := n_read.get(kind, 0)) >= _limit_of(kind) or not (line := _read(lines, place)):
+            continue
+        n_read[kind] = n_alike + 1
+        if line.habits.limit is None:
+            n_read.clear()
+            n_repeats.clear()
+        else:
+            # A long cue hides those inside it, so lines of several kinds can be repeats of each other.
+            cues = frozenset(line.cues)
+            n_repeats[cues] = n_repeats.get(cues, 0) + 1
+            if n_repeats[cues] > line.habits.limit:
+                continue
+        cued.append(line)
+    ends = _job_ends(lines, cued, is_newest_first=is_newest_first) - {line.place for line in cued}
+    habits = habits_of(_JOB_END_CUES)
+    return sorted([*cued, *(Cued(place, _JOB_END_CUES, habits, False) for place in ends)])
+
+
+def quiet_lines(lines: Lines, span: range, pattern: str, without: tuple[str, ...] = ()) -> Iterator[int]:
+    """The span's lines that hold the pattern, and neither traffic nor any of `without`. Nearest first."""
+    for block in lines.blocks(span, pattern):
+        if held := lines.holding(block, pattern):
+            among = range(min(held), max(held) + 1)
+            if traffic := lines.holding(among, _TRAFFIC):
+                held -= traffic - lines.holding(among, _RETURN)
+            if held and without:
+                held -= lines.holding(among, *without)
+            yield from sorted(held)[:: span.step]
 
 
 @cache
-def _search() -> tuple[Search, Places, Places]:
-    """With each pattern's random weight, and how many lines in a row it may keep."""
-    # The end of a job is traffic, unless it shares its line. A search for each would be wasted.
-    cues = sorted({wording.marker.literal for wording in WORDINGS} - {_JOB_END.literal})
-    limits = dict.fromkeys(cues, 0)
+def _survey() -> tuple[Search, list[float]]:
+    """The search of all lines, and for each of its patterns how many lines in a row it may keep."""
+    limits: dict[str, float] = {}
     for _, marker, _ in WORDINGS:
-        if (cue := marker.literal) in limits:
-            limits[cue] = max(limits[cue], marker.n_kept if marker.is_recurring else _NO_LIMIT)
+        limit = marker.n_kept if marker.is_recurring else math.inf
+        limits[marker.literal] = max(limits.get(marker.literal, 0), limit)
+    # The end of a job is traffic, unless it shares its line. A call for each would be wasted.
+    del limits[_JOB_END.literal]
     # So would one for an old SDK's cue, if it found the same words with their full stop.
-    unstopped = (re.escape(cue) + "[^. ]" * f"{cue}.".endswith(_JOB_END.literal) for cue in cues)
-    patterns = [*unstopped, r"\r[^\n]"]
-    weights = [int.from_bytes(sha256(pattern.encode()).digest()[:6]) for pattern in patterns]
-    search = Search(patterns, once=[f"(?m){MAY_BE_DATED}"])
-    return search, np.array(weights), np.array([*limits.values(), _NO_LIMIT])
+    unstopped = (re.escape(cue) + "[^. ]" * f"{cue}.".endswith(_JOB_END.literal) for cue in limits)
+    search = Search([*unstopped, _RETURN], once=[f"(?m){MAY_BE_DATED}", _JOB_END_PATTERN])
+    return search, [*limits.values(), math.inf]
 
 
-def _hits(lines: Lines) -> tuple[Places, Places, Places]:
-    """The lines that hold cues, each with a number that stands for its set of them, and its limit."""
-    search, weights, limits = _search()
-    places, numbers = lines.matches(search, later=DATED)
-    pairs = np.sort(places * len(weights) + numbers)
-    places, numbers = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(weights))
-    firsts = np.flatnonzero(np.diff(places, prepend=-1))
-    kinds = np.add.reduceat(weights[numbers], firsts)
-    return places[firsts], kinds, np.maximum.reduceat(limits[numbers], firsts)
+@lru_cache(maxsize=4096)
+def _limit_of(kind: int) -> float:
+    return max(limit for number, limit in enumerate(_survey()[1]) if kind >> number & 1)
 
 
-def _grouped(items: Places, *keys: Places) -> list[Places]:
-    if not len(items):
-        return []
-    order = np.lexsort(keys)
-    return np.split(items[order], np.flatnonzero(np.diff(np.array(keys)[:, order]).any(axis=0)) + 1)
+@cache
+def _line_search() -> Search:
+    return Search(CUE_PATTERNS, once=[_TRAFFIC, _RETURN, DATED])
 
 
-def _read(lines: Lines, places: Places) -> dict[int, Cued]:
-    if not len(places):
-        return {}
-    quiet = lines.frame(places).filter(IS_QUIET)
-    marked = quiet.select(
-        "place", TEXT.str.extract_all(_CUES).list.join("\n"), dated=TEXT.str.contains(DATED)
-    )
-    return {
-        place: Cued(place, tuple(cues.split("\n")), is_dated)
-        for place, cues, is_dated in marked.iter_rows()
-        if cues
-    }
+_N_CUES = len(_CUES)
+_IS_TRAFFIC, _HAS_RETURN, _IS_DATED = range(_N_CUES, _N_CUES + 3)
 
 
-def _without_repeats(sender: Sender, cued: list[Cued]) -> list[Cued]:
-    """Of each run of recurring lines, the earliest few, in the order of time."""
-    kept = []
-    n_repeats: Counter[frozenset[str]] = Counter()
-    for line in reversed(cued) if sender.is_newest_first else cued:
-        if (limit := habits_of(line.cues).limit) is None:
-            n_repeats.clear()
+def _read(lines: Lines, place: int) -> Cued | None:
+    """None for traffic, and for a line with no cue."""
+    found, signs = [], []
+    for end, number in _line_search().matches(lines.raw(place)):
+        if number < _N_CUES:
+            found.append((end, _CUES[number]))
         else:
-            n_repeats[kind := frozenset(line.cues)] += 1
-            if n_repeats[kind] > limit:
-                continue
-        kept.append(line)
-    return kept
+            signs.append(number)
+    if not found or (_IS_TRAFFIC in signs and _HAS_RETURN not in signs):
+        return None
+    cues = (found[0][1],) if len(found) == 1 else tuple(_longest(found))
+    return Cued(place, cues, habits_of(cues), _IS_DATED in signs)
 
 
-def _with_job_ends(lines: Lines, senders: Sequence[Sender], cued: list[list[Cued]]) -> list[list[Cued]]:
-    """Adds the first few of each run, and the last, which shows where the next container's lines begin."""
-    windows = [
-        (number, window)
-        for number, sender in enumerate(senders)
-        for run in _runs_with_jobs(sender, cued[number])
-        for window in (Window(run, _JOB_END.n_kept), Window(run[::-1], 1))
-    ]
-    found = lines.nearest([window for _, window in windows], pl.lit(True), re.escape(_JOB_END.literal))
-    kept = [{line.place: line for line in own} for own in cued]
-    for (number, _), places in zip(windows, found, strict=True):
-        for place in places:
-            kept[number].setdefault(place, Cued(place, (_JOB_END.literal,), is_dated=False))
-    return [sorted(own.values()) for own in kept]
+def _longest(found: list[tuple[int, str]]) -> Iterator[str]:
+    """Of cues that overlap, the one that starts first, and of those the longest. Each comes with its end."""
+    reached = 0
+    for end, cue in sorted(found, key=lambda match: (match[0] - len(match[1]), -match[0])):
+        if end - len(cue) >= reached:
+            reached = end
+            yield cue
 
 
-def _runs_with_jobs(sender: Sender, cued: list[Cued]) -> Iterator[Places]:
-    """In the order of time, the lines between two that do not recur, wherever a job may end."""
+def _job_ends(lines: Lines, cued: list[Cued], *, is_newest_first: bool) -> set[int]:
+    """The first few of each run, and the last, which shows where the next container's lines begin."""
 
-    def run(since: int | None, until: int | None) -> Places:
-        if sender.is_newest_first:
-            return between(sender.places, until, since)[::-1]
-        return between(sender.places, since, until)
+    def ends_in(span: range) -> Iterator[int]:
+        for block in lines.blocks(span, _JOB_END_PATTERN):
+            yield from lines.finding(block, _JOB_END.literal.encode())
 
+    ends: set[int] = set()
+    for since, until in _runs_with_jobs(cued):
+        run = lines.span[until:since][::-1] if is_newest_first else lines.span[since:until]
+        ends.update(islice(ends_in(run), _JOB_END.n_kept), islice(ends_in(run[::-1]), 1))
+    return ends
+
+
+def _runs_with_jobs(cued: list[Cued]) -> Iterator[tuple[int | None, int | None]]:
+    """In the order of time, the places of two lines that do not recur, wherever a job may end between."""
     # Jobs may have started in an earlier chunk.
     since, has_jobs = None, True
-    for line in cued:
-        habits = habits_of(line.cues)
+    for place, _, habits, _ in cued:
         if habits.limit is None:
             if has_jobs:
-                yield run(since, line.place)
-            since, has_jobs = line.place, has_jobs and not habits.starts_boot
+                yield since, place
+            since, has_jobs = place, has_jobs and not habits.starts_boot
         else:
             has_jobs |= habits.starts_job
     if has_jobs:
-        yield run(since, None)
+        yield since, None

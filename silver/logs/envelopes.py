@@ -77,7 +77,8 @@ _COMPILED = {name: re.compile(pattern) for name, pattern in PREFIXES.items()}
 _ANY = re.compile(
     "|".join(f"(?P<{name}>{re.sub(r'[(][?]P<[a-z_]+>', '(?:', p)})" for name, p in PREFIXES.items())
 )
-_PLAIN_ISO = re.compile(rf"(\d{{4}}-\d\d-\d\dT{_TIME}Z) (?=\(\w|INFO |WARNING |Capturing )")
+# Most lines of most fleets: Runpod's or Docker's stamp, and then a record or an engine's own prefix.
+_PLAIN_ISO = re.compile(rf'(\d{{4}}-\d\d-\d\dT{_TIME}Z) (?=(\{{")|\(\w|INFO |WARNING |Capturing )')
 RUNPOD_ENVELOPES = frozenset({"iso", "console", "table", "api"})
 
 # For Polars: what tells senders apart in a raw line, in each envelope that interleaves them.
@@ -92,16 +93,19 @@ SENDER_PATTERNS = {
     "json": r'"(?:_SYSTEMD_UNIT|pod_name)" ?: ?"([^"]*)"',
 }
 
+_JSON = json.JSONDecoder(strict=False)
 _TEXT_KEYS = ("line", "log", "message", "msg", "MESSAGE", "textPayload")
 _TIME_KEYS = ("ts", "time", "timestamp", "@timestamp", "asctime", "__REALTIME_TIMESTAMP", "created")
 _WRITTEN_TIME = re.compile(rf"(?P<date>(?:\d{{4}}-)?\d\d-\d\d)[T ](?P<time>{_TIME}) ?(?P<zone>{_ZONE})?")
 
 
 def unwrap(raw: str) -> Line:
-    line = Line(raw.removeprefix("\ufeff"))
-    # Most lines of most fleets: Runpod's or Docker's stamp, and then an engine's own prefix.
-    if (plain := _PLAIN_ISO.match(raw)) and "\x1b" not in raw and ') {"' not in raw:
-        return Line(raw[plain.end() :], "iso", plain[1])
+    if plain := _PLAIN_ISO.match(raw):
+        line = Line(raw[plain.end() :], "iso", plain[1])
+        if not (plain[2] or "\x1b" in raw or ') {"' in raw):
+            return line
+    else:
+        line = Line(raw.removeprefix("\ufeff"))
     for _ in range(6):
         if "\x1b" in line.text or "m(" in line.text or "#033" in line.text:
             line.text = _ANSI.sub("", line.text)
@@ -155,17 +159,20 @@ def _date(line: Line, stamp: str) -> None:
 
 def _unwrap_json(line: Line) -> bool:
     try:
-        record = json.loads(line.text.removeprefix("data:").rstrip().removesuffix(","), strict=False)
+        record = _JSON.decode(line.text.removeprefix("data:").rstrip().removesuffix(","))
     except (ValueError, RecursionError):
         return False
     if not isinstance(record, dict):
         return False
     if isinstance(record.get("fields"), dict):
         record |= record["fields"]
-    text = _first(record, _TEXT_KEYS)
+    # llama.cpp's JSON has a "line" that is a number.
+    text = _first(record, _TEXT_KEYS[1:] if isinstance(record.get("line"), int) else _TEXT_KEYS)
     if not isinstance(text, str):
         return False
-    line.text = "\n".join([text.rstrip("\r\n"), *filter(None, [_text(record, "exc_info", "exception")])])
+    line.text = text.rstrip("\r\n")
+    if error := _text(record, "exc_info", "exception"):
+        line.text += f"\n{error}"
     is_api = "line" in record and isinstance(record["line"], str) and ("ts" in record or "source" in record)
     line.envelope = line.envelope or ("api" if is_api else "json")
     written = _written_time(_first(record, _TIME_KEYS))
@@ -182,9 +189,8 @@ def _unwrap_json(line: Line) -> bool:
     elif level := _text(record, "levelname", "level"):
         line.level = level.upper()
         line.job_id = _text(record, "requestId")
-        name = _text(
-            record, *(key for key in record if key.endswith("_process_name")), "processName", "process_name"
-        )
+        own_keys = [key for key in record if key.endswith("_process_name")]
+        name = _text(record, *own_keys, "processName", "process_name")
         pid = _first(record, ("process", "pid"))
         if "pid=" not in (line.process or ""):
             line.process = (f"{name or ''} pid={pid}" if pid else name) or line.process
@@ -199,9 +205,8 @@ def _unwrap_json(line: Line) -> bool:
 
 def _first(record: dict[str, Any], keys: tuple[str, ...]) -> Any:
     for key in keys:
-        # llama.cpp's JSON has a "line" that is a number.
-        if (value := record.get(key)) is not None and not (key == "line" and isinstance(value, int)):
-            return value
+        if key in record and record[key] is not None:
+            return record[key]
     return None
 
 
@@ -211,6 +216,8 @@ def _text(record: dict[str, Any], *keys: str) -> str | None:
 
 
 def _written_time(value: Any) -> str | None:
+    if value is None:
+        return None
     if isinstance(value, str) and (match := _WRITTEN_TIME.match(value)):
         return f"{'--' * (len(match['date']) == 5)}{match['date']}T{match['time']}{match['zone'] or ''}"
     try:
@@ -234,10 +241,10 @@ _NO_BREAK_SPACE = "\u00a0".encode()
 
 def _one_record_a_line(text: str) -> str:
     """An array of records, or indented ones, as `jq` and cloud consoles save them."""
-    decoder, pieces, end = json.JSONDecoder(strict=False), [], 0
+    pieces, end = [], 0
     with suppress(ValueError, RecursionError):
         while gap := _BETWEEN_RECORDS.match(text, end):
-            _, stop = decoder.raw_decode(text, gap.end())
+            _, stop = _JSON.raw_decode(text, gap.end())
             record = text[gap.end() : stop]
             pieces += [
                 "\n" * max(gap[0].count("\n"), bool(end)),

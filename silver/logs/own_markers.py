@@ -93,7 +93,7 @@ def check_pattern(pattern: str, role: str) -> None:
 
 
 def cues_of(markers: Sequence[OwnMarker], *roles: str) -> str | None:
-    """For Polars: a pattern that finds every raw line which these may match, whatever its envelope."""
+    """A pattern that finds every raw line which these may match, whatever its envelope."""
     cues = {
         spelling
         for marker in markers

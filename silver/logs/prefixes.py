@@ -32,7 +32,7 @@ _SEAM = re.compile(
     rf"|(?<=\])\d{{4}}-\d\d-\d\d {_TIME} - |\btime=\d{{4}}-"
     rf"|\d{{4}}-\d\d-\d\d {_TIME} {_LEVEL} root: |\d{{4}}-\d\d-\d\dT{_TIME}Z +[A-Z]+ (?=[a-z])"
 )
-_MAY_HAVE_SEAM = re.compile(r":\d\d:\d\d|pid=\d")
+_MAY_BE_A_CLOCK = re.compile(r":\d\d:\d\d")
 _BREAKS = re.compile(r"[\r\n]+")
 _REPEATED = re.compile(r" ?\[repeated \d+x across cluster\].*")
 
@@ -46,9 +46,9 @@ def _dated(python_clock: str) -> str:
     )
 
 
-# For Polars: the lines that an engine's logger may have dated.
+# The lines that an engine's logger may have dated.
 DATED = _dated("20[0-9-]{8} [0-9:]{8}")
-# Those and a few more, for Hyperscan. With a year's first digits to go by, it would stop at every stamp.
+# Those and a few more. With a year's first digits to go by, Hyperscan would stop at every stamp.
 MAY_BE_DATED = _dated(".{10} .{8}")
 
 
@@ -72,7 +72,8 @@ def messages_in(line: Line) -> Iterator[Message]:
             prefix = _PREFIX.match(piece, start)
             assert prefix
             body = prefix.end()
-            seam = _SEAM.search(piece, max(body, start + 1)) if _MAY_HAVE_SEAM.search(piece, body) else None
+            may_have_seam = _MAY_BE_A_CLOCK.search(piece, body) or piece.find("pid=", body) >= 0
+            seam = _SEAM.search(piece, max(body, start + 1)) if may_have_seam else None
             if seam and (
                 (prefix["level"] and is_quoted(piece, body, seam.start()))
                 or is_inline_code(piece, seam.start())
@@ -102,8 +103,9 @@ def _message(line: Line, prefix: re.Match[str], text: str) -> Message:
     else:
         clock = f"+{int(minutes) * 60 + float(elapsed):.3f}" if elapsed else line.clock
     # Of stacked tags, the last is the writer's.
-    process = tags[tags.rfind("(") + 1 :].rstrip(") ") + (ranks or "")
-    process = f"{line.process or ''} {process}".strip()
+    process = tags[tags.rfind("(") + 1 :].rstrip(") ")
+    if ranks or line.process:
+        process = f"{line.process or ''} {process}{ranks or ''}".strip()
     if "[repeated " in text:
         text = _REPEATED.sub("", text)
     return Message(text, clock, process or None, level or line.level)

@@ -5,6 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -28,10 +29,12 @@ from silver.logs.pasted import without_markup
 from silver.logs.prefixes import DATED, Message, messages_in
 from silver.logs.sift import Sifted, sift
 
-# Chunks are sifted together until they reach this size.
-_BATCH_BYTES = 16 << 20
+# Small chunks are sifted together until they reach this size.
+_BATCH_BYTES = 2 << 20
 # A user's marker may match a line of every job. So many are kept at each end of a container's life.
 N_OWN_LINES = 64
+# So much is kept of a message with no known wording.
+_LONGEST_UNKNOWN = 200
 
 _IS_DATED = re.compile(DATED)
 _FULL_DATE = re.compile(r"(20\d\d-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
@@ -64,10 +67,13 @@ class LogFile(NamedTuple):
     options: Mapping[str, str]
 
 
-class _Found(NamedTuple):
+@dataclass(slots=True)
+class _Found:
     number: int
     line: Line
-    message: Message
+    text: str
+    clock: str | None
+    process: str | None
     marker: str
     own_marks: str | None = None
     is_after_silence: bool = False
@@ -97,7 +103,7 @@ def scan_each(
             if not n_lines[owner] and _DOCUMENT.match(chunk, 0, 65_536):
                 documents.add(owner)
             for line in sifted:
-                found[owner] += _with_silences(n_lines[owner] + line.place + 1, line, marks)
+                found[owner] += _read(n_lines[owner] + line.place + 1, line, marks)
             n_lines[owner] += n_read
             if marks:
                 found[owner] = _without_own_repeats(found[owner])
@@ -121,15 +127,6 @@ def _batches(files: Iterable[Iterable[bytes]]) -> Iterator[list[tuple[int, bytes
         yield batch
 
 
-def _with_silences(number: int, line: Sifted, marks: Mapping[str, str]) -> list[_Found]:
-    found = list(_read(number, line, marks))
-    if found and line.is_after_silence:
-        found[0] = found[0]._replace(is_after_silence=True)
-    if found and line.is_before_silence:
-        found[-1] = found[-1]._replace(is_before_silence=True)
-    return found
-
-
 def _without_own_repeats(found: list[_Found]) -> list[_Found]:
     """Exports may be newest first, so the lines at both ends of a run are kept."""
     runs: dict[tuple[object, ...], list[int]] = defaultdict(list)
@@ -146,37 +143,30 @@ def _without_own_repeats(found: list[_Found]) -> list[_Found]:
     return [item for place, item in enumerate(found) if place not in dropped]
 
 
-def _read(number: int, sifted: Sifted, marks: Mapping[str, str]) -> Iterator[_Found]:
-    text, cues = sifted.text, sifted.cues
-    line = unwrap(text)
-    is_kept, words = False, ""
+def _read(number: int, sifted: Sifted, marks: Mapping[str, str]) -> list[_Found]:
+    _, raw, cues, is_edge, is_after_silence, is_before_silence, _ = sifted
+    line = unwrap(raw)
+    found, words = [], ""
     for message in messages_in(line):
-        words = message.text or words
-        wording = _wording_of(message.text, cues) if cues else None
+        text, clock, process, _ = message
+        words = text or words
+        wording = _wording_of(text, cues) if cues else None
         # A traceback quotes the source that prints a line.
-        own = marks.get(message.text) if marks and not _QUOTED_PRINT.match(message.text) else None
+        own = marks.get(text) if marks and not _QUOTED_PRINT.match(text) else None
         if wording and _is_meant(wording, line, message):
-            yield _Found(number, line, message, wording.name, own)
-        elif (
-            message.clock or (line.stamp and any(name in message.text for name in LOGGERS))
-        ) and _IS_DATED.search(text):
-            yield _Found(number, line, message._replace(text=message.text[:200]), CONTEXT, own)
+            found.append(_Found(number, line, text, clock, process, wording.name, own))
+        elif (clock or (line.stamp and any(name in text for name in LOGGERS))) and _IS_DATED.search(raw):
+            found.append(_Found(number, line, text[:_LONGEST_UNKNOWN], clock, process, CONTEXT, own))
         elif own:
-            yield _Found(number, line, message._replace(text=message.text[:200]), OWN, own)
-        else:
-            continue
-        is_kept = True
-    if sifted.is_edge and not is_kept:
-        date = None if line.stamp else _FULL_DATE.search(line.text)
-        if line.stamp or date:
-            yield _Found(
-                number,
-                line,
-                Message(
-                    words[:200] if line.stamp else "", f"{date[1]}T{date[2]}" if date else None, None, None
-                ),
-                EDGE,
-            )
+            found.append(_Found(number, line, text[:_LONGEST_UNKNOWN], clock, process, OWN, own))
+    if is_edge and not found:
+        if line.stamp:
+            found.append(_Found(number, line, words[:_LONGEST_UNKNOWN], None, None, EDGE))
+        elif date := _FULL_DATE.search(line.text):
+            found.append(_Found(number, line, "", f"{date[1]}T{date[2]}", None, EDGE))
+    if found:
+        found[0].is_after_silence, found[-1].is_before_silence = is_after_silence, is_before_silence
+    return found
 
 
 @lru_cache(maxsize=N_REMEMBERED_MESSAGES)
@@ -212,7 +202,8 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
     )
     rows = []
     worker_id = sender = None
-    for number, line, message, marker, own_marks, is_after_silence, is_before_silence in found:
+    for item in found:
+        line = item.line
         if line.envelope or "table" not in envelopes:
             worker_id, sender = line.worker_id, line.sender
         worker = worker_id or unnamed
@@ -227,20 +218,20 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
                 line.envelope,
                 line.source,
                 line.stamp,
-                message.clock,
-                message.process,
-                marker,
-                message.text,
+                item.clock,
+                item.process,
+                item.marker,
+                item.text,
                 timezone,
                 year,
                 labels,
                 file.name,
                 file.sha256,
-                number,
+                item.number,
                 line.job_id,
-                is_after_silence,
-                is_before_silence,
-                own_marks,
+                item.is_after_silence,
+                item.is_before_silence,
+                item.own_marks,
             )
         )
     return rows
@@ -249,9 +240,9 @@ def _rows(file: LogFile, found: list[_Found]) -> list[EventRow]:
 def _table_zone(found: list[_Found]) -> str | None:
     """The endpoint table is in the reader's zone and a container's clock is UTC, so the gap is the zone."""
     return offset_between(
-        (item.line.stamp, item.message.clock)
+        (item.line.stamp, item.clock)
         for item in found
-        if item.line.envelope == "table" and item.line.stamp and item.message.clock
+        if item.line.envelope == "table" and item.line.stamp and item.clock
     )
 
 

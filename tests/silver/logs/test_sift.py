@@ -21,10 +21,14 @@ def kept(lines):
     ids=["unknown", "dated", "with cues", "jobs"],
 )
 def test_no_more_lines_are_cut_out_of_a_longer_log(traffic, monkeypatch):
-    n_cut, frame = [], Lines.frame
-    monkeypatch.setattr(
-        Lines, "frame", lambda lines, places: n_cut.append(len(places)) or frame(lines, places)
-    )
+    n_cut = []
+    for name in ("__getitem__", "raw", "texts"):
+
+        def counted(lines, wanted, cut=getattr(Lines, name)):  # noqa: B008
+            n_cut.append(len(wanted) if isinstance(wanted, range) else 1)
+            return cut(lines, wanted)
+
+        monkeypatch.setattr(Lines, name, counted)
 
     def cost(n_repeats):
         n_cut.clear()
