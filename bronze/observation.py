@@ -9,6 +9,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
+# As `json.dumps` would, but that makes an encoder for each call.
+_with_sorted_keys = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
 
 class Kind(StrEnum):
     """What a landed file holds. The values are part of the lake's format."""
@@ -47,7 +50,7 @@ class Observation:
 
     @cached_property
     def id(self) -> str:
-        return hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:20]
+        return hashlib.sha256(_with_sorted_keys(self.to_json()).encode()).hexdigest()[:20]
 
     def to_json(self) -> dict[str, Any]:
         return {

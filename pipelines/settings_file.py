@@ -29,6 +29,10 @@ def likely_lake(lake: str | None = None) -> str:
             from pipelines.settings import read_whereabouts
 
             return read_whereabouts(lake).lake
+    return lake_without_file(lake)
+
+
+def lake_without_file(lake: str | None) -> str:
     return lake or os.environ.get("COLDSTART_LAKE") or DEFAULT_LAKE
 
 

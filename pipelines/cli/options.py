@@ -42,9 +42,16 @@ def load_settings(lake: str | None = None) -> "Settings":
 
 
 def open_lake(lake: str | None) -> "Lake":
-    from bronze.lake import Lake
+    return lake_and_settings(lake)[0]
 
-    return Lake.at(load_settings(lake).lake)
+
+def lake_and_settings(lake: str | None) -> tuple["Lake", "Settings | None"]:
+    """With no file there are no settings, which spares a tenth of a second of loading their models."""
+    from bronze.lake import Lake
+    from pipelines.settings_file import lake_without_file, settings_file
+
+    settings = load_settings(lake) if settings_file() else None
+    return Lake.at(settings.lake if settings else lake_without_file(named_lake(lake))), settings
 
 
 def cluster_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,18 +11,17 @@ from bronze.lake import Lake
 from bronze.ledger import SEGMENT_ENTRIES
 from bronze.observation import Kind
 from pipelines.lake import catalog
+from pipelines.lake.backlog import is_worth_sharing
 from pipelines.lake.checksums import Checker, DamagedFilesError, stored_stamps
 from pipelines.lake.crew import Crew
 from pipelines.lake.derive import Deriver
 from pipelines.lake.left_out import is_any_readable_now, note_of, set_aside
 from pipelines.lake.manifest import Files, LeftOut, Manifest, read_manifest, write_manifest
-from pipelines.lake.pieces import Piece, extract, plan_pieces, segment_of, settings_at
+from pipelines.lake.pieces import Piece, extract, plan, segment_of
 from silver.contract import Extract
 
 BUILD_LOCK = "build"
 LOCK_WAIT_S = 3600
-# Less is read sooner than another process could start.
-LARGE_BYTES = 128 << 20
 # Fewer fit in one row group, which DuckDB gives to one thread anyway.
 SMALL_ROWS = 100_000
 
@@ -67,8 +66,8 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
     if not (manifest and manifest.ledger_length == length and _is_complete(manifest)):
         with Crew() as crew:
             first_segment = _first_open_segment(lake, length, manifest)
-            settings = manifest.settings if manifest and first_segment else settings_at(lake, length)
-            pieces = plan_pieces(lake, length, first_segment, settings)
+            known_settings = manifest.settings if manifest and first_segment else None
+            pieces, settings = plan(lake, length, first_segment, known_settings)
             extracted, left_out = _extract_all(lake, pieces, first_segment, manifest, crew, progress)
             is_small = sum(sum(files.values()) for files in extracted.values()) < SMALL_ROWS
             deriver = Deriver(lake.storage, is_simulated, manifest, crew, checker, is_small)
@@ -159,9 +158,7 @@ def _extract_all(
     sizes = [piece.n_bytes for piece in pending]
     done, total = 0, sum(sizes)
     progress("reading", done, total)
-    # One huge file is one piece, and no help shortens it.
-    is_large = total - max(sizes, default=0) >= LARGE_BYTES
-    with closing(crew.map(partial(extract, lake), pending, is_large=is_large)) as results:
+    with closing(crew.map(partial(extract, lake), pending, is_large=is_worth_sharing(sizes))) as results:
         for piece, extracted in zip(pending, results, strict=True):
             for name, files in extracted.tables.items():
                 tables[name] |= files

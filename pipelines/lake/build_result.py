@@ -1,6 +1,7 @@
 """Runs a build, and summarises it for the user."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from bronze.lake import Lake
 from pipelines.lake.build import Progress, silently
@@ -9,7 +10,9 @@ from pipelines.lake.manifest import read_manifest
 from pipelines.lake.reader import read_consistently
 from pipelines.lake.refresh import refresh, warnings
 from pipelines.safe_text import safe_text
-from pipelines.settings import Settings
+
+if TYPE_CHECKING:
+    from pipelines.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,16 @@ class BuildResult:
     warnings: list[str]
 
 
-def build_and_summarise(lake: Lake, settings: Settings, progress: Progress = silently) -> BuildResult:
+def build_and_summarise(
+    lake: Lake, settings: "Settings | None", progress: Progress = silently
+) -> BuildResult:
     damaged: list[str] = []
     manifest = refresh(lake, settings, progress, damaged.append)
     found = [f"{key} was damaged, and has been replaced." for key in damaged]
     found += read_consistently(lake, warnings)
     if not manifest.ledger_length:
-        found.append(
-            f"The lake at {settings.lake} is empty: fill it with `coldstart import` or `coldstart poll`."
-        )
+        location = lake.storage.location
+        found.append(f"The lake at {location} is empty: fill it with `coldstart import` or `coldstart poll`.")
     n_boots, n_requests = (manifest.n_rows(f"silver.{name}") for name in ("boots", "requests"))
     return BuildResult(
         len(manifest.tables), n_boots, n_requests, manifest.is_simulated, [*map(safe_text, found)]

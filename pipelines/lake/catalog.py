@@ -1,23 +1,20 @@
 """Every table that silver and gold declare, in build order, and the code that each depends on."""
 
-import hashlib
 import importlib
 import pkgutil
-from collections.abc import Iterable
 from functools import cache
 from graphlib import TopologicalSorter
-from importlib import metadata
 from pathlib import Path
 
 import bronze
 import gold
 import silver
-from pipelines.lake.source_code import ROOT, files_imported_by, own_files
+from pipelines.lake.source_code import code_version as code_version
+from pipelines.lake.source_code import digest as digest
+from pipelines.lake.source_code import files_digest, files_imported_by, library_versions, own_files
 from silver.contract import Extract, Sql, Step, Subject, Table, code_file
 
 BRONZE, SILVER, GOLD = (Path(package.__path__[0]) for package in (bronze, silver, gold))
-# A new version of one of these can change a row.
-LIBRARIES = ("duckdb", "numpy", "polars", "python-dateutil", "tzdata")
 _OPTIONS = ("kinds", "inputs", "by", "by_day", "needs", "by_group", "look_ups", "look_back")
 
 
@@ -55,7 +52,8 @@ def steps() -> dict[Step, tuple[Table, ...]]:
 
 @cache
 def macro_files() -> tuple[Path, ...]:
-    return tuple(path for package in (SILVER, GOLD) for path in sorted(package.rglob("*.macros.sql")))
+    files = sorted(path for path in own_files() if path.name.endswith(".macros.sql"))
+    return tuple(path for package in (SILVER, GOLD) for path in files if path.is_relative_to(package))
 
 
 @cache
@@ -74,28 +72,4 @@ def step_version(step: Step) -> str:
         for table in steps()[step]
     ]
     options = {name: getattr(step, name, None) for name in _OPTIONS}
-    return digest([repr(schemas), repr(options), _library_versions(), _files_digest(step_files(step))])
-
-
-@cache
-def code_version() -> str:
-    """Changes whenever a step's version does. It imports no table, so a build with nothing new is quick."""
-    return digest([_library_versions(), _files_digest(own_files())])
-
-
-def digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:20]
-
-
-@cache
-def _library_versions() -> str:
-    return " ".join(map(metadata.version, LIBRARIES))
-
-
-def _files_digest(paths: Iterable[Path]) -> str:
-    return digest(sorted(map(_file_digest, paths)))
-
-
-@cache
-def _file_digest(path: Path) -> str:
-    return digest([path.relative_to(ROOT).as_posix(), path.read_text(encoding="utf-8")])
+    return digest([repr(schemas), repr(options), library_versions(), files_digest(step_files(step))])

@@ -2,6 +2,7 @@
 
 The standard pools would import the caller's script again, cannot start from a Dask worker, and outlive a
 parent that is killed. A helper here ends when its pipe closes, and what it fails to do is done in the parent.
+This module imports no heavy library, so that helpers can start before the parent has loaded its own.
 """
 
 import logging
@@ -21,7 +22,7 @@ from typing import Self, TypeVar
 from bronze.redaction import redact_text
 from pipelines.bulk_work import bulk_work
 from pipelines.cores import n_cores
-from pipelines.lake import catalog
+from pipelines.lake import source_code
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,11 +35,12 @@ _LOG = logging.getLogger(__name__)
 
 
 class Helper:
-    def __init__(self) -> None:
+    def __init__(self, *, is_early: bool = False) -> None:
+        """An early one loads the tables' code without waiting for work."""
         # A file, since a pipe that nobody reads would fill up and stop the process.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, catalog.code_version()],
+            [sys.executable, "-P", "-m", __name__, source_code.code_version(), *["early"] * is_early],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
@@ -68,11 +70,32 @@ class Helper:
             pass
 
 
+# Started by `helpers_started_early`, and not yet taken by a crew.
+_waiting: list[Helper] = []
+
+
+@contextmanager
+def helpers_started_early() -> Iterator[None]:
+    """For the owner of a process, who is about to load its libraries and then to run a large build."""
+    with suppress(OSError):
+        while len(_waiting) < _usual_size() - 1:
+            _waiting.append(Helper(is_early=True))
+    try:
+        yield
+    finally:
+        while _waiting:
+            _waiting.pop().stop()
+
+
+def _usual_size() -> int:
+    return min(n_cores(), MAX_MEMBERS)
+
+
 class Crew:
     """This process, and helpers that start when there is first enough work for them."""
 
     def __init__(self, size: int | None = None) -> None:
-        self.size = size or min(n_cores(), MAX_MEMBERS)
+        self.size = size or _usual_size()
         self._helpers: list[Helper] = []
         # None stands for this process.
         self._idle: SimpleQueue[Helper | None] = SimpleQueue()
@@ -107,7 +130,7 @@ class Crew:
     def _hire(self) -> None:
         with self._hiring, suppress(OSError):
             while len(self._helpers) < self.size - 1:
-                self._helpers.append(Helper())
+                self._helpers.append(_waiting.pop() if _waiting else Helper())
                 self._idle.put(self._helpers[-1])
 
     def _call(self, function: Callable[[Item], Result], item: Item) -> Result:
@@ -127,15 +150,19 @@ class Crew:
             self._idle.put(member)
 
 
-def _serve(code_version: str) -> None:
+def _serve(code_version: str, *, is_early: bool) -> None:
     """After an upgrade, a parent that has run for long may have older code than the files do."""
     results, sys.stdout = sys.stdout.buffer, sys.stderr
     with bulk_work(), suppress(EOFError):
-        while code_version == catalog.code_version():
+        if is_early:
+            from pipelines.lake import catalog
+
+            catalog.steps()
+        while code_version == source_code.code_version():
             function, item = pickle.load(sys.stdin.buffer)
             results.write(pickle.dumps(function(item)))
             results.flush()
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    _serve(sys.argv[1], is_early="early" in sys.argv)

@@ -2,8 +2,10 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 
 import polars as pl
 
@@ -50,8 +52,9 @@ class Piece:
     def n_bytes(self) -> int:
         return sum(seen.n_bytes for seen in self.observations) if self.step.reads_content else 0
 
-    @property
+    @cached_property
     def keys(self) -> dict[str, str]:
+        """Kept, so that a helper process is sent them and need not digest the code again."""
         made_from = [catalog.step_version(self.step), str(self.is_simulated), self.setting or ""]
         name = catalog.digest([*made_from, *(observation.id for observation in self.observations)])
         return {table.name: file_key(table, f"{self.segment:06d}-{name}") for table in self.tables}
@@ -74,23 +77,21 @@ def share_of(piece: Piece, n_shares: int) -> int:
     return int(piece.observations[0].id, 16) % n_shares if piece.observations else 0
 
 
-def settings_at(lake: Lake, length: int) -> str:
-    """The settings in force in a ledger of that length, as JSON."""
-    entries = (entry for n in range(n_segments(length)) for entry in lake.ledger.segment(n, length))
-    landed = [seen for entry in entries for seen in entry.observations if seen.kind == Kind.SETTINGS]
-    latest = max(landed, key=lambda seen: (seen.observed_at, seen.sha256), default=None)
-    return lake.read(latest).text() if latest else "{}"
-
-
 def plan_pieces(lake: Lake, length: int, first_segment: int = 0, settings: str | None = None) -> list[Piece]:
     """The pieces of a ledger of that length. Landing more data changes only those of its last segment."""
-    in_force = json.loads(settings or settings_at(lake, length))
+    return plan(lake, length, first_segment, settings)[0]
+
+
+def plan(lake: Lake, length: int, first_segment: int, settings: str | None) -> tuple[list[Piece], str]:
+    """The pieces, and the settings in force as JSON, which are searched for unless they are given."""
+    numbers = range(first_segment if settings else 0, n_segments(length))
+    segments = {segment: lake.ledger.segment(segment, length) for segment in numbers}
+    settings = settings or _settings_in(lake, chain.from_iterable(segments.values()))
+    in_force = json.loads(settings)
     spans = [
         (segment, landed)
         for segment in range(first_segment, n_segments(length))
-        for landed in _spans(
-            lake.ledger.segment(segment, length), is_open=n_segments(length + 1) == segment + 1
-        )
+        for landed in _spans(segments[segment], is_open=n_segments(length + 1) == segment + 1)
     ]
     replaced = {old for _, landed in spans for seen in landed for old in seen.replaces}
     is_simulated = bool(length and lake.ledger.is_simulated())
@@ -107,7 +108,13 @@ def plan_pieces(lake: Lake, length: int, first_segment: int = 0, settings: str |
             current = [seen for seen in landed if seen.kind in step.kinds and seen.id not in replaced]
             runs = _cut(current, PIECE_BYTES if step.reads_content else math.inf)
             pieces += [Piece(names, segment, run, is_simulated, setting) for run in runs]
-    return pieces
+    return pieces, settings
+
+
+def _settings_in(lake: Lake, entries: Iterable[Entry]) -> str:
+    landed = [seen for entry in entries for seen in entry.observations if seen.kind == Kind.SETTINGS]
+    latest = max(landed, key=lambda seen: (seen.observed_at, seen.sha256), default=None)
+    return lake.read(latest).text() if latest else "{}"
 
 
 def _spans(entries: Sequence[Entry], *, is_open: bool) -> Iterator[list[Observation]]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,22 +13,25 @@ from bronze.redaction import redact_text
 from pipelines.lake.build import Progress, build, silently
 from pipelines.lake.manifest import Manifest, read_manifest
 from pipelines.lake.reader import DamagedTableError, NotBuiltError, Snapshot, read_consistently
-from pipelines.settings import Settings
 from silver.context.gpus import CARDS
 from silver.logs.own_markers import markers_from, unmatched_notes
+
+if TYPE_CHECKING:
+    from pipelines.settings import Settings
 
 
 def refresh(
     lake: Lake,
-    settings: Settings,
+    settings: "Settings | None",
     progress: Progress = silently,
     on_damaged: Callable[[str], object] = lambda key: None,
 ) -> Manifest:
-    land_settings(lake, settings)
+    if settings:
+        land_settings(lake, settings)
     return build(lake, progress, on_damaged)
 
 
-def land_settings(lake: Lake, settings: Settings) -> None:
+def land_settings(lake: Lake, settings: "Settings") -> None:
     """Land the settings that change results, if they changed. Someone with none leaves another's in force."""
     is_simulated = lake.ledger.is_simulated()
     if settings.file is None or is_simulated is None:

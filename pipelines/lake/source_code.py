@@ -1,14 +1,51 @@
-"""Finds the project's source files that a module imports, directly or not."""
+"""The project's source files: which of them a module imports, directly or not, and digests of them."""
 
+import hashlib
+import os
 import re
+from collections.abc import Iterable
 from functools import cache
+from importlib import metadata
 from itertools import accumulate
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+# A new version of one of these can change a row.
+LIBRARIES = ("duckdb", "numpy", "polars", "python-dateutil", "tzdata")
 
 # Parsing every file would add half a second to a build. The tests hold this to a real parser.
-_IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
+# With `^` in place of the line break, the search takes five times as long.
+_IMPORT = re.compile(r"\n *+(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))")
+_WORD = re.compile(r"\w+")
+
+
+@cache
+def code_version() -> str:
+    """Changes whenever a step's version does. It imports no table, so a build with nothing new is quick."""
+    return digest([library_versions(), files_digest(own_files())])
+
+
+def digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:20]
+
+
+@cache
+def library_versions() -> str:
+    return " ".join(map(metadata.version, LIBRARIES))
+
+
+def files_digest(paths: Iterable[Path]) -> str:
+    return digest(sorted(map(_file_digest, paths)))
+
+
+@cache
+def _file_digest(path: Path) -> str:
+    return digest([_own_names()[path], _text_of(path)])
+
+
+@cache
+def _text_of(path: Path) -> str:
+    return path.read_bytes().decode().replace("\r\n", "\n")
 
 
 @cache
@@ -25,22 +62,33 @@ def files_imported_by(path: Path) -> frozenset[Path]:
 @cache
 def _direct_imports(path: Path) -> frozenset[Path]:
     modules = set()
-    for package, names, module in _IMPORT.findall(path.read_text(encoding="utf-8")):
-        modules |= {package or module, *(f"{package}.{name}" for name in re.findall(r"\w+", names))}
-    folders = path.relative_to(ROOT).parts[:-1] if path.is_relative_to(ROOT) else ()
-    modules.update(accumulate(folders, "{}.{}".format))
+    for package, names, module in _IMPORT.findall(f"\n{_text_of(path)}"):
+        modules |= {package or module, *(f"{package}.{name}" for name in _WORD.findall(names))}
+    modules.update(accumulate(_own_names().get(path, "").split("/")[:-1], "{}.{}".format))
     return frozenset(_own_modules()[module] for module in modules & _own_modules().keys())
 
 
 @cache
 def _own_modules() -> dict[str, Path]:
-    names = {".".join(path.parts[len(ROOT.parts) :]): path for path in own_files() if path.suffix == ".py"}
-    return {name.removesuffix(".py").removesuffix(".__init__"): path for name, path in names.items()}
+    return {
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path
+        for path, name in _own_names().items()
+        if name.endswith(".py")
+    }
+
+
+def own_files() -> frozenset[Path]:
+    """All the code that a build can run."""
+    return frozenset(_own_names())
 
 
 @cache
-def own_files() -> frozenset[Path]:
-    """All the code that a build can run."""
-    folders = ("bronze", "silver", "gold", "pipelines")
-    files = (path for folder in folders for path in (ROOT / folder).rglob("*"))
-    return frozenset(path for path in files if path.suffix in (".py", ".sql"))
+def _own_names() -> dict[Path, str]:
+    """Each such file's path from the root, with forward slashes."""
+    names: dict[Path, str] = {}
+    for package in ("bronze", "silver", "gold", "pipelines"):
+        for parent, folders, files in os.walk(ROOT / package):
+            folders[:] = [name for name in folders if name != "__pycache__"]
+            prefix = (folder := Path(parent)).relative_to(ROOT).as_posix()
+            names |= {folder / name: f"{prefix}/{name}" for name in files if name.endswith((".py", ".sql"))}
+    return names

@@ -1,7 +1,9 @@
+from contextlib import nullcontext
+
 import click
 
 from pipelines.bulk_work import bulk_work
-from pipelines.cli.options import lake_option, load_settings
+from pipelines.cli.options import lake_and_settings, lake_option
 from pipelines.cli.terminal import say, say_all
 
 
@@ -13,15 +15,17 @@ from pipelines.cli.terminal import say, say_all
 @bulk_work()
 def command(accept_loss: bool, lake: str | None) -> None:
     """Bring silver and gold up to date with what has been landed."""
-    from bronze.lake import Lake
-    from pipelines.cli.building import build_aloud
+    from pipelines.lake.backlog import has_large_backlog
+    from pipelines.lake.crew import helpers_started_early
 
-    settings = load_settings(lake)
-    opened = Lake.at(settings.lake)
+    opened, settings = lake_and_settings(lake)
     if accept_loss:
         from pipelines.lake import lost_entries
 
         say_all(lost_entries.accept_loss(opened).sentences())
-    built = build_aloud(opened, settings)
+    with helpers_started_early() if has_large_backlog(opened) else nullcontext():
+        from pipelines.cli.building import build_aloud
+
+        built = build_aloud(opened, settings)
     tables = f"{built.n_tables} {'SIMULATED ' * built.is_simulated}tables"
     say(f"{tables} are up to date. Boots in logs: {built.n_boots:,}. Requests: {built.n_requests:,}.")

@@ -29,9 +29,9 @@ for module, names in {
         setattr(module, name, lambda *args, name=name, **options: touched.append((name, args)))
 
 import coldstart
-from pipelines.lake import build, crew, pieces
+from pipelines.lake import backlog, crew, pieces
 
-build.LARGE_BYTES = pieces.PIECE_BYTES = 1
+backlog.LARGE_BYTES = pieces.PIECE_BYTES = 1
 os.cpu_count = lambda: 2
 helped, call = [], crew.Helper.call
 crew.Helper.call = lambda *args: helped.append(call(*args)) or helped[-1]

@@ -6,8 +6,7 @@ import time
 import pytest
 
 from bronze.lake import Lake
-from pipelines.lake import build as building
-from pipelines.lake import catalog, derive, pieces
+from pipelines.lake import backlog, catalog, derive, pieces, source_code
 from pipelines.lake.build import build
 from pipelines.lake.crew import Crew, Helper
 from pipelines.lake.reader import read_tables
@@ -55,7 +54,7 @@ def test_an_error_reaches_the_caller_as_it_is():
 
 
 def test_a_helper_with_other_code_does_no_work(monkeypatch):
-    monkeypatch.setattr(catalog, "code_version", lambda: "older")
+    monkeypatch.setattr(source_code, "code_version", lambda: "older")
     helper = Helper()
     with pytest.raises((EOFError, OSError)):
         helper.call(abs, -1)
@@ -79,10 +78,14 @@ def test_a_build_with_helpers_gives_the_same_tables(coldstart, lake, tmp_path, m
 
     monkeypatch.setattr(Helper, "call", noting)
     monkeypatch.setattr("pipelines.lake.crew.n_cores", lambda: 2)
-    for module, name in ((building, "LARGE_BYTES"), (derive, "LARGE_ROWS"), (pieces, "PIECE_BYTES")):
+    for module, name in ((backlog, "LARGE_BYTES"), (derive, "LARGE_ROWS"), (pieces, "PIECE_BYTES")):
         monkeypatch.setattr(module, name, 1)
-    build(lake)
-    assert set(answered) == {pieces.Piece, dict}
+    started, start = [], Helper.__init__
+    monkeypatch.setattr(Helper, "__init__", lambda helper, **how: started.append(how) or start(helper, **how))
+    coldstart("build")
+    coldstart("build")
+    # The one that started early does the work, and none starts for a build with nothing new.
+    assert (started, set(answered)) == ([{"is_early": True}], {pieces.Piece, dict})
     shared, expected = (read_tables(each, catalog.tables()) for each in (lake, alone))
     assert expected["silver.boots"].height == 7
     keyed = [name for name, table in catalog.tables().items() if table.key]
