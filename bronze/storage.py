@@ -4,8 +4,9 @@ import os
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -14,6 +15,7 @@ from bronze.errors import ColdstartError
 STAGING = "staging"
 # A scratch file untouched for this long was left by a writer that died.
 ABANDONED_AFTER_S = 24 * 3600
+SYNC_THREADS = 8
 
 
 class LockHeldError(ColdstartError):
@@ -127,19 +129,25 @@ class LocalStorage:
 
     def put_many(self, contents: Mapping[str, bytes]) -> None:
         """Each step is done for all before the next, so that the file system's journal is written less."""
-        with ExitStack() as stack:
-            sources = {self.local_path(key): stack.enter_context(self.staged()) for key in contents}
-            for source, content in zip(sources.values(), contents.values(), strict=True):
-                source.write_bytes(content)
-            for source in sources.values():
-                self._sync_file(source)
-            folders = {target.parent for target in sources}
+        # Paths are strings here, since pathlib would take longer than the system's calls.
+        targets = [f"{self.location}/{inside_the_lake(key)}" for key in contents]
+        folders = {target.rpartition("/")[0] for target in targets}
+        sources = [f"{self._staging}/{uuid.uuid4().hex}" for _ in targets]
+        self._prepare_staging()
+        try:
+            for source, content in zip(sources, contents.values(), strict=True):
+                with open(source, "wb") as file:  # noqa: PTH123
+                    file.write(content)
+            _side_by_side(self._sync_file, sources)
             for folder in folders:
                 _make_folder(folder)
-            for target, source in sources.items():
-                source.replace(target)
-        for folder in folders:
-            self._sync_folder(folder)
+            while sources:
+                os.replace(sources[-1], targets.pop())  # noqa: PTH105
+                sources.pop()
+        finally:
+            for source in sources:
+                Path(source).unlink(missing_ok=True)
+        _side_by_side(self._sync_folder, list(folders))
 
     def put_if_absent(self, key: str, content: bytes | Path) -> bool:
         with self._flushed(key, content) as (source, target):
@@ -169,14 +177,17 @@ class LocalStorage:
     @contextmanager
     def staged(self) -> Iterator[Path]:
         path = self._staging / uuid.uuid4().hex
-        _make_folder(self._staging)
-        if not self._has_swept:
-            self._has_swept = True
-            remove_older_files(self._staging, ABANDONED_AFTER_S)
+        self._prepare_staging()
         try:
             yield path
         finally:
             path.unlink(missing_ok=True)
+
+    def _prepare_staging(self) -> None:
+        _make_folder(self._staging)
+        if not self._has_swept:
+            self._has_swept = True
+            remove_older_files(self._staging, ABANDONED_AFTER_S)
 
     @contextmanager
     def lock(self, name: str, wait_s: float) -> Iterator[None]:
@@ -205,20 +216,27 @@ class LocalStorage:
             yield source, target
         self._sync_folder(folder)
 
-    def _sync_file(self, path: Path) -> None:
+    def _sync_file(self, path: Path | str) -> None:
         if self._is_durable:
             # Windows syncs only what is open for writing.
             _sync(path, os.O_RDWR)
 
-    def _sync_folder(self, folder: Path) -> None:
+    def _sync_folder(self, folder: Path | str) -> None:
         if self._is_durable:
             sync_folder(folder)
 
 
-def _make_folder(folder: Path) -> None:
+def _side_by_side(sync: Callable[[str], None], paths: Sequence[str]) -> None:
+    """Syncs that wait at the same time share the disk's flushes."""
+    with ThreadPoolExecutor(SYNC_THREADS) as threads:
+        shares = (map(sync, paths[n::SYNC_THREADS]) for n in range(min(SYNC_THREADS, len(paths))))
+        list(threads.map(list, shares))
+
+
+def _make_folder(folder: Path | str) -> None:
     # Asking is several times cheaper than failing to make it.
-    if not folder.is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
+    if not os.path.isdir(folder):  # noqa: PTH112
+        Path(folder).mkdir(parents=True, exist_ok=True)
 
 
 def remove_older_files(folder: Path, age_s: float) -> None:
@@ -228,13 +246,13 @@ def remove_older_files(folder: Path, age_s: float) -> None:
                 path.unlink()
 
 
-def sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path | str) -> None:
     """Makes a new file's name durable. Windows cannot open a folder."""
     if sys.platform != "win32":
         _sync(folder, os.O_RDONLY)
 
 
-def _sync(path: Path, mode: int) -> None:
+def _sync(path: Path | str, mode: int) -> None:
     descriptor = os.open(path, mode)
     try:
         os.fsync(descriptor)

@@ -8,7 +8,7 @@ import click
 
 from pipelines.cli.progress import ProgressLine
 from pipelines.cli.terminal import say
-from pipelines.importing.storing import Outcome, Verdict
+from pipelines.importing.outcomes import Outcome, Verdict
 from pipelines.importing.summary import describe_outcome, describe_totals, has_succeeded
 
 

@@ -39,7 +39,7 @@ class Draft:
 def draft_of(
     name: str, kind: Kind, text: str, instructions: Instructions, history: History, now: datetime
 ) -> Draft:
-    origin, options = redact_text(name), ReadOptions.from_landed(instructions.options)
+    origin, options = redact_text(name), instructions.read_options
     is_simulated = SIMULATED_MARK in text or says_simulated(text)
     dropping = Dropping(instructions.drop, history.at(origin))
 
@@ -57,5 +57,8 @@ def draft_of(
     seen = Observation(kind, origin, now, digest.hexdigest(), n_bytes)
     landed = Landed(seen, partial(map, unpack, packed))
     earlier = history.earlier(landed) or history.less_clean(landed, lambda old: cleaned(old.text()))
-    merged = succeeding(replace(seen, options=instructions.options), earlier).options
-    return Draft(name, kind, landed, earlier, ReadOptions.from_landed(merged), dropping, is_simulated)
+    if earlier or instructions.options:
+        options = ReadOptions.from_landed(
+            succeeding(replace(seen, options=instructions.options), earlier).options
+        )
+    return Draft(name, kind, landed, earlier, options, dropping, is_simulated)

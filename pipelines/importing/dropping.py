@@ -10,7 +10,6 @@ from silver.imports.cells.layout import plain_name
 
 # Landed among a file's options, so that the next import of its path drops the same.
 PREFIX = "drop."
-NOT_FOR_LOGS = "--drop is for tables, and this log is stored whole"
 NAMES_SHOWN = 30
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from bronze.lake import Lake
 from bronze.objects import DamagedObjectError
 from bronze.observation import Kind, Landed, Observation
-from silver.imports.reading import LAYOUTS
+from silver.imports.first_lines import TABLE_KINDS
 
-IMPORTED_KINDS = (Kind.LOG, Kind.KUBERNETES_OBJECTS, *LAYOUTS)
+IMPORTED_KINDS = (Kind.LOG, Kind.KUBERNETES_OBJECTS, *TABLE_KINDS)
 
 
 class History:

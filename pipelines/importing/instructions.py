@@ -1,15 +1,16 @@
-"""What the user says about the files, checked before any is read."""
+"""What the user says about the files, checked before any is read.
+
+A check that needs Polars imports it only if its option is given, since importing logs does not.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bronze.errors import MisuseError
 from bronze.observation import Kind
-from pipelines.importing.keeping import OWN_COLUMNS, checked_keep
-from silver.imports import batches, requests
 from silver.imports.labels import checked_label, nearest
-from silver.imports.options import KEEP_PREFIX, MAP_PREFIX
-from silver.logs.clocks import zone_named
+from silver.imports.options import KEEP_PREFIX, MAP_PREFIX, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Instructions:
     encoding: str | None = None
     # Columns to leave out of tables.
     drop: Sequence[str] = ()
+
+    @cached_property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions.from_landed(self.options)
 
 
 def checked_instructions(
@@ -35,9 +40,15 @@ def checked_instructions(
 ) -> Instructions:
     """From the command line's own words."""
     chosen = {name: str(value) for name, value in options.items() if value is not None}
-    for label, column in checked_keep(keep).items():
-        chosen[(MAP_PREFIX if label in OWN_COLUMNS else KEEP_PREFIX) + label] = column
-    zone_named(chosen.get("timezone") or "UTC")
+    if keep:
+        from pipelines.importing.keeping import OWN_COLUMNS, checked_keep
+
+        for label, column in checked_keep(keep).items():
+            chosen[(MAP_PREFIX if label in OWN_COLUMNS else KEEP_PREFIX) + label] = column
+    if chosen.get("timezone"):
+        from silver.logs.clocks import zone_named
+
+        zone_named(chosen["timezone"])
     try:
         b"a".decode(encoding or "utf-8", "replace")
     except (LookupError, ValueError):
@@ -61,6 +72,8 @@ def _pair(flag: str, text: str, example: str) -> tuple[str, str]:
 
 
 def _checked_mapping(ours: str, theirs: str) -> tuple[str, str]:
+    from silver.imports import batches, requests
+
     layouts = (requests.LAYOUT, batches.LAYOUT)
     if any(layout.match(ours, {}) for layout in layouts):
         return MAP_PREFIX + ours, theirs

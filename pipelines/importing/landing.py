@@ -1,11 +1,12 @@
 """Import files: store them on threads, and commit them in the order given."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from pipelines.cores import n_cores
 from pipelines.importing.folders import Found
 from pipelines.importing.history import History, says_the_same
 from pipelines.importing.instructions import Instructions
-from pipelines.importing.storing import MOST_TOGETHER, Outcome, Storer, Verdict
-from silver.imports.small_files import SMALL_BYTES
+from pipelines.importing.outcomes import Outcome, Verdict
+from pipelines.importing.storing import MOST_TOGETHER, Storer
+from silver.imports.first_lines import HEAD_BYTES
 
 MAX_THREADS = 8
 # An import that is killed loses at most this much work.
@@ -40,11 +42,18 @@ def import_files(
         landed: dict[str, str] = {}
         pending: list[Outcome] = []
         committed_at = time.monotonic()
+        one_batch = threading.Lock()
+
+        def store(batch: list[Found]) -> list[Outcome]:
+            # Small files are all Python's work, so threads would only pass its lock to and fro.
+            with one_batch if len(batch) > 1 else nullcontext():
+                return storer.store_all(batch, on_read)
+
         # One more than the cores, as each thread waits on the disk and on Python's lock.
         n_threads = min(n_cores() + 1, MAX_THREADS)
         pool = ThreadPoolExecutor(n_threads)
         try:
-            for outcomes in pool.map(partial(storer.store_all, on_read=on_read), _batches(files, n_threads)):
+            for outcomes in pool.map(store, _batches(files)):
                 pending += [_judged(outcome, storer.history, landed) for outcome in outcomes]
                 if time.monotonic() - committed_at > COMMIT_EVERY_S or len(pending) >= COMMIT_EVERY_FILES:
                     yield from _commit(lake, pending, bool(storer.is_simulated))
@@ -55,11 +64,10 @@ def import_files(
         yield from _commit(lake, pending, bool(storer.is_simulated))
 
 
-def _batches(files: Sequence[Found], n_threads: int) -> Iterator[list[Found]]:
-    """Small files in a row share a batch, while that leaves work for every thread."""
-    most = min(MOST_TOGETHER, len(files) // n_threads + 1)
-    for is_small, run in groupby(files, lambda file: 0 < file.n_bytes <= SMALL_BYTES):
-        while batch := list(islice(run, most if is_small else 1)):
+def _batches(files: Sequence[Found]) -> Iterator[list[Found]]:
+    """Small files in a row share a batch."""
+    for is_small, run in groupby(files, lambda file: 0 < file.n_bytes <= HEAD_BYTES):
+        while batch := list(islice(run, MOST_TOGETHER if is_small else 1)):
             yield batch
 
 

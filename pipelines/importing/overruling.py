@@ -1,13 +1,15 @@
 """What the user should know about the facts given with `--set`."""
 
 from collections.abc import Iterator, Mapping
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from silver.context.gpus import identify
 
+if TYPE_CHECKING:
+    import polars as pl
 
-def overruled(labels: Mapping[str, str], rows: pl.DataFrame) -> Iterator[str]:
+
+def overruled(labels: Mapping[str, str], rows: "pl.DataFrame") -> Iterator[str]:
     """A note for each fact that some rows state otherwise."""
     for fact, value in labels.items():
         if value and fact in rows.columns:

@@ -9,8 +9,8 @@ from bronze.lake import Lake
 from pipelines.importing.folders import files_under
 from pipelines.importing.instructions import Instructions
 from pipelines.importing.landing import import_files
+from pipelines.importing.outcomes import Outcome, Verdict
 from pipelines.importing.overruling import unknown_gpus
-from pipelines.importing.storing import Outcome, Verdict
 from pipelines.importing.summary import describe_outcome, describe_totals, has_succeeded
 from pipelines.safe_text import safe_text
 

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from pipelines.importing.storing import Outcome, Verdict
+from pipelines.importing.outcomes import Outcome, Verdict
 from pipelines.safe_text import safe_text
 
 REJECTIONS_SHOWN = 5

@@ -11,8 +11,8 @@ from pipelines.bulk_work import bulk_work
 from pipelines.importing.folders import Found, files_under
 from pipelines.importing.instructions import checked_instructions
 from pipelines.importing.landing import import_files
+from pipelines.importing.outcomes import Verdict
 from pipelines.importing.result import ImportResult
-from pipelines.importing.storing import Verdict
 from pipelines.lake.catalog import digest
 from pipelines.orchestration.resources import LakeResource, plain_failures
 from pipelines.settings import DropFolder

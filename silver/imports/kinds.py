@@ -8,50 +8,54 @@ from typing import Any
 from bronze.observation import Kind
 from silver.imports import batches, benchmarks, requests
 from silver.imports.cells.delimited import DELIMITERS, MAX_TITLE_LINES, cells_of
-from silver.imports.cells.json_records import is_json, records_in
+from silver.imports.cells.json_records import records_in
+from silver.imports.first_lines import HEAD_BYTES as HEAD_BYTES
+from silver.imports.first_lines import (
+    LOG_LINE,
+    N_LINES_PAST_TITLE,
+    is_json,
+    is_log_line,
+    is_markdown,
+    reads_as_log,
+)
+from silver.imports.first_lines import DamagedJsonError as DamagedJsonError
+from silver.imports.first_lines import UnknownKindError as UnknownKindError
 from silver.imports.options import ReadOptions
 from silver.imports.reading import header_in
 
-# Enough to tell any file but a JSON document.
-HEAD_BYTES = 64 << 10
-
 _LOG_FIELDS = {"line", "message", "msg", "log", "textpayload"}
-_CLOCK = r"\d\d:\d\d:\d\d"
-_LOG_LINE = re.compile(
-    rf"^.{{0,100}}?{_CLOCK}|^.{{0,60}}?\b(?:INFO|WARN|WARNING|ERROR|DEBUG)\b|^data: ?\{{|^Traceback \("
-    r"|^(?:llama|llm|ggml|load|print)_\w+: |^(?:create|start|stop|remove) container|^\w{12} Pull"
-    r'|^\{.*"(?:line|message|msg|log)": ?"'
-)
 _JOB_STATUSES = ("IN_QUEUE", "IN_PROGRESS", "COMPLETED", "FAILED", "CANCELLED", "TIMED_OUT")
-
-
-class UnknownKindError(ValueError):
-    """The file is nothing that can be imported. The message says what it looks like."""
 
 
 def is_log(head: str, name: str, options: ReadOptions) -> bool:
     """The name counts only where the content leaves it open."""
     lines = [line for line in head.split("\n") if line.strip()]
     if is_json(head):
-        first = next((record.fields for record in islice(records_in(head), 5) if record.fields), None)
-        if first is None:
+        if (first := _first_record(head)) is None:
             return bool(re.search(r'"line": ?"', head))
         if _json_kind(first, options):
             return False
         is_frame = any(field.lower() in _LOG_FIELDS and isinstance(first[field], str) for field in first)
         others = [line for line in lines if not re.match(r'\s*[]["{}]', line)]
-        return is_frame or bool(re.search(r'"line": ?"', head)) or any(map(_LOG_LINE.search, others))
+        return is_frame or bool(re.search(r'"line": ?"', head)) or any(map(LOG_LINE.search, others))
     if _table_kind(head, options):
         return False
     if names := _other_header(lines):
         return bool(_LOG_FIELDS.intersection(map(str.lower, names)))
-    if lines and re.search(r"(?i)\.log(\.\w+)*$", name):
-        return True
-    n_logged = sum(bool(_LOG_LINE.search(line[:1000])) for line in lines)
-    if n_logged > len(lines) * (0.5 if _is_markdown(lines) else 0.05):
+    if reads_as_log(lines, name):
         return True
     # A handler's output may have neither clocks nor levels.
     return "`" * 3 not in head and _holds_a_start(head)
+
+
+def _first_record(text: str) -> dict[str, Any] | None:
+    return next((record.fields for record in islice(records_in(text), 5) if record.fields), None)
+
+
+def evident_json_kind(text: str, options: ReadOptions) -> Kind | None:
+    """A short cut for a whole text: where it gives a kind, so does `table_kind`, and `is_log` is false."""
+    first = _first_record(text) if is_json(text) else None
+    return _json_kind(first, options) if first else None
 
 
 def _holds_a_start(text: str) -> bool:
@@ -77,15 +81,11 @@ def table_kind(text: str, options: ReadOptions) -> Kind:
     if kind := _table_kind(text, options):
         return kind
     lines = [line for line in text[:HEAD_BYTES].split("\n") if line.strip()]
-    if _other_header(lines) and not _is_markdown(lines):
+    if _other_header(lines) and not is_markdown(lines):
         raise UnknownKindError(
             "it is a table with no delay or execution time: if it holds requests, name columns with --map"
         )
     raise UnknownKindError("it is neither a log nor a table: if it is a log, give --kind log")
-
-
-class DamagedJsonError(ValueError):
-    """The file begins as JSON, and no record of it can be read."""
 
 
 def _json_kind(record: Mapping[str, Any], options: ReadOptions) -> Kind | None:
@@ -106,9 +106,10 @@ def _json_kind(record: Mapping[str, Any], options: ReadOptions) -> Kind | None:
 def _table_kind(text: str, options: ReadOptions) -> Kind | None:
     # A log may print a table, or a list that passes for a header. A title holds few times, and a header none.
     lines = text[:HEAD_BYTES].split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
-    timed = [n for n, line in enumerate(lines) if _LOG_LINE.search(line[:1000])]
+    timed = [n for n, line in enumerate(lines) if is_log_line(line)]
     top = "\n".join(
-        "" if n in timed else line for n, line in enumerate(lines[: min(timed[2:], default=None)])
+        "" if n in timed else line
+        for n, line in enumerate(lines[: min(timed[N_LINES_PAST_TITLE - 1 :], default=None)])
     )
     headers = (header_in(top, layout, options) for layout in (requests.LAYOUT, batches.LAYOUT))
     for header in filter(None, headers):
@@ -125,14 +126,14 @@ def _kind_of_columns(names: Sequence[str], options: ReadOptions) -> Kind | None:
     if "delay_s" not in found and batches.are_batch_columns(batches.LAYOUT.found_in(names, options.mapping)):
         return Kind.BATCHES
     # A structured log's line may say how long something took.
-    is_log_line = _LOG_FIELDS.intersection(map(str.lower, names)) and not found & {"delay_s", "execution_s"}
-    return Kind.REQUESTS if requests.are_request_columns(found) and not is_log_line else None
+    is_logged = _LOG_FIELDS.intersection(map(str.lower, names)) and not found & {"delay_s", "execution_s"}
+    return Kind.REQUESTS if requests.are_request_columns(found) and not is_logged else None
 
 
 def _other_header(lines: Sequence[str]) -> list[str] | None:
     """The names of a table that is none of ours: a line of words, then rows of as many cells."""
     for index, line in enumerate(lines[:10]):
-        if _LOG_LINE.search(line[:1000]):
+        if is_log_line(line):
             break
         for delimiter in DELIMITERS:
             names = [name.strip() for name in cells_of(line, delimiter)]
@@ -142,7 +143,3 @@ def _other_header(lines: Sequence[str]) -> list[str] | None:
             if is_table and are_names and widths and widths.count(len(names)) >= 0.8 * len(widths):
                 return names
     return None
-
-
-def _is_markdown(lines: Sequence[str]) -> bool:
-    return any(re.match(r"#{1,3} \w", line) for line in lines[:3])

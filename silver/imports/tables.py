@@ -10,8 +10,9 @@ import polars as pl
 from bronze.observation import Kind, Landed, Observation
 from silver.contract import SOURCE_COLUMNS, Extract, Frames, Subject, Table
 from silver.imports import columns
+from silver.imports.first_lines import TABLE_KINDS
 from silver.imports.options import ReadOptions, UnclearTableError
-from silver.imports.reading import LAYOUTS, read_text
+from silver.imports.reading import read_text
 from silver.imports.small_files import SMALL_BYTES, TableText, read_together
 
 
@@ -62,7 +63,7 @@ def _in_order(table: Table, parts: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([table.frame(), rows.drop("file_number")], how="diagonal_relaxed")
 
 
-IMPORTS = Extract(tuple(LAYOUTS), read_imports)
+IMPORTS = Extract(TABLE_KINDS, read_imports)
 # Equal content may be landed from two places.
 KEY = ("source_sha256", "source_file", "record_index")
 

@@ -12,10 +12,10 @@ import polars as pl
 from bronze.files.limits import MAX_JSON_DEPTH
 from silver.imports.cells.grid import Grid, Rejection
 from silver.imports.cells.slices import N_SLICE_ROWS, PackedColumns, Slices
+from silver.imports.first_lines import JSON_COMMENT
+from silver.imports.first_lines import is_json as is_json
 
-_COMMENT = r"(?://|#|```)[^\n]*+"
-_START = re.compile(rf'(?:\s|{_COMMENT})*+(?:\[\s*+)?\{{(?:\s|{_COMMENT})*+"')
-_BETWEEN = re.compile(rf"(?:[\s,\[\]\ufeff]|{_COMMENT})*+")
+_BETWEEN = re.compile(rf"(?:[\s,\[\]\ufeff]|{JSON_COMMENT})*+")
 _NEXT_RECORD = re.compile(r"\n(?=[ \t]{0,4}\{)")
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -26,10 +26,6 @@ class Record:
     # None where the text is not a JSON object.
     fields: dict[str, Any] | None
     fault: str = ""
-
-
-def is_json(text: str) -> bool:
-    return bool(_START.match(text))
 
 
 def records_in(text: str) -> Iterator[Record]:
