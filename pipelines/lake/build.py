@@ -86,6 +86,7 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
             settings=settings,
             made_from=dict(sorted(deriver.made_from.items())),
             time_ranges=deriver.partitions.ranges_to_keep(tables),
+            group_hashes=deriver.partitions.groups.to_keep(tables),
         )
         stored = stored_stamps(lake.storage)
     stamps = {key: stored.get(key, "") for files in manifest.tables.values() for key in files}

@@ -14,6 +14,16 @@ from pipelines.lake.parquet import scan
 from silver.contract import Derive, Sql
 
 
+def differing(before: pl.LazyFrame, after: pl.LazyFrame, column: str) -> pl.LazyFrame:
+    """That column of the rows that one side has more often than the other."""
+    sides = (
+        rows.select(column, _row=pl.struct(pl.all()).hash(), _side=side)
+        for rows, side in ((before, -1), (after, 1))
+    )
+    counted = pl.concat(sides).group_by(column, "_row").agg(pl.sum("_side"))
+    return counted.filter(pl.col("_side") != 0).select(column)
+
+
 @dataclass(frozen=True)
 class Changes:
     storage: Storage
@@ -58,8 +68,15 @@ class Changes:
         is_known = rows.hash_rows().is_in(before.implode())
         return rows.filter(~is_known) if is_known.sum() == len(before) else None
 
-    def groups(self, by: str) -> pl.Series:
-        return self._values(dict.fromkeys(self.files, by), pl.String()).unique()
+    def groups(self, table: str, column: str) -> pl.Series:
+        """The column's values in the rows that only one of the two builds has."""
+        last = self.last_files(table)
+        gone, new = ([key for key in self.files[table] if (key in last) == was] for was in (True, False))
+        if gone and new:
+            rows = differing(scan(self.storage, gone), scan(self.storage, new), column)
+        else:
+            rows = scan(self.storage, gone or new)
+        return rows.select(pl.col(column).unique()).collect().to_series()
 
     def first_day(self, columns: Mapping[str, str]) -> datetime | None:
         """The start of the earliest UTC day with a changed row. None if one has no time, or there is none."""

@@ -15,7 +15,7 @@ import polars as pl
 
 from bronze.storage import Storage
 from pipelines.lake import catalog
-from pipelines.lake.changes import Changes
+from pipelines.lake.changes import Changes, differing
 from pipelines.lake.checksums import Checker
 from pipelines.lake.crew import Crew
 from pipelines.lake.increments import Increments
@@ -87,8 +87,10 @@ class Deriver:
             made = {names[0]: self._query(step, keys[names[0]], built, self._changes(step, built))}
         elif (changes := self._changes(step, built)) and (longer := self._extended(step, inputs, changes)):
             made = {names[0]: longer}
+        elif changes and (regrouped := self._regrouped(step, keys, inputs, changes)):
+            made = regrouped
         else:
-            frames = self._compute(step, inputs, changes)
+            frames = self._compute(step, self._inputs(step, inputs))
             made = {t.name: self._write(t, keys[t.name], frames.pop(t.name)) for t in tables}
         for name, files in made.items():
             # A partition's name tells its content.
@@ -172,21 +174,59 @@ class Deriver:
         keys = self._scan(table.name, last, is_ordered=False).select(table.key)
         if keys.join(fresh.lazy(), table.key, "semi").collect().height:
             return None
-        with self._cursor() as cursor:
-            return self.partitions.extend(cursor, table, last, fresh)
+        return self.partitions.extend(table, last, fresh)
 
-    def _compute(
-        self, step: Derive, files: Mapping[str, Files], changes: Changes | None
-    ) -> dict[str, pl.DataFrame]:
+    def _regrouped(
+        self, step: Derive, keys: Mapping[str, str], files: Mapping[str, Files], changes: Changes
+    ) -> dict[str, Files] | None:
+        """The last build's tables, with the groups that changed made again."""
+        columns = dict.fromkeys((*files, *keys), step.by) if step.by else step.by_group
+        if not changes.files or changes.files.keys() - columns.keys():
+            return None
+        # From single partitions, tables are made again sooner than their changes are found.
+        if not step.by and all(len(changes.last_files(name)) == 1 for name in columns):
+            return None
+        self.partitions.check(key for own in changes.files.values() for key in own)
+        groups = pl.concat(changes.groups(name, columns[name]) for name in changes.files).unique()
+
+        def rows_of(wanted: pl.Series, among: Mapping[str, Files]) -> LazyFrames:
+            return {
+                name: self._of_groups(name, own, columns[name], wanted)
+                if name in columns
+                else self._scan(name, own, is_ordered=name not in step.unordered)
+                for name, own in among.items()
+            }
+
+        if step.are_alone:
+            old_and_new = {name: changes.last_files(name) | own for name, own in files.items()}
+            ungrouped = rows_of(groups.clear(1), files)
+            if groups.has_nulls() or not step.are_alone(rows_of(groups, old_and_new), ungrouped):
+                return None
+        frames = self._compute(step, rows_of(groups, files))
+        return {
+            name: self._replaced(name, key, changes.last_files(name), columns[name], groups, frames.pop(name))
+            for name, key in keys.items()
+        }
+
+    def _of_groups(self, name: str, files: Files, column: str, groups: pl.Series) -> pl.LazyFrame:
+        if not (holding := self.partitions.groups.holding(files, column, groups)):
+            return conform(catalog.tables()[name], None, is_simulated=self.is_simulated).lazy()
+        return self._scan(name, holding).filter(_is_among(column, groups))
+
+    def _replaced(
+        self, name: str, key: str, last: Files, column: str, groups: pl.Series, fresh: pl.DataFrame
+    ) -> Files:
+        table, is_stale = catalog.tables()[name], _is_among(column, groups)
+        if not table.partition_by or len(last) == 1:
+            kept = self._scan(name, last).filter(~is_stale).collect()
+            return self._write(table, key, pl.concat([kept, fresh]))
+        stale = self._of_groups(name, last, column, groups)
+        changed = differing(stale, fresh.lazy(), table.partition_by).collect()
+        return self.partitions.replace(table, last, is_stale, fresh, changed)
+
+    def _compute(self, step: Derive, inputs: LazyFrames) -> dict[str, pl.DataFrame]:
         tables = catalog.steps()[step]
-        inputs = self._inputs(step, files)
         parts = {table.name: [conform(table, None, is_simulated=self.is_simulated)] for table in tables}
-        if step.by and changes:
-            self.partitions.check(key for keys in changes.files.values() for key in keys)
-            is_changed = _is_among(step.by, changes.groups(step.by))
-            inputs = {name: frame.filter(is_changed) for name, frame in inputs.items()}
-            for name, own in parts.items():
-                own.append(self._scan(name, changes.last_files(name)).filter(~is_changed).collect())
         for computed in _in_batches(step, inputs, step.by, self.crew) if step.by else [step.compute(inputs)]:
             for table in tables:
                 parts[table.name].append(

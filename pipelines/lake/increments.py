@@ -92,7 +92,10 @@ class Increments:
         return selections
 
     def _near_changed_times(self, cursor: duckdb.DuckDBPyConnection, files: Files, group: str) -> list[str]:
-        """The files that may hold a changed group. For times, the manifest rules out the old ones."""
+        """The files that may hold a changed group. For a column or its hour or day, the manifest tells."""
+        if len(files) > 1 and group.isidentifier():
+            groups = pl.DataFrame(cursor.sql("from changed_groups")).to_series()
+            return list(self.partitions.groups.holding(files, group, groups))
         if len(files) == 1 or not (time := _TIME_GROUP.fullmatch(group)):
             return list(with_rows(files))
         firsts = cursor.execute(f"select {hour_number('_group')} from changed_groups").fetchall()
@@ -135,7 +138,7 @@ class Increments:
                 span += f" and {hour} < {starts[place + 1]}"
             kept = self._selected(last, Selection(f"not {redone.condition}", [keys[place]]))
             rows = f"{kept} union all from fresh where {span}"
-            patched |= self.partitions.write_frame(table, pl.DataFrame(cursor.sql(rows)))
+            patched = self.partitions.write_frame(table, pl.DataFrame(cursor.sql(rows)), patched)
         return dict(sorted(with_rows(patched).items()))
 
     def _changed_rows(

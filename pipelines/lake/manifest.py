@@ -11,6 +11,8 @@ from bronze.storage import Storage
 Files = dict[str, int]
 # By time column and file, the first and the last hour since 1970 that the file holds.
 TimeRanges = dict[str, dict[str, list[int]]]
+# By column and file, a hash of each value that the file holds, in base64.
+GroupHashes = dict[str, dict[str, str]]
 
 
 class LeftOut(TypedDict):
@@ -45,6 +47,7 @@ class Manifest:
     # For each table that is made from tables, a digest of its code and inputs.
     made_from: dict[str, str] = field(default_factory=dict, repr=False)
     time_ranges: TimeRanges = field(default_factory=dict, repr=False)
+    group_hashes: GroupHashes = field(default_factory=dict, repr=False, compare=False)
     left_out: list[LeftOut] = field(default_factory=list, repr=False)
 
     def n_rows(self, table: str) -> int:

@@ -5,7 +5,7 @@ So a partition whose rows stay the same keeps its name, and a change is found by
 
 import io
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,13 +16,16 @@ import polars as pl
 from bronze.errors import ColdstartError
 from bronze.storage import Storage
 from pipelines.lake.checksums import Checker
+from pipelines.lake.group_index import GroupIndex
 from pipelines.lake.manifest import Files, Manifest, TimeRanges
 from pipelines.lake.parquet import checksum, encoded, file_key, put, scan
 from silver import sql
 from silver.contract import Table
 
-# New data rewrites the last partition, and every query opens them all: this balances the two.
+# Late data rewrites a partition, and every query opens them all: this balances the two.
 PARTITION_ROWS = 65_536
+# Nearly every build rewrites the newest, so it is kept small, and merged with its neighbours as it ages.
+NEWEST_ROWS = 4096
 HOUR_US = 3_600_000_000
 
 
@@ -35,17 +38,18 @@ def _hour_numbers(instants: pl.Series) -> pl.Series:
     return (instants.dt.epoch("us") // HOUR_US).fill_null(0).clip(0)
 
 
-def spans(n_rows: Mapping[int, int]) -> Iterator[tuple[int, int]]:
+def spans(n_rows: Mapping[int, int], *, has_newest: bool = True) -> Iterator[tuple[int, int]]:
     """Each partition's first and last hour. Cuts fall on powers of two, so a late row moves no other's."""
     hours = sorted(n_rows) or [0]
     first, last = hours[0], hours[-1]
-    if first == last or sum(n_rows.values()) <= PARTITION_ROWS:
+    most = min(NEWEST_ROWS, PARTITION_ROWS) if has_newest else PARTITION_ROWS
+    if first == last or sum(n_rows.values()) <= most:
         yield first, last
         return
     bit = (first ^ last).bit_length() - 1
     cut = bisect_left(hours, last >> bit << bit)
-    for half in (hours[:cut], hours[cut:]):
-        yield from spans({hour: n_rows[hour] for hour in half})
+    yield from spans({hour: n_rows[hour] for hour in hours[:cut]}, has_newest=False)
+    yield from spans({hour: n_rows[hour] for hour in hours[cut:]}, has_newest=has_newest)
 
 
 @contextmanager
@@ -74,6 +78,7 @@ class Partitions:
     _ranges: TimeRanges = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        self.groups = GroupIndex(self.storage, self.previous, self.checker)
         if self.previous:
             self._ranges = {column: dict(known) for column, known in self.previous.time_ranges.items()}
 
@@ -117,16 +122,43 @@ class Partitions:
         files: Files = {}
         for span in spans(dict(cursor.execute("select _hour, count(*) from result group by all").fetchall())):
             own = f"select * exclude (_hour) from result where _hour between {span[0]} and {span[1]}"
-            files |= self._write(table, span, pl.DataFrame(cursor.sql(own)))
+            files |= self._write(table, pl.DataFrame(cursor.sql(own)))
         return files
 
-    def write_frame(self, table: Table, frame: pl.DataFrame) -> Files:
+    def write_frame(self, table: Table, frame: pl.DataFrame, beside: Files | None = None) -> Files:
+        """The partitions of these rows and those `beside` them, which stay unless they gain rows or merge."""
         assert table.partition_by
-        hours = _hour_numbers(frame[table.partition_by])
+        if not beside and frame.height <= min(NEWEST_ROWS, PARTITION_ROWS):
+            return self._write(table, frame)
+        beside, hours = beside or {}, _hour_numbers(frame[table.partition_by])
+        ranges = self._own_ranges(table, beside)
+        if gaining := [key for key, span in ranges.items() if hours.is_between(*span).any()]:
+            others = {key: beside[key] for key in ranges if key not in gaining}
+            return self.write_frame(table, pl.concat([*self._read(gaining), frame]), others)
+        n_rows = dict(hours.value_counts().iter_rows()) | {ranges[key][0]: beside[key] for key in ranges}
         files: Files = {}
-        for span in spans(dict(hours.value_counts().iter_rows())):
-            files |= self._write(table, span, frame.filter(hours.is_between(*span)))
+        for first, last in spans(n_rows):
+            rows = frame.filter(hours.is_between(first, last))
+            keys = [key for key, span in ranges.items() if first <= span[0] <= last]
+            if len(keys) == 1 and rows.is_empty():
+                files[keys[0]] = beside[keys[0]]
+            else:
+                files |= self._write(table, pl.concat([*self._read(keys), rows]))
         return files
+
+    def replace(
+        self, table: Table, last: Files, is_stale: pl.Expr, fresh: pl.DataFrame, changed: pl.DataFrame
+    ) -> Files:
+        """`fresh` takes the place of the stale rows. Only partitions with a `changed` row are written."""
+        assert table.partition_by
+        changed_hours = _hour_numbers(changed[table.partition_by]).unique()
+        time, kept = table.partition_by, {}
+        for key, span in self._own_ranges(table, last).items():
+            if not changed_hours.is_between(*span).any():
+                kept[key] = last[key]
+                fresh = fresh.filter(~_hour_numbers(fresh[time]).is_between(*span))
+        others = (rows.filter(~is_stale) for rows in self._read(last.keys() - kept.keys()))
+        return self.write_frame(table, pl.concat([*others, fresh]), kept)
 
     def starts(self, cursor: duckdb.DuckDBPyConnection, table: Table, files: Files) -> list[int]:
         """The hour from which each partition takes rows, in order. It takes all up to the next one's."""
@@ -134,25 +166,25 @@ class Partitions:
         ranges = self.ranges(cursor, files, table.partition_by)
         return [0, *(ranges[key][0] for key in sorted(files)[1:])]
 
-    def extend(
-        self, cursor: duckdb.DuckDBPyConnection, table: Table, last: Files, rows: pl.DataFrame
-    ) -> Files:
+    def extend(self, table: Table, last: Files, rows: pl.DataFrame) -> Files:
         """Only the partitions that gain a row are written again."""
-        assert table.partition_by
-        starts, files = pl.Series(self.starts(cursor, table, last)), dict(last)
-        places = starts.search_sorted(_hour_numbers(rows[table.partition_by]), "right") - 1
-        for place in places.unique():
-            key = sorted(last)[place]
-            kept = scan(self.storage, [key]).collect()
-            del files[key]
-            files |= self.write_frame(table, pl.concat([kept, rows.filter(places == place)]))
-        return dict(sorted(files.items()))
+        return self.write_frame(table, rows, last)
 
-    def _write(self, table: Table, span: tuple[int, int], rows: pl.DataFrame) -> Files:
+    def _own_ranges(self, table: Table, files: Files) -> dict[str, tuple[int, int]]:
+        known = self._ranges.get(str(table.partition_by), {})
+        return {key: (known[key][0], known[key][1]) for key, n_rows in files.items() if n_rows}
+
+    def _read(self, keys: Collection[str]) -> list[pl.DataFrame]:
+        self.check(keys)
+        return [scan(self.storage, [key]).collect() for key in sorted(keys)]
+
+    def _write(self, table: Table, rows: pl.DataFrame) -> Files:
         """By Polars, which encodes three times as fast as DuckDB."""
+        hours = _hour_numbers(rows[str(table.partition_by)]).to_numpy()
+        span = [int(hours.min()), int(hours.max())] if len(hours) else [0, 0]
         content = encoded(rows.sort(table.key, nulls_last=True, maintain_order=True).rechunk())
         key = file_key(table, f"{span[0]:08d}-{checksum(io.BytesIO(content))}")
         if not (self.previous and key in self.previous.tables.get(table.name, ())):
             put(self.storage, key, content)
-        self._ranges.setdefault(str(table.partition_by), {})[key] = list(span)
+        self._ranges.setdefault(str(table.partition_by), {})[key] = span
         return {key: rows.height}

@@ -101,9 +101,9 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
         n_patches[table.name] += 1
         return patch(self, cursor, table, *others)
 
-    def counted_extension(self, cursor, table, *others, extend=partitions.Partitions.extend):
+    def counted_extension(self, table, *others, extend=partitions.Partitions.extend):
         n_patches[table.name] += 1
-        return extend(self, cursor, table, *others)
+        return extend(self, table, *others)
 
     def build_in_partitions():
         with monkeypatch.context() as small:
