@@ -83,12 +83,12 @@ def runs_in(events: Iterable[Event]) -> list[Run]:
         if (
             event.marker.name in (EDGE, OWN)
             or event.vocabulary is PROGRAMS
-            or isinstance(event.marker, JobStart | JobEnd)
+            or isinstance(event.marker, (JobStart, JobEnd))
         ):
             continue
         if event.vocabulary is SYSTEM and event.marker.name in ("create", "start"):
             run, loose = None, []
-        elif run and _is_hosted(run, event):
+        elif run and event.vocabulary.is_host and _is_hosted(run, event):
             guest, run = run, Run(event.vocabulary.engine or "")
             for earlier in guest.events:
                 run.add(earlier)
@@ -112,8 +112,7 @@ def _is_relaunch(event: Event, run: Run) -> bool:
 def _is_hosted(run: Run, event: Event) -> bool:
     """Whether a run is only what a host imported before it announced itself."""
     return (
-        event.vocabulary.is_host
-        and isinstance(event.marker, Opening)
+        isinstance(event.marker, Opening)
         and not (ENGINES[run.engine].is_host or run.ready or run.has_ended)
         and (run.stage < Stage.LOADING or ENGINES[run.engine].starts_with_container)
     )

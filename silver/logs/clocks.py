@@ -102,10 +102,10 @@ def _is_yearless(event: Event) -> bool:
 
 
 def _parse(text: str | None, year: int | None = None) -> datetime | None:
+    if not text:
+        return None
     try:
-        return datetime.fromisoformat(
-            f"{year:04d}{text[1:]}" if year and text and text[0] == "-" else text or ""
-        )
+        return datetime.fromisoformat(str(year).zfill(4) + text[1:] if year and text[0] == "-" else text)
     except ValueError:
         return None
 

@@ -15,8 +15,13 @@ CONTEXT, EDGE = "context", "edge"
 # Any other line that only a user's own marker knows.
 OWN = "own"
 
+# With the pattern's named groups.
+_Meaning = tuple[Marker, Vocabulary, Mapping[str, str]]
+
 _NO_VOCABULARY = Vocabulary("", ())
-_UNMARKED = {name: Marker(name, "") for name in (CONTEXT, EDGE, OWN)}
+_UNMARKED: dict[str, _Meaning] = {
+    name: (Marker(name, ""), _NO_VOCABULARY, {}) for name in (CONTEXT, EDGE, OWN)
+}
 _UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|[hms])")
 _PART = re.compile(r"(?:^|, )([^:,]{1,80}): (\d{1,7}(?:\.\d+)?)s")
@@ -61,19 +66,16 @@ class Event:
     # As its row, or a copy of it, says.
     is_after_silence: bool = False
     is_before_silence: bool = False
+    # What users' own markers say of it.
+    marks: tuple[Mark, ...] = ()
 
     @property
     def rank(self) -> str:
         """Who wrote the line. A worker is renamed as it boots, and keeps its pid."""
         return _rank_of(self.row.process or "")
 
-    @property
-    def marks(self) -> tuple[Mark, ...]:
-        """What users' own markers say of it."""
-        return marks_from(self.row.own_marks) if self.row.own_marks else ()
-
     def has_role(self, role: str) -> bool:
-        return self.row.own_marks is not None and any(mark.role == role for mark in self.marks)
+        return bool(self.marks) and any(mark.role == role for mark in self.marks)
 
     def seconds_since(self, earlier: "Event") -> float | None:
         is_timed = self.is_dated and earlier.is_dated
@@ -85,7 +87,7 @@ class Event:
 
     @property
     def has_seconds(self) -> bool:
-        return any(self.groups.get(name) for name in ("seconds", "ms", "bar", "duration"))
+        return any(map(self.groups.get, ("seconds", "ms", "bar", "duration")))
 
     @property
     def parts(self) -> list[tuple[str, float]]:
@@ -114,33 +116,23 @@ def _rank_of(process: str) -> str:
 
 def events_of(rows: Iterable[EventRow]) -> list[Event]:
     """A dated line that is there twice, as where two polls or two pastes overlap, counts once."""
-    events = []
-    seen: dict[object, Event] = {}
+    events: dict[object, Event] = {}
     for row in rows:
-        is_dated = row.stamp or (row.clock and not row.clock.startswith("+"))
-        line = (
-            row.stamp,
-            row.clock,
-            row.process,
-            row.marker,
-            row.message,
-            row.job_id,
-            None if is_dated else (row.source_sha256, row.source_line),
-        )
-        if not (event := seen.get(line)):
-            if row.marker in _UNMARKED:
-                event = Event(row, _UNMARKED[row.marker], _NO_VOCABULARY, {})
-            elif meaning := _meaning_of(row.message, row.marker):
-                event = Event(row, *meaning)
-            else:
-                continue
-            events.append(seen.setdefault(line, event))
-        event.is_after_silence |= row.is_after_silence
-        event.is_before_silence |= row.is_before_silence
-    return events
+        stamp, clock, marker, message = row.stamp, row.clock, row.marker, row.message
+        place = None if stamp or (clock and clock[0] != "+") else (row.source_sha256, row.source_line)
+        line = (stamp, clock, row.process, marker, message, row.job_id, place)
+        if event := events.get(line):
+            event.is_after_silence |= row.is_after_silence
+            event.is_before_silence |= row.is_before_silence
+        elif meaning := _UNMARKED.get(marker) or _meaning_of(message, marker):
+            marks = marks_from(row.own_marks) if row.own_marks else ()
+            events[line] = Event(
+                row, *meaning, None, False, row.is_after_silence, row.is_before_silence, marks
+            )
+    return list(events.values())
 
 
 @lru_cache(maxsize=N_REMEMBERED_MESSAGES)
-def _meaning_of(message: str, marker: str) -> tuple[Marker, Vocabulary, Mapping[str, str]] | None:
+def _meaning_of(message: str, marker: str) -> _Meaning | None:
     found = first_match(NAMED[marker], message)
     return (found[0].marker, found[0].vocabulary, found[1].groupdict()) if found else None

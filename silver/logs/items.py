@@ -1,6 +1,7 @@
 """Timed items: named pieces of work, such as one custom node's import, one download or one model's load."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from silver.logs.events import Event
@@ -104,7 +105,7 @@ def own_work_in(events: Sequence[Event]) -> list[OwnWork]:
     """A start that comes again before its end changes nothing, unless it names another item."""
     found = []
     opened: dict[tuple[int, str | None], OwnWork] = {}
-    for event in events:
+    for event in filter(attrgetter("marks"), events):
         # One line may end a step and start it again.
         for mark in sorted(event.marks, key=lambda mark: mark.role != END):
             if mark.role == TIMER:

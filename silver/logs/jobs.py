@@ -67,7 +67,7 @@ class JobLines:
 
 def first_jobs(events: Sequence[Event], *, is_a_handler: bool = False) -> list[JobLines]:
     """As the workload tells them if it timed any, and otherwise as the SDK does."""
-    lines = [event for event in events if isinstance(event.marker, JobStart | JobEnd)]
+    lines = [event for event in events if isinstance(event.marker, (JobStart, JobEnd))]
     own = _paired([event for event in lines if event.vocabulary is not SDK])
     if printed := [job for job in own if job.is_printed]:
         return printed[:N_JOBS]

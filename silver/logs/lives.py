@@ -34,14 +34,19 @@ class Life:
 
     def add(self, event: Event) -> None:
         self.events.append(event)
-        is_an_engine_s = event.vocabulary.engine and event.marker.name != "import_frame"
-        if _is_a_sign(event) or is_an_engine_s or event.vocabulary is SDK or event.row.source:
-            self.is_otherwise_known = True
-        if event.vocabulary is not SYSTEM or event.marker.name not in ("fetching", "loaded", "waiting"):
-            self.first.setdefault(_name(event), event)
+        marker, vocabulary = event.marker, event.vocabulary
+        if not self.is_otherwise_known:
+            is_an_engine_s = vocabulary.engine and marker.name != "import_frame"
+            self.is_otherwise_known = bool(
+                _is_a_sign(event) or is_an_engine_s or vocabulary is SDK or event.row.source
+            )
+        if vocabulary is not SYSTEM:
+            self.first.setdefault(marker.name, event)
+        elif marker.name not in ("fetching", "loaded", "waiting"):
+            self.first.setdefault(f"system.{marker.name}", event)
         for mark in event.marks:
             self.first.setdefault(f"own.{mark.role}", event)
-        if isinstance(event.marker, Launch):
+        if isinstance(marker, Launch):
             self.launches.setdefault(event.row.message, event)
 
     @property
@@ -57,9 +62,8 @@ class Life:
     @property
     def shows_only_its_death(self) -> bool:
         """Whether it printed no sign of starting or of service, and exited or died importing its handler."""
-        return (
-            bool(self.first.keys() & {"system.container_exited", "import_frame"})
-            and not self.is_otherwise_known
+        return not self.is_otherwise_known and bool(
+            self.first.keys() & {"system.container_exited", "import_frame"}
         )
 
     @property
@@ -77,13 +81,9 @@ class Life:
         )
 
 
-def _name(event: Event) -> str:
-    return f"system.{event.marker.name}" if event.vocabulary is SYSTEM else event.marker.name
-
-
 def _is_a_sign(event: Event) -> bool:
-    is_named = _name(event) in ("system.create", "system.start", "entry", "sdk_start")
-    return is_named or isinstance(event.marker, Launch) or event.has_role(FIRST)
+    names = ("create", "start") if event.vocabulary is SYSTEM else ("entry", "sdk_start")
+    return event.marker.name in names or isinstance(event.marker, Launch) or event.has_role(FIRST)
 
 
 def is_output(event: Event) -> bool:
@@ -96,22 +96,23 @@ def lives_in(events: Sequence[Event], runs: Sequence[Run]) -> list[Life]:
     lives = [life := Life(has_first_line=True)]
     for event in events:
         run = run_begun_by.get(event)
+        may_be_dead = life.shows_only_its_death
         if (
-            (event.marker.pattern and _is_certain_start(event, life))
-            or _is_own_start(event, life)
-            or _follows_an_exit(event, life)
+            _is_certain_start(event, life)
+            or (event.marks and _is_own_start(event, life))
+            or (may_be_dead and _follows_an_exit(event, life))
         ):
             lives.append(life := Life())
         elif (
             (run and life.run)
-            or (event.marker.pattern and _is_repeated_start(event, life))
-            or _is_ready_again(event, life)
-            or _follows_a_death(event, life)
+            or _is_repeated_start(event, life)
+            or (event.marks and _is_ready_again(event, life))
+            or (may_be_dead and _follows_a_death(event, life))
         ):
             lives.append(life := _begun_within(life))
         life.add(event)
         life.run = life.run or run
-    if lives[0].signs and not lives[0].first.keys() & {"system.start", "system.create", "entry"}:
+    if not lives[0].first.keys() & {"system.start", "system.create", "entry"} and lives[0].signs:
         lives[:1] = _parted_at_its_start(lives[0])
     for earlier, later in pairwise(lives):
         earlier.following = later
@@ -142,12 +143,12 @@ def _is_own_start(event: Event, life: Life) -> bool:
 def _follows_an_exit(event: Event, life: Life) -> bool:
     """The platform may tell of an exit a moment before the container's last words."""
     gone = life.first.get("system.container_exited")
-    return gone is not None and life.shows_only_its_death and not _is_echo(event, gone, n_lines=0)
+    return gone is not None and not _is_echo(event, gone, n_lines=0)
 
 
 def _follows_a_death(event: Event, life: Life) -> bool:
     """A program that survives an error goes on printing. One that is silent after it was started again."""
-    if not (life.shows_only_its_death and (_is_a_sign(event) or event.vocabulary.engine)):
+    if not (_is_a_sign(event) or event.vocabulary.engine):
         return False
     errors = [earlier for earlier in life.events if isinstance(earlier.marker, Failure)]
     return bool(errors) and errors[-1].is_before_silence
@@ -179,7 +180,7 @@ def _is_echo(event: Event, earlier: Event, n_lines: int = 1) -> bool:
 
 def _is_an_ending(event: Event) -> bool:
     """Whether a line belongs to a process that is in service or dying, and not to one that starts."""
-    is_last = isinstance(event.marker, JobStart | JobEnd | Failure | Shutdown)
+    is_last = isinstance(event.marker, (JobStart, JobEnd, Failure, Shutdown))
     return is_last or event.marker.name == "job" or event.has_role(READY)
 
 
@@ -190,16 +191,14 @@ def _begun_within(previous: Life) -> Life:
     that life's last words and is the longest since.
     """
     events = previous.events
-    last = max(
-        (
-            i
-            for i, e in enumerate(events)
-            if _is_an_ending(e) or e.is_progress or e.vocabulary in (SDK, SYSTEM)
-        ),
-        default=len(events) - 1,
+    telling = (
+        i
+        for i in reversed(range(len(events)))
+        if _is_an_ending(e := events[i]) or e.is_progress or e.vocabulary in (SDK, SYSTEM)
     )
+    last = next(telling, len(events) - 1)
     pairs = list(silent_pairs(events[last:]))
-    opening = _shape(next(iter(previous.output), events[0]))
+    opening = _shape(next(filter(is_output, events), events[0]))
     first = next((after for _, after, _ in pairs if _shape(after) == opening), None)
     if not first and pairs and _is_an_ending(events[last]):
         before, after, _ = max(pairs, key=lambda pair: pair[2])

@@ -43,13 +43,19 @@ def longest_silences(events: Sequence[Event], start: float, steps: Sequence[Step
         for before, after, seconds in silent_pairs(events)
         if round(seconds, 3) >= SHORTEST_SILENCE_S and start <= (before.at or 0) and (after.at or 0) <= end
     ]
+    remainders = [
+        (step.offset_s, step.offset_s + step.seconds)
+        for step in steps
+        if step.backing == REMAINDER and step.offset_s is not None
+    ]
     silences = []
     for seconds, before, after in sorted(pairs, key=lambda pair: -pair[0])[:N_SILENCES]:
         offset_s = round((before.at or 0) - start, 3)
+        end_s = offset_s + seconds
         remainder_s = sum(
-            max(0, min(offset_s + seconds, step.offset_s + step.seconds) - max(offset_s, step.offset_s))
-            for step in steps
-            if step.backing == REMAINDER and step.offset_s is not None
+            min(end_s, high) - max(offset_s, low)
+            for low, high in remainders
+            if low < end_s and offset_s < high
         )
         silences.append(
             Silence(offset_s, seconds, round(float(remainder_s), 3), *_line(before), *_line(after))

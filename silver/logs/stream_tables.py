@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -31,6 +32,7 @@ from silver.logs.sightings import completeness
 from silver.logs.streams import Stream, streams_in
 
 Row = tuple[Any, ...]
+_boot_fields = itemgetter(*(column.name for column in columns.BOOT))
 
 
 def _frame(table: Table, rows: Sequence[Row]) -> pl.DataFrame:
@@ -68,10 +70,7 @@ def _event_rows(events: pl.DataFrame) -> Iterator[EventRow]:
 def _rows_of(stream: Stream) -> Iterator[tuple[Table, Row]]:
     instant = stream.calendar.instant
     for index, boot in enumerate(stream.boots):
-        yield (
-            BOOTS,
-            (index, completeness(boot), boot.fingerprints, *(boot[column.name] for column in columns.BOOT)),
-        )
+        yield BOOTS, (index, completeness(boot), boot.fingerprints, *_boot_fields(boot.fields))
         for table, parts in (
             (STEPS, boot.steps),
             (SILENCES, boot.silences),

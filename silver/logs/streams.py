@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from silver.logs.boot import Boot, boot_of, failed_start
@@ -33,7 +34,7 @@ class Stream(NamedTuple):
 
 def streams_in(rows: Iterable[EventRow]) -> Iterator[Stream]:
     """The rows must come by stream, and within one by file and line."""
-    for stream_id, same in groupby(rows, key=lambda row: row.stream_id):
+    for stream_id, same in groupby(rows, key=attrgetter("stream_id")):
         if events := events_of(_earliest_file_first(same)):
             yield _assemble(stream_id, events)
 
@@ -46,7 +47,7 @@ def _earliest_file_first(rows: Iterable[EventRow]) -> Iterator[EventRow]:
         first = min(stamps, default="")
         return first, -stamps.count(first)
 
-    files = [list(file) for _, file in groupby(rows, key=lambda row: (row.source_file, row.source_sha256))]
+    files = [list(file) for _, file in groupby(rows, key=attrgetter("source_file", "source_sha256"))]
     return chain.from_iterable(sorted(files, key=place) if len(files) > 1 else files)
 
 
@@ -150,12 +151,14 @@ def _add_pulls(boots: list[Boot], pulls: list[Pull]) -> None:
 def _has_system_lines_apart(events: list[Event]) -> bool:
     """The system's and the container's logs are often pasted one after the other, or newest first."""
     stamped = [event.at or 0 for event in events if event.row.stamp]
-    goes_back = any(later < earlier - 60 for earlier, later in pairwise(stamped))
     is_reversed = len(stamped) > 2 and (
         stamped[0] > stamped[-1] + 60
         or (stamped[0] > stamped[-1] and stamped == sorted(stamped, reverse=True))
     )
-    return is_reversed or (goes_back and any(event.vocabulary is SYSTEM for event in events))
+    return is_reversed or (
+        SYSTEM in {event.vocabulary for event in events}
+        and any(later < earlier - 60 for earlier, later in pairwise(stamped))
+    )
 
 
 def _in_time_order(events: list[Event]) -> list[Event]:

@@ -1,9 +1,11 @@
 """Split a boot's time into steps. Intervals lie over each other, and each instant goes to the top one."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import zip_longest
+from operator import itemgetter
 from typing import NamedTuple
 
 from silver.logs.engines import VOCABULARIES
@@ -79,28 +81,25 @@ def overlaid(steps: Sequence[Step], own: Sequence[Step]) -> list[Step]:
 def _steps_under(intervals: Sequence[_Interval], start: float, end: float) -> list[Step]:
     # Whole milliseconds add up exactly.
     total = round((end - start) * 1000)
-    laid = [
-        (
-            max(0, round((i.start - start) * 1000)),
-            min(total, round((i.end - start) * 1000)),
-            (i.phase or STEPS[i.step].phase, i.step),
-            i.backing,
-        )
-        for i in sorted(intervals, key=lambda interval: interval[:5], reverse=True)
-    ]
-    laid = [interval for interval in laid if interval[0] < interval[1]]
-    edges = sorted({0, total, *(interval[0] for interval in laid), *(interval[1] for interval in laid)})
-    pieces: list[tuple[int, int, tuple[str, str], str]] = []
-    for left, right in pairwise(edges):
-        step, backing = ("unattributed", "unattributed"), REMAINDER
-        for low, high, name, backed in laid:
-            if low <= left < high:
-                step, backing = name, backed
-                break
-        if pieces and pieces[-1][2:] == (step, backing):
-            left = pieces.pop()[0]
-        pieces.append((left, right, step, backing))
-    return [Step(*step, left / 1000, (right - left) / 1000, backing) for left, right, step, backing in pieces]
+    top_first = sorted(intervals, key=itemgetter(slice(5)), reverse=True)
+    laid = []
+    for _, since, until, step, backing, phase in reversed(top_first):
+        low, high = max(0, round((since - start) * 1000)), min(total, round((until - start) * 1000))
+        if low < high:
+            laid.append((low, high, (phase or STEPS[step].phase, step, backing)))
+    edges = sorted({0, total, *(edge for interval in laid for edge in interval[:2])})
+    # What lies on top between each edge and the next.
+    tops = [("unattributed", "unattributed", REMAINDER)] * (len(edges) - 1)
+    for low, high, top in laid:
+        first, stop = bisect_left(edges, low), bisect_left(edges, high)
+        tops[first:stop] = [top] * (stop - first)
+    steps = []
+    left = edges[0]
+    for top, following, right in zip_longest(tops, tops[1:], edges[1:]):
+        if top != following:
+            steps.append(Step(top[0], top[1], left / 1000, (right - left) / 1000, top[2]))
+            left = right
+    return steps
 
 
 def steps_of_timers(facts: dict[str, float]) -> list[Step]:

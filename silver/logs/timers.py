@@ -44,7 +44,8 @@ def _follows(event: Event, previous: Event) -> bool:
 
 
 def slowest(events: Sequence[Event]) -> list[Event]:
-    return max(by_rank(events), key=lambda lane: sum(event.seconds for event in lane))
+    lanes = by_rank(events)
+    return lanes[0] if len(lanes) == 1 else max(lanes, key=lambda lane: sum(event.seconds for event in lane))
 
 
 def compile_total_s(totals: Sequence[Event], parts: Sequence[Event], version: str | None) -> float:
