@@ -74,6 +74,8 @@ def _evident_encoding(head: bytes) -> str | None:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if head.startswith(mark):
             return encoding
+    if b"\0" not in head:
+        return None
     # Mostly Latin text in UTF-16 has a zero in every other byte.
     even, odd, n_pairs = head[0::2].count(0), head[1::2].count(0), len(head) // 2
     if max(even, odd) > n_pairs / 2 and min(even, odd) <= n_pairs / 20:
@@ -124,6 +126,8 @@ def _cut(line: bytes, limit: int, notes: list[str]) -> bytes:
 
 
 def _valid_utf8(chunk: bytes, notes: list[str]) -> bytes:
+    if chunk.isascii():
+        return chunk
     try:
         # In slices, most of which are ASCII and so decode several times faster.
         view, position = memoryview(chunk), 0

@@ -73,7 +73,7 @@ def open_texts(
         if name == STANDARD_INPUT:
             name, file = "standard input", sys.stdin.buffer
         else:
-            file = stack.enter_context(Path(path).open("rb"))
+            file = stack.enter_context(open(path, "rb"))  # noqa: PTH123
         if measure_first:
             file = stack.enter_context(_measured(name, file))
         yield from _Unpacking(encoding, on_read).members_of(name, file)

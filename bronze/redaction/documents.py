@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +16,8 @@ _ANSI = re.compile(rf"(?<!\\)(?={ANSI}){ANSI}|(?=\x1b){ANSI}")
 _ANY_ANSI = re.compile(ANSI)
 _JSON_START = re.compile(r'^\s*["\[]|\{\s*"')
 _ENVIRONMENT = re.compile(r"(?:^|\.)env(?:$|\.(?P<variable>.+))")
+# Or threads that start together would each compile the search.
+_compiling = threading.Lock()
 
 
 def clues() -> tuple[str, ...]:
@@ -29,7 +32,9 @@ def _search(own: tuple[str, ...]) -> Search:
 
 def find_clues(text: bytes) -> tuple[list[int], bool]:
     """The offsets at which clues end, and whether the text has colour codes, which may split one."""
-    return _search(tuple(own_keys())).run(text)
+    with _compiling:
+        search = _search(tuple(own_keys()))
+    return search.run(text)
 
 
 def has_clue(text: str) -> bool:

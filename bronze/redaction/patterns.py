@@ -67,15 +67,19 @@ CLUES = (
 ANSI = r"(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033))\[[0-9;]{0,30}[mK]"
 ANSI_CLUES = (r"\x1b\[", r"\\u001[bB]\[", r"\\x1[bB]\[", r"\\033\[")
 
-# A word's start, also after a written `\n` or `%3D`.
-_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+
+def _at_word_start(text: str) -> str:
+    """Also after a written `\\n` or `%3D`. Looking back only once the text is found is much faster."""
+    return rf"{text}(?:(?<![A-Za-z0-9_-]{text})|(?<=\\[nrt]{text})|(?<=%[0-9A-F]{{2}}{text}))"
+
+
 _SHAPED = re.compile(
     "|".join(
         (
             *_SHAPES,
             _AWS_KEY_ID,
-            rf"{_START}sk-[A-Za-z0-9_-]{{20,}}",
-            rf"{_START}eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*+",
+            _at_word_start("sk-") + r"[A-Za-z0-9_-]{20,}",
+            _at_word_start("eyJ") + r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
         )
     )
 )
@@ -126,9 +130,8 @@ _SIGNED_URL = re.compile(
 
 def own_keys() -> list[str]:
     """The user's own keys are removed whatever they look like."""
-    values = (os.environ.get(name, "").strip() for name in KEY_VARIABLES)
-    values = (value for value in values if value != SIMULATED_KEY)
-    return [value for value in values if len(value) >= SHORTEST_KEY and value.isprintable()]
+    values = [value.strip() for value in map(os.environ.get, KEY_VARIABLES) if value]
+    return [key for key in values if key != SIMULATED_KEY and len(key) >= SHORTEST_KEY and key.isprintable()]
 
 
 def redact_plain(line: str) -> str:

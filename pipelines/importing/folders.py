@@ -2,6 +2,7 @@
 
 import glob
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,10 +29,9 @@ def files_under(paths: Sequence[str]) -> list[Found]:
             continue
         # Windows' shells leave patterns to the program.
         matches = [] if os.path.lexists(given) else sorted(glob.glob(given, recursive=True))  # noqa: PTH207
-        for named in (absolute(match) for match in matches or [given]):
+        for named in (str(absolute(match)) for match in matches or [given]):
             for path in _walk(named) if os.path.isdir(named) else [named]:  # noqa: PTH112
-                size = os.path.getsize(path) if os.path.isfile(path) else 0  # noqa: PTH113, PTH202
-                found.setdefault(str(path), Found(str(path), size, path == named))
+                found.setdefault(path, Found(path, _size(path), path == named))
     return list(found.values())
 
 
@@ -40,7 +40,16 @@ def absolute(path: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _size(path: str) -> int:
+    """Zero for anything but a file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except (OSError, ValueError):
+        return 0
+    return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+
+def _walk(folder: str) -> Iterator[str]:
     """Hidden files and lakes are passed over. A folder that cannot be listed is given as if a file."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -53,6 +62,6 @@ def _walk(folder: Path) -> Iterator[Path]:
         if entry.name.startswith((".", "~$")):
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from _walk(Path(entry))
+            yield from _walk(entry.path)
         elif entry.is_file():
-            yield Path(entry)
+            yield entry.path

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from pathlib import Path
 
 from pipelines.importing.outcomes import Outcome, Verdict
 from pipelines.safe_text import safe_text
@@ -31,7 +30,7 @@ def describe_outcome(outcome: Outcome) -> list[str]:
     if len(outcome.rejections) > REJECTIONS_SHOWN:
         details.append("after a build, `coldstart show rejected_rows` lists them all")
     details += [f"note: {note}" for note in outcome.notes]
-    name = outcome.name.removeprefix(f"{Path.cwd()}{os.sep}")
+    name = outcome.name.removeprefix(f"{os.getcwd()}{os.sep}")  # noqa: PTH109
     lines = [
         f"{outcome.verdict:<9} {name}: {', '.join(facts)}",
         *(f"{'':<11} {detail}" for detail in details),
