@@ -3,7 +3,10 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
+from typing import TypeVar
 
 import zstandard
 
@@ -18,6 +21,11 @@ LARGE_BYTES = 16 << 20
 # A small table of long matches stays in the processor's cache: on logs, 60 % of level 3's time.
 _COMPRESSION = zstandard.ZstdCompressionParameters.from_level(2, hash_log=14, min_match=7, write_checksum=1)
 
+Coder = TypeVar("Coder")
+# Making one takes longer than a small object's own work.
+_idle_compressors: list[zstandard.ZstdCompressor] = []
+_idle_decompressors: list[zstandard.ZstdDecompressor] = []
+
 
 class DamagedObjectError(ColdstartError):
     """A file that the ledger names is missing, or is not what was landed."""
@@ -27,6 +35,17 @@ def object_key(sha256: str) -> str:
     return f"{OBJECTS}/{sha256[:2]}/{sha256}.zst"
 
 
+@contextmanager
+def _borrowed(idle: list[Coder], make: Callable[[], Coder]) -> Iterator[Coder]:
+    """One that was left in the middle of its work is not used again."""
+    try:
+        coder = idle.pop()
+    except IndexError:
+        coder = make()
+    yield coder
+    idle.append(coder)
+
+
 def put_object(
     storage: Storage, chunks: Iterable[bytes], batch: dict[str, bytes] | None = None
 ) -> tuple[str, int]:
@@ -34,7 +53,9 @@ def put_object(
 
     Given a `batch`, a small object is only added to it, and the caller stores it with `Storage.put_many`.
     """
-    compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+    borrowing = _borrowed(
+        _idle_compressors, partial(zstandard.ZstdCompressor, compression_params=_COMPRESSION)
+    )
     redacted = redact_stream(chunks)
     start = list(islice(redacted, 2))
     if len(start) < 2:
@@ -42,11 +63,12 @@ def put_object(
         content = b"".join(start)
         sha256 = hashlib.sha256(content).hexdigest()
         put = storage.put if batch is None else batch.__setitem__
-        put(object_key(sha256), compressor.compress(content))
+        with borrowing as compressor:
+            put(object_key(sha256), compressor.compress(content))
         return sha256, len(content)
     digest = hashlib.sha256()
     with storage.staged() as path:
-        with path.open("wb") as file, compressor.stream_writer(file) as writer:
+        with path.open("wb") as file, borrowing as compressor, compressor.stream_writer(file) as writer:
 
             def keep(chunk: bytes) -> None:
                 digest.update(chunk)
@@ -78,8 +100,8 @@ def read_object(storage: Storage, sha256: str, n_bytes: int) -> Iterator[bytes]:
     """The content, in chunks that end at a line's end."""
     key, n_read, rest = object_key(sha256), 0, b""
     try:
-        with storage.open(key) as file:
-            reader = zstandard.ZstdDecompressor().stream_reader(file)
+        with storage.open(key) as file, _borrowed(_idle_decompressors, zstandard.ZstdDecompressor) as coder:
+            reader = coder.stream_reader(file)
             while block := reader.read(min(CHUNK_BYTES, n_bytes + 1)):
                 n_read += len(block)
                 if end := block.rfind(b"\n") + 1:

@@ -9,8 +9,12 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
-# As `json.dumps` would, but that makes an encoder for each call.
-_with_sorted_keys = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_SORTING = json.JSONEncoder(sort_keys=True, check_circular=False)
+
+
+def as_sorted_json(fields: Mapping[str, Any]) -> str:
+    """As `json.dumps` with sorted keys, which makes an encoder for each of a lake's thousands of files."""
+    return _SORTING.encode(dict(fields)) if fields else "{}"
 
 
 class Kind(StrEnum):
@@ -50,7 +54,7 @@ class Observation:
 
     @cached_property
     def id(self) -> str:
-        return hashlib.sha256(_with_sorted_keys(self.to_json()).encode()).hexdigest()[:20]
+        return hashlib.sha256(as_sorted_json(self.to_json()).encode()).hexdigest()[:20]
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -98,7 +98,7 @@ class LocalStorage:
         return [self.get(key) for key in keys]
 
     def open(self, key: str) -> BinaryIO:
-        return self.local_path(key).open("rb")
+        return open(self._place(key), "rb")  # noqa: PTH123
 
     def exists(self, key: str) -> bool:
         return self.local_path(key).exists()
@@ -129,8 +129,7 @@ class LocalStorage:
 
     def put_many(self, contents: Mapping[str, bytes]) -> None:
         """Each step is done for all before the next, so that the file system's journal is written less."""
-        # Paths are strings here, since pathlib would take longer than the system's calls.
-        targets = [f"{self.location}/{inside_the_lake(key)}" for key in contents]
+        targets = list(map(self._place, contents))
         folders = {target.rpartition("/")[0] for target in targets}
         sources = [f"{self._staging}/{uuid.uuid4().hex}" for _ in targets]
         self._prepare_staging()
@@ -164,6 +163,10 @@ class LocalStorage:
 
     def local_path(self, key: str) -> Path:
         return self.root / inside_the_lake(key)
+
+    def _place(self, key: str) -> str:
+        """For work on thousands of files, where pathlib takes longer than the system's calls."""
+        return f"{self.location}/{inside_the_lake(key)}"
 
     def local_paths(self, keys: Iterable[str]) -> Sequence[Path]:
         return [self.local_path(key) for key in keys]

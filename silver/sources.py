@@ -1,9 +1,8 @@
 """The ledger as a table."""
 
-import json
 from collections.abc import Sequence
 
-from bronze.observation import Kind, Landed
+from bronze.observation import Kind, Landed, as_sorted_json
 from silver.contract import INSTANT, INTEGER, TEXT, Column, Extract, Frames, Subject, Table
 
 
@@ -16,8 +15,8 @@ def read_sources(piece: Sequence[Landed]) -> Frames:
             "source_sha256": observation.sha256,
             "observed_at": observation.observed_at,
             "n_bytes": observation.n_bytes,
-            "labels": json.dumps(dict(observation.labels), sort_keys=True),
-            "options": json.dumps(dict(observation.options), sort_keys=True),
+            "labels": as_sorted_json(observation.labels),
+            "options": as_sorted_json(observation.options),
         }
         for observation in (landed.observation for landed in piece)
     ]

@@ -35,6 +35,8 @@ def _redact_lines(chunk: bytes, keys: PrivateKeys) -> bytes:
         while position <= start and position < len(chunk):
             # The further lines of a secret hold no clue: each is looked at.
             position = position if keys.is_open else start
+            if position == len(chunk):
+                break
             end = chunk.find(b"\n", position)
             end = len(chunk) if end < 0 else end
             line = chunk[position:end].decode(errors="replace")

@@ -12,7 +12,7 @@ import polars as pl
 from bronze.errors import ColdstartError
 from bronze.lake import Lake
 from bronze.ledger import Entry, n_segments
-from bronze.observation import Kind, Observation
+from bronze.observation import Kind, Landed, Observation
 from bronze.redaction import redact_text
 from bronze.redaction.frames import redact_frame
 from pipelines.lake import catalog
@@ -99,13 +99,13 @@ def plan(lake: Lake, length: int, first_segment: int, settings: str | None) -> t
     for step, tables in catalog.steps().items():
         if not isinstance(step, Extract):
             continue
-        names = tuple(table.name for table in tables)
+        names, kinds = tuple(table.name for table in tables), frozenset(step.kinds)
         setting = json.dumps(in_force[step.setting]) if step.setting in in_force else None
         if first_segment == 0:
             # A piece with nothing in it gives a table its columns before there is any data.
             pieces.append(Piece(names, 0, (), is_simulated))
         for segment, landed in spans:
-            current = [seen for seen in landed if seen.kind in step.kinds and seen.id not in replaced]
+            current = [seen for seen in landed if seen.kind in kinds and seen.id not in replaced]
             runs = _cut(current, PIECE_BYTES if step.reads_content else math.inf)
             pieces += [Piece(names, segment, run, is_simulated, setting) for run in runs]
     return pieces, settings
@@ -170,7 +170,7 @@ def can_read(lake: Lake, piece: Piece) -> bool:
 
 def _read(lake: Lake, piece: Piece) -> Frames | BaseException:
     try:
-        files = [replace(lake.read(seen), setting=piece.setting) for seen in piece.observations]
+        files = [Landed(seen, lake.read(seen).chunks, piece.setting) for seen in piece.observations]
         frames = piece.step.read(files) if files else {}
         # Bronze was redacted by the rules of its day.
         return {

@@ -47,9 +47,10 @@ def kept_output(output: Any) -> dict[str, Any]:
     for part in _parts(output):
         if "usage" in part and (counts := mapping(part["usage"])):
             for ours, names in _USAGE.items():
-                found = (number(counts[name]) for name in names if name in counts)
-                if (count := next((count for count in found if count is not None), None)) is not None:
-                    usage[ours] = count
+                for name in names:
+                    if name in counts and (count := number(counts[name])) is not None:
+                        usage[ours] = count
+                        break
         if "timeline" in part:
             written = mapping(mapping(part["timeline"]).get("marks"))
             marks |= {name: at for name, value in written.items() if (at := number(value)) is not None}
@@ -73,7 +74,9 @@ def measurements(output: Any) -> dict[str, Any]:
 
 def mapping(value: Any) -> dict[str, Any]:
     """An object with its names in lower case; empty for anything else."""
-    return {str(name).lower(): item for name, item in value.items()} if isinstance(value, Mapping) else {}
+    # Asking for a `dict` first is several times quicker.
+    is_object = isinstance(value, (dict, Mapping))
+    return {str(name).lower(): item for name, item in value.items()} if is_object else {}
 
 
 def number(value: Any) -> float | None:

@@ -35,6 +35,8 @@ class ReadOptions:
 
     @classmethod
     def from_landed(cls, options: Mapping[str, str]) -> Self:
+        if not options:
+            return cls()
         mapping, keep = (
             {name.removeprefix(prefix): value for name, value in options.items() if name.startswith(prefix)}
             for prefix in (MAP_PREFIX, KEEP_PREFIX)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -19,7 +20,7 @@ _PRIVATE = re.compile(
     r"(?:.*(?<!con)text|.*prompt|.*content|(?:openai|job|model|raw)?(?:input|output)|.*response|completion|answer"
     r"|question|query|reply|body|payload|choice|stream|generation|result|reasoning|conversation)s?|messages"
 )
-
+_COUNT = re.compile(r"(?i)(?:n|num|max|total)[_ ]")
 
 IsDropped = Callable[[str], bool]
 
@@ -51,8 +52,12 @@ def _emptied(kind: Kind, text: str, options: ReadOptions, is_dropped: IsDropped)
 
 def _is_private(name: str, mapped: set[str]) -> bool:
     plain = plain_name(name[-100:])
-    is_count = re.match(r"(?i)(?:n|num|max|total)[_ ]", name)
-    return plain not in mapped and not is_count and bool(_PRIVATE.fullmatch(plain))
+    return _is_private_word(plain) and plain not in mapped and not _COUNT.match(name)
+
+
+@lru_cache(maxsize=4096)
+def _is_private_word(plain: str) -> bool:
+    return bool(_PRIVATE.fullmatch(plain))
 
 
 def _json_lines(text: str, mapped: set[str], is_dropped: IsDropped) -> str:

@@ -78,11 +78,14 @@ def _flat(record: Mapping[str, Any]) -> dict[str, Any]:
     if not nested:
         return dict(record)
     # A client's own fields may stand around the reply.
-    replies = (nested.get(name) for name in ("job", "result", "response"))
-    reply = next((reply for reply in replies if isinstance(reply, dict)), {})
-    fields = {name: value for name, value in (*reply.items(), *record.items()) if value is not reply}
-    output = nested.get("output") or mapping(reply).get("output")
-    return {**measurements(nested), **measurements(output), **fields}
+    output = nested.get("output")
+    for reply in map(nested.get, ("job", "result", "response")):
+        if isinstance(reply, dict):
+            record = {name: value for name, value in (*reply.items(), *record.items()) if value is not reply}
+            output = output or mapping(reply).get("output")
+            break
+    beside = measurements(nested) if "usage" in nested or "timeline" in nested else {}
+    return {**beside, **measurements(output), **record}
 
 
 def is_series(record: Mapping[str, Any]) -> bool:

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -44,8 +43,21 @@ class _File(NamedTuple):
     rows: list[tuple[int, Mapping[str, Any]]]
 
 
+class Stack(NamedTuple):
+    """Files that were read as one. Each row has the line and the index that it has in its own file."""
+
+    # By each file's number, in order, how many rows it has.
+    heights: dict[int, int]
+    reading: Reading
+
+
 def read_together(tables: Sequence[TableText]) -> dict[int, Reading]:
     """By its number, what `read_text` gives for each file that can be read with others."""
+    return {number: reading for stack in stacks_of(tables) for number, reading in _apart(stack)}
+
+
+def stacks_of(tables: Sequence[TableText]) -> Iterator[Stack]:
+    """A file that cannot be read with others is in none."""
     alike: dict[tuple[str, tuple[str, ...], Hashable], list[_File]] = defaultdict(list)
     for number, (kind, text, options) in enumerate(tables):
         if kind is not Kind.REQUESTS or len(text) > SMALL_BYTES or not is_json(text):
@@ -56,11 +68,9 @@ def read_together(tables: Sequence[TableText]) -> dict[int, Reading]:
         if not rejections and (form := _form(rows, options)):
             passed_over = tuple(sorted(name for name in is_read if not is_read[name]))
             alike[repr(options), passed_over, form].append(_File(number, rows))
-    readings: dict[int, Reading] = {}
     for (_, passed_over, _), files in alike.items():
         with suppress(UnclearTableError):
-            readings.update(_read(files, passed_over, tables[files[0].number].options))
-    return readings
+            yield from _read(files, passed_over, tables[files[0].number].options)
 
 
 def _form(rows: list[tuple[int, Mapping[str, Any]]], options: ReadOptions) -> Hashable:
@@ -89,27 +99,32 @@ def _form(rows: list[tuple[int, Mapping[str, Any]]], options: ReadOptions) -> Ha
     return tuple((name, frozenset(found)) for name, found in holds.items())
 
 
-def _read(
-    files: list[_File], passed_over: Sequence[str], options: ReadOptions
-) -> Iterator[tuple[int, Reading]]:
+def _read(files: list[_File], passed_over: Sequence[str], options: ReadOptions) -> Iterator[Stack]:
     """Those with a row that is set aside are left out."""
     while len(files) > 1:
         # In place of its line, a row has its file's number.
         grid = grid_of(((file.number, fields) for file in files for _, fields in file.rows), [])
         reading = read_cells([replace(grid, passed_over=list(passed_over))], requests.LAYOUT, options)
         if not reading.rejections:
-            yield from _apart(files, reading)
+            yield _stack(files, reading)
             return
         faulty = {number for number, _ in reading.rejections}
         files = [file for file in files if file.number not in faulty]
 
 
-def _apart(files: list[_File], reading: Reading) -> Iterator[tuple[int, Reading]]:
+def _stack(files: list[_File], reading: Reading) -> Stack:
     rows = reading.rows.with_columns(
         record_index=pl.Series([n for file in files for n in range(len(file.rows))], dtype=pl.UInt32),
         source_line=pl.Series([line for file in files for line, _ in file.rows], dtype=pl.Int64),
     )
-    notes = [note for note in reading.notes if note not in no_time_notes(rows)]
-    for file, start in zip(files, accumulate((len(file.rows) for file in files), initial=0), strict=False):
-        own = rows.slice(start, len(file.rows))
-        yield file.number, Reading(own, [], [*notes, *no_time_notes(own)], reading.unread)
+    return Stack({file.number: len(file.rows) for file in files}, replace(reading, rows=rows))
+
+
+def _apart(stack: Stack) -> Iterator[tuple[int, Reading]]:
+    rows, start = stack.reading.rows, 0
+    of_all = no_time_notes(rows)
+    notes = [note for note in stack.reading.notes if note not in of_all]
+    for number, height in stack.heights.items():
+        own = rows.slice(start, height)
+        yield number, Reading(own, [], [*notes, *no_time_notes(own)], stack.reading.unread)
+        start += height

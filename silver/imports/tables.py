@@ -1,38 +1,54 @@
 """The tables that are read from imported files, and from the results of probes and campaigns."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from bronze.observation import Kind, Landed, Observation
+from bronze.observation import Kind, Landed, Observation, as_sorted_json
 from silver.contract import SOURCE_COLUMNS, Extract, Frames, Subject, Table
 from silver.imports import columns
 from silver.imports.first_lines import TABLE_KINDS
 from silver.imports.options import ReadOptions, UnclearTableError
 from silver.imports.reading import read_text
-from silver.imports.small_files import SMALL_BYTES, TableText, read_together
+from silver.imports.small_files import SMALL_BYTES, TableText, stacks_of
+
+
+class _Parts(NamedTuple):
+    frames: list[pl.DataFrame]
+    # By each file's number, how many of their rows are its own, in their order.
+    heights: dict[int, int]
 
 
 def read_imports(files: Sequence[Landed]) -> Frames:
-    small = [file for file in files if file.observation.n_bytes <= SMALL_BYTES]
-    ready = {id(small[n]): reading for n, reading in read_together([*map(_table_text, small)]).items()}
-    # Files with the same columns are stacked, which costs far less than aligning each.
-    alike: dict[tuple[Table, object], dict[int, pl.DataFrame]] = defaultdict(dict)
+    small = [number for number, file in enumerate(files) if file.observation.n_bytes <= SMALL_BYTES]
+    # Rows with the same columns are stacked, which costs far less than aligning each file's.
+    alike: dict[tuple[Table, object], _Parts] = defaultdict(lambda: _Parts([], {}))
+    unread = dict(enumerate(files))
+
+    def add(table: Table, rows: pl.DataFrame, heights: dict[int, int]) -> None:
+        parts = alike[table, (*rows.columns, *rows.dtypes)]
+        parts.frames.append(rows)
+        parts.heights.update(heights)
+
+    for stack in stacks_of([_table_text(files[number]) for number in small]):
+        heights = {small[place]: height for place, height in stack.heights.items()}
+        add(REQUEST_RECORDS, stack.reading.rows, heights)
+        for number in heights:
+            del unread[number]
     rejected = []
-    for number, file in enumerate(files):
+    for number, file in unread.items():
         seen = file.observation
         source = {"source_file": seen.origin, "source_sha256": seen.sha256}
         try:
-            reading = ready.pop(id(file), None) or read_text(*_table_text(file))
+            reading = read_text(*_table_text(file))
         except UnclearTableError as error:
             rejected.append({**source, "source_line": error.line, "reason": f"no row was read: {error}"})
             continue
         rejected += [{**source, "source_line": line, "reason": reason} for line, reason in reading.rejections]
-        rows = reading.rows
-        alike[TABLE_OF[Kind(seen.kind)], (*rows.columns, *rows.dtypes)][number] = rows
+        add(TABLE_OF[Kind(seen.kind)], reading.rows, {number: reading.rows.height})
 
     sources = pl.DataFrame(
         [_constants(file.observation) for file in files],
@@ -41,8 +57,8 @@ def read_imports(files: Sequence[Landed]) -> Frames:
     )
     frames = defaultdict(list)
     for (table, _), parts in alike.items():
-        numbers = np.repeat(list(parts), [rows.height for rows in parts.values()])
-        frames[table].append(pl.concat(parts.values()).with_columns(*sources[numbers], file_number=numbers))
+        numbers = np.repeat(list(parts.heights), list(parts.heights.values()))
+        frames[table].append(pl.concat(parts.frames).with_columns(*sources[numbers], file_number=numbers))
     return {REJECTED_ROWS.name: REJECTED_ROWS.frame(rejected)} | {
         table.name: _in_order(table, parts) for table, parts in frames.items()
     }
@@ -54,7 +70,7 @@ def _table_text(file: Landed) -> TableText:
 
 
 def _constants(seen: Observation) -> tuple[str, str, str]:
-    return seen.origin, seen.sha256, json.dumps(dict(seen.labels), sort_keys=True)
+    return seen.origin, seen.sha256, as_sorted_json(seen.labels)
 
 
 def _in_order(table: Table, parts: list[pl.DataFrame]) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from silver.contract import INSTANT, Column
 from silver.imports.cells.numbers import unit_named
@@ -59,8 +59,8 @@ class Layout:
         return None
 
     def found_in(self, headers: Sequence[str], mapping: Mapping[str, str]) -> set[str]:
-        matches = (self.match(header, mapping) for header in headers if len(header) < 100)
-        return {match.column.name for match in matches if match}
+        match = partial(self.match, mapping=mapping) if mapping else self._match_unmapped
+        return {found.column.name for header in headers if len(header) < 100 and (found := match(header))}
 
 
 def is_duration(column: Column) -> bool:
