@@ -17,7 +17,8 @@ SIMULATED = "SIMULATED: the emulator's data, not Runpod's"
 PNG_SCALE = 1.5
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _HEADING_PX = 30
-_HELD_BACK = "¤"
+# A blank that Vega keeps and vl-convert does not measure.
+_HELD_BACK = "\x85"
 _NEEDLESS = ("class", "role", "aria-roledescription", "aria-hidden", "pointer-events", "font-family")
 _DEFAULTS = {"text-anchor": "start", "font-weight": "normal", "opacity": "1", "transform": "translate(0,0)"}
 _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
@@ -70,6 +71,8 @@ def with_heading(svg: str, heading: str) -> str:
     style = {"font-family": FONT, "font-size": "17", "font-weight": "bold"}
     SubElement(root, "text", style, x="8", y="24", fill=INK).text = heading
     opening = ElementTree.tostring(root, encoding="unicode").removesuffix("</svg>")
+    # A nested picture is otherwise clipped to its frame, which doubles the time to make a PNG.
+    svg = svg.replace("<svg ", '<svg overflow="visible" ', 1)
     return f'{opening}<g transform="translate(0,{_HEADING_PX})">{svg}</g></svg>\n'
 
 

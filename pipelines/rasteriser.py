@@ -1,5 +1,10 @@
-"""SVG to PNG in a second process: it is half a report's work, and vl-convert holds the interpreter's lock."""
+"""SVG to PNG in a second process, which is given none of the system's fonts.
 
+vl-convert opens a system font's file again for each character. The font that it carries is four times as fast.
+"""
+
+import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -17,19 +22,29 @@ for name in map(str.strip, sys.stdin):
         png.write(vl_convert.svg_to_png(svg.read(), scale={PNG_SCALE}))
     os.rename(name, name + ".png")
 """
+# With no folder named, the usual ones would be searched.
+_NO_FONTS = "<fontconfig><dir>no-fonts</dir></fontconfig>"
+_NEEDS_SYSTEM_FONT = re.compile("[^\0-\u017f\u2013\u2014\u2018\u2019“”†‡•…←→−≈≤≥]")
 
 
 def rasterise(named_svgs: Iterable[tuple[str, str]]) -> dict[str, bytes]:
     """Each is converted while the next is being made. What the worker leaves undone is done here."""
     svgs = {}
     with TemporaryDirectory() as folder:
-        command = [sys.executable, "-c", _WORKER]
+        (fonts := Path(folder, "fonts.conf")).write_text(_NO_FONTS)
         with subprocess.Popen(
-            command, bufsize=0, cwd=folder, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+            [sys.executable, "-c", _WORKER],
+            bufsize=0,
+            cwd=folder,
+            env=os.environ | {"FONTCONFIG_FILE": str(fonts)},
+            stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         ) as worker:
             assert worker.stdin
             for name, svg in named_svgs:
                 svgs[name] = svg
+                if _NEEDS_SYSTEM_FONT.search(svg):
+                    continue
                 Path(folder, f"{name}.svg").write_text(svg, encoding="utf-8")
                 with suppress(OSError):  # A broken pipe, which Windows reports as an invalid argument.
                     worker.stdin.write(f"{name}\n".encode())
