@@ -1,15 +1,24 @@
 """DuckDB as every step and query gets it: UTC, offline, with the project's macros."""
 
+import re
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from silver.contract import Table
 
 _SESSION = "set timezone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false"
+# Planning is then most of a query's cost, and these two passes add more to it than they save.
+_FOR_LITTLE_DATA: dict[str, Any] = {
+    "threads": 1,
+    "async_threads": 0,
+    "disabled_optimizers": "compressed_materialization,statistics_propagation",
+}
 
 
 def connect(macro_files: Sequence[Path] = (), *, has_one_thread: bool = False) -> duckdb.DuckDBPyConnection:
@@ -20,13 +29,27 @@ def connect(macro_files: Sequence[Path] = (), *, has_one_thread: bool = False) -
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": spill,
-            **({"threads": 1} if has_one_thread else {}),
+            **(_FOR_LITTLE_DATA if has_one_thread else {}),
         }
     )
     connection.execute(f"{_SESSION}; create schema silver; create schema gold")
-    for path in macro_files:
-        connection.execute(path.read_text(encoding="utf-8"))
+    define_macros(connection, macro_files)
     return connection
+
+
+def define_macros(connection: duckdb.DuckDBPyConnection, files: Sequence[Path]) -> None:
+    for path in files:
+        connection.execute(path.read_text(encoding="utf-8"))
+
+
+def names_a_macro(text: str, files: tuple[Path, ...]) -> bool:
+    return not _macro_names(files).isdisjoint(re.findall(r"\w+", text.lower()))
+
+
+@cache
+def _macro_names(files: tuple[Path, ...]) -> frozenset[str]:
+    texts = (path.read_text(encoding="utf-8") for path in files)
+    return frozenset(name for text in texts for name in re.findall(r"create macro (\w+)", text))
 
 
 def cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:

@@ -1,10 +1,15 @@
 import gc
 import ipaddress
 import os
+import runpy
+import shutil
+import signal
 import socket
+import tempfile
 from pathlib import Path
 
 import pytest
+from alembic.script import ScriptDirectory
 from click.testing import CliRunner
 from hypothesis import settings
 
@@ -15,6 +20,8 @@ from tests.s3_server import s3_server, s3_url  # noqa: F401
 from tests.traffic import traffic  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
+SITE = ROOT / "tests/site"
+MEMORY, ROOM_BYTES = Path("/dev/shm"), 4 << 30
 
 # Begun first, so that no worker is left with one of them at the end.
 SLOWEST = ("test_demo.py", "test_faults.py", "test_working_together.py", "test_s3.py", "test_reparse.py")
@@ -24,8 +31,12 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    # Searching all the loaded libraries and tests for cycles is slow.
-    gc.set_threshold(50_000)
+    runpy.run_path(SITE / "sitecustomize.py")
+    # A run in the background inherits SIGINT as ignored, and Dagster would copy that to SIGTERM.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # The tests write some hundred thousand small files, at a fraction of the cost in memory.
+    if "TMPDIR" not in os.environ and MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > ROOM_BYTES:
+        os.environ["TMPDIR"] = tempfile.tempdir = str(MEMORY)
 
 
 def pytest_collection_finish():
@@ -50,7 +61,7 @@ def isolated_environment():
         for name in list(os.environ):
             if name.startswith(("COLDSTART_", "RUNPOD_", "DAGSTER_", "AWS_", "KUBERNETES_")):
                 patch.delenv(name)
-        patch.setenv("PYTHONPATH", str(ROOT))
+        patch.setenv("PYTHONPATH", f"{ROOT}{os.pathsep}{SITE}")
         patch.setenv("KUBECONFIG", os.devnull)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
@@ -58,6 +69,19 @@ def isolated_environment():
         patch.setattr(socket, "getaddrinfo", loopback_only)
         # It guards against a power cut, which no test makes, and it is slow.
         patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def migrations_are_loaded_once():
+    """Dagster loads all its migration scripts again, twice, for each database, and each run has one."""
+    load, loaded = ScriptDirectory.from_config, {}
+
+    def from_config(config):
+        return loaded.setdefault(config.get_main_option("script_location"), load(config))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ScriptDirectory, "from_config", from_config)
         yield
 
 

@@ -197,7 +197,8 @@ def _write_certificate(folder):
     )
 
 
-@pytest.fixture(scope="session")
+# Not for the session, since it uses the processor even while idle.
+@pytest.fixture(scope="module")
 def api_server(tmp_path_factory):
     pytest.importorskip("kubernetes", reason="the kubernetes extra is not installed")
     if not (shutil.which("kube-apiserver") and shutil.which("etcd")):

@@ -25,7 +25,8 @@ def free_ports(count):
     return list(ports)
 
 
-@pytest.fixture(scope="session")
+# Not for the session, since it uses the processor even while idle.
+@pytest.fixture(scope="module")
 def s3_server(tmp_path_factory):
     boto3 = pytest.importorskip("boto3", reason="the s3 extra is not installed")
     if not shutil.which("weed"):

@@ -18,6 +18,7 @@ _JSON_START = re.compile(r'^\s*["\[]|\{\s*"')
 _ENVIRONMENT = re.compile(r"(?:^|\.)env(?:$|\.(?P<variable>.+))")
 # Or threads that start together would each compile the search.
 _compiling = threading.Lock()
+_LONGEST_REMEMBERED = 80
 
 
 def clues() -> tuple[str, ...]:
@@ -38,8 +39,18 @@ def find_clues(text: bytes) -> tuple[list[int], bool]:
 
 
 def has_clue(text: str) -> bool:
+    look = _has_clue_remembered if len(text) <= _LONGEST_REMEMBERED else _has_clue
+    return look(text, tuple(own_keys()))
+
+
+def _has_clue(text: str, own: tuple[str, ...]) -> bool:
+    """`own` is there so that no answer is remembered past a change of the user's keys."""
     plain = _ANY_ANSI.sub("", text) if "[" in text else text
     return bool(find_clues(plain.encode(errors="replace"))[0])
+
+
+# Each reply of the API repeats the names and most values of the last.
+_has_clue_remembered = lru_cache(maxsize=4096)(_has_clue)
 
 
 def redact_text(text: str) -> str:

@@ -25,6 +25,8 @@ _API_MODELS = botocore.loaders.Loader()
 N_CONNECTIONS = 16
 DELETES_PER_CALL = 1000
 CONFLICT_TRIES = 8
+# A larger file goes up in parts, for which boto3 starts threads each time.
+LARGEST_PUT_BYTES = 8 << 20
 
 
 class StoreError(ColdstartError, OSError):
@@ -120,10 +122,11 @@ class Bucket:
 
     def write(self, key: str, content: bytes | Path) -> None:
         with self.errors():
-            if isinstance(content, bytes):
-                self._client.put_object(**self._address(key), Body=content)
-            else:
+            if isinstance(content, Path) and content.stat().st_size > LARGEST_PUT_BYTES:
                 self._client.upload_file(str(content), **self._address(key))
+            else:
+                body = content if isinstance(content, bytes) else content.read_bytes()
+                self._client.put_object(**self._address(key), Body=body)
 
     def swap(self, key: str, content: bytes, etag: str | None) -> str | None:
         """Write only if the key has that tag, or with None, is absent. Returns the new tag, or None."""

@@ -78,8 +78,10 @@ class S3Storage:
         self.evict(doomed)
 
     def local_paths(self, keys: Iterable[str]) -> Sequence[Path]:
+        if len(wanted := list(keys)) == 1:
+            return (self._cached(wanted[0]),)
         with ThreadPoolExecutor(N_CONNECTIONS) as threads:
-            return tuple(threads.map(self._cached, keys))
+            return tuple(threads.map(self._cached, wanted))
 
     def evict(self, keys: Iterable[str]) -> None:
         self._cache.delete(keys)

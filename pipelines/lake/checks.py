@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from pipelines.lake.reader import Snapshot
-from silver.contract import Check, Table
+from silver.contract import Check, Table, tables_named_in
 
 N_EXAMPLES = 5
 
@@ -19,14 +19,18 @@ class CheckResult:
 
 
 def run_checks(snapshot: Snapshot, table: Table) -> list[CheckResult]:
-    results = []
-    for check in table.all_checks:
-        rows = snapshot.query(
-            f"select *, count(*) over () as n_offenders from ({check.offenders}\n) limit {N_EXAMPLES}"
-        )
-        n_offenders = rows["n_offenders"][0] if rows.height else 0
-        results.append(CheckResult(table, check, n_offenders, rows.drop("n_offenders")))
-    return results
+    return [_run(snapshot, table, check) for check in table.all_checks]
+
+
+def _run(snapshot: Snapshot, table: Table, check: Check) -> CheckResult:
+    built, names = snapshot.manifest, tables_named_in(check.offenders)
+    # Empty tables hold no offender, and planning the query is nearly all of its cost.
+    if names and all(name in built.tables and not built.n_rows(name) for name in names):
+        return CheckResult(table, check, 0, pl.DataFrame())
+    rows = snapshot.query(
+        f"select *, count(*) over () as n_offenders from ({check.offenders}\n) limit {N_EXAMPLES}"
+    )
+    return CheckResult(table, check, rows["n_offenders"][0] if rows.height else 0, rows.drop("n_offenders"))
 
 
 def describe_failure(snapshot: Snapshot, result: CheckResult) -> str:

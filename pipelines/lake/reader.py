@@ -43,7 +43,13 @@ class Snapshot:
 
     @cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
-        return sql.connect(catalog.macro_files())
+        return sql.connect()
+
+    @cached_property
+    def _connection_with_macros(self) -> duckdb.DuckDBPyConnection:
+        """The same one. Defining them takes longer than most queries do."""
+        sql.define_macros(self._connection, catalog.macro_files())
+        return self._connection
 
     @cached_property
     def _checker(self) -> Checker:
@@ -82,7 +88,9 @@ class Snapshot:
                 labels = self._label_columns(name) if has_label_columns and name == "silver.requests" else {}
                 sql.attach(self._connection, name, paths, labels)
                 self._attached.add(name)
-        relation: duckdb.DuckDBPyRelation | None = self._connection.sql(text)
+        needs_macros = is_about_the_catalog or sql.names_a_macro(text, catalog.macro_files())
+        connection = self._connection_with_macros if needs_macros else self._connection
+        relation: duckdb.DuckDBPyRelation | None = connection.sql(text)
         return pl.DataFrame() if relation is None else self._redacted(_to_frame(relation))
 
     def _label_columns(self, name: str) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Silver rows for the given-and-expect tests of gold. Times are seconds from one midnight."""
 
+import uuid
+from functools import cache
 from itertools import count
 
 from pipelines.lake import catalog
@@ -113,11 +115,19 @@ def in_silver(**silver):
     return {f"silver.{name}": rows for name, rows in given.items()}
 
 
+@cache
+def _with_macros():
+    return sql.connect(catalog.macro_files(), has_one_thread=True)
+
+
 def connected(frames):
-    connection = sql.connect(catalog.macro_files())
+    """In a database of its own, beside one that has the macros already."""
+    connection, own = sql.cursor(_with_macros()), f"given_{uuid.uuid4().hex}"
+    connection.execute(f"attach ':memory:' as {own}; set search_path = '{own}.main,memory.main'")
+    connection.execute(f"create schema {own}.silver; create schema {own}.gold")
     for name, frame in frames.items():
         connection.register("given", Stream(frame))
-        connection.execute(f"create table {name} as from given")
+        connection.execute(f"create table {own}.{name} as from given")
     return connection
 
 

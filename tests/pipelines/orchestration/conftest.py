@@ -2,23 +2,9 @@ import shutil
 
 import dagster as dg
 import pytest
-from alembic.script import ScriptDirectory
 
 from bronze.lake import Lake
 from pipelines.orchestration.instance import instance_home
-
-
-@pytest.fixture(scope="package", autouse=True)
-def migrations_are_loaded_once():
-    """Dagster loads all its migration scripts again, twice, for each database, and each run has one."""
-    load, loaded = ScriptDirectory.from_config, {}
-
-    def from_config(config):
-        return loaded.setdefault(config.get_main_option("script_location"), load(config))
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ScriptDirectory, "from_config", from_config)
-        yield
 
 
 @pytest.fixture(scope="session")

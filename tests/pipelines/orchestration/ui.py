@@ -10,13 +10,6 @@ import requests
 
 from tests.s3_server import free_ports
 
-# Each run is a new interpreter, so this gives a key to the runs that start after `give_key`.
-SITE = """
-import os, pathlib
-if (key := pathlib.Path(__file__).with_name("key")).exists():
-    os.environ["RUNPOD_API_KEY"] = key.read_text()
-"""
-
 
 def wait_for(look, what, timeout_s=600):
     deadline = time.monotonic() + timeout_s
@@ -43,17 +36,14 @@ class Ui:
             return False
 
     def give_key(self):
-        (self.folder / "site/key").write_text(self.emulator.api_key)
+        (self.folder / "key").write_text(self.emulator.api_key)
 
 
 @contextmanager
 def running_ui(folder, lake_name, emulator):
     # Dagster must load our package of this name, not the one where it was started.
     (folder / "gold.py").write_text("raise SystemExit('the wrong gold')")
-    (folder / "site").mkdir()
-    (folder / "site/sitecustomize.py").write_text(SITE)
-    environment = os.environ | emulator.environment
-    environment["PYTHONPATH"] += f"{os.pathsep}{folder / 'site'}"
+    environment = os.environ | emulator.environment | {"TEST_KEY_FILE": str(folder / "key")}
     del environment["RUNPOD_API_KEY"]
     [port] = free_ports(1)
     command = [sys.executable, "-Pm", "pipelines", "ui", "--lake", lake_name, "--port", str(port)]
