@@ -1,6 +1,6 @@
 """SVG to PNG in a second process, which is given none of the system's fonts.
 
-vl-convert opens a system font's file again for each character. The font that it carries is four times as fast.
+vl-convert opens a system font's file again for each character, so the font that it carries is far faster.
 """
 
 import os
@@ -23,7 +23,7 @@ for name in map(str.strip, sys.stdin):
     os.rename(name, name + ".png")
 """
 # With no folder named, the usual ones would be searched.
-_NO_FONTS = "<fontconfig><dir>no-fonts</dir></fontconfig>"
+NO_FONTS = "<fontconfig><dir>no-fonts</dir></fontconfig>"
 _NEEDS_SYSTEM_FONT = re.compile("[^\0-\u017f\u2013\u2014\u2018\u2019“”†‡•…←→−≈≤≥]")
 
 
@@ -31,7 +31,7 @@ def rasterise(named_svgs: Iterable[tuple[str, str]]) -> dict[str, bytes]:
     """Each is converted while the next is being made. What the worker leaves undone is done here."""
     svgs = {}
     with TemporaryDirectory() as folder:
-        (fonts := Path(folder, "fonts.conf")).write_text(_NO_FONTS)
+        (fonts := Path(folder, "fonts.conf")).write_text(NO_FONTS)
         with subprocess.Popen(
             [sys.executable, "-c", _WORKER],
             bufsize=0,

@@ -14,7 +14,9 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from bronze.lake import Lake
+from dashboards.export import to_png
 from pipelines.cli import main
+from pipelines.rasteriser import NO_FONTS
 from tests.browser import browser, tab  # noqa: F401
 from tests.s3_server import s3_server, s3_url  # noqa: F401
 from tests.traffic import traffic  # noqa: F401
@@ -83,6 +85,15 @@ def migrations_are_loaded_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ScriptDirectory, "from_config", from_config)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def charts_use_the_font_that_vl_convert_carries(tmp_path_factory):
+    """So they are laid out alike on every machine, and sooner. It looks for fonts only once."""
+    (fonts := tmp_path_factory.mktemp("fonts") / "fonts.conf").write_text(NO_FONTS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FONTCONFIG_FILE", str(fonts))
+        to_png('<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>')
 
 
 def _is_loopback(host):

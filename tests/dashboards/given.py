@@ -10,9 +10,9 @@ from dashboards.report.content import gold_tables, read_sections
 from dashboards.section import Data, sections
 from dashboards.theme import PHASE_COLOURS, WIDE
 from pipelines.lake import catalog
-from silver.contract import Type
+from silver.contract import Type, tables_named_in
 from silver.logs.steps import PHASES
-from tests.gold.given import connected
+from tests.gold.given import add_table, connected
 from tests.tables import at, frames_of
 
 HOSTILE = "=1+1 </title></svg><img src=x><script>alert(1)</script> [a](http://x.test) | *b* \"'\\ {{7}}\x1b\n"
@@ -83,8 +83,15 @@ def made_up(name, n_rows):
 
 def querying(frames):
     """Runs queries on these gold tables. The others are empty."""
-    connection = connected({name: catalog.tables()[name].frame() for name in gold_tables()} | frames)
-    return lambda text: pl.DataFrame(connection.sql(text))
+    connection, absent = connected(frames), set(gold_tables()) - set(frames)
+
+    def query(text):
+        for name in absent.intersection(tables_named_in(text)):
+            add_table(connection, name, catalog.tables()[name].frame())
+            absent.remove(name)
+        return pl.DataFrame(connection.sql(text))
+
+    return query
 
 
 def data_of(frames, *only):

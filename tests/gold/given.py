@@ -126,9 +126,13 @@ def connected(frames):
     connection.execute(f"attach ':memory:' as {own}; set search_path = '{own}.main,memory.main'")
     connection.execute(f"create schema {own}.silver; create schema {own}.gold")
     for name, frame in frames.items():
-        connection.register("given", Stream(frame))
-        connection.execute(f"create table {own}.{name} as from given")
+        add_table(connection, name, frame)
     return connection
+
+
+def add_table(connection, name, frame):
+    connection.register("given", Stream(frame))
+    connection.execute(f"create table {name} as from given")
 
 
 class Stream:

@@ -58,18 +58,20 @@ def connection(frames):
     return connected(frames)
 
 
-def behind(connection, name, rows):
+def behind(connection, name, rows, column="source_file", only=None):
+    """The column's values in all the tables that stand behind the rows, or in `only` one."""
     queries = source_queries(tables()[name], rows)
-    return {table: pl.DataFrame(connection.sql(query)) for table, query in queries.items()}
+    parts = (f"select {column} from ({queries[table]})" for table in ([only] if only else queries))
+    return [value for (value,) in connection.execute(" union all ".join(parts)).fetchall()]
 
 
 @pytest.mark.parametrize("name", GOLD)
 def test_each_row_of_a_gold_table_leads_to_a_landed_file(name, frames, connection):
     assert tables()[name].lineage, f"declare the lineage of {name}"
-    assert behind(connection, name, f"select * from {name}")
+    assert set(behind(connection, name, f"select * from {name}")) <= {"/data/file"}
     for number in range(frames[name].height):
         sources = behind(connection, name, f"select * from {name} where rowid = {number}")
-        assert {file for rows in sources.values() for file in rows["source_file"]} == {"/data/file"}
+        assert set(sources) == {"/data/file"}
 
 
 @pytest.mark.parametrize(
@@ -89,13 +91,15 @@ def test_each_row_of_a_gold_table_leads_to_a_landed_file(name, frames, connectio
     ],
 )
 def test_a_row_leads_to_its_own_requests_and_no_others(connection, name, where, request_ids):
-    sources = behind(connection, f"gold.{name}", f"select * from gold.{name} where {where}")
-    assert sorted(sources["silver.requests"]["request_id"]) == list(request_ids)
+    rows = f"select * from gold.{name} where {where}"
+    assert sorted(behind(connection, f"gold.{name}", rows, "request_id", "silver.requests")) == list(
+        request_ids
+    )
 
 
 def test_a_request_leads_on_to_the_log_of_its_boot(connection):
-    sources = behind(connection, "gold.cold_starts", "select * from gold.cold_starts")
-    assert sources["silver.starts"]["start_id"].to_list() == ["s1"]
+    rows = "select * from gold.cold_starts"
+    assert behind(connection, "gold.cold_starts", rows, "start_id", "silver.starts") == ["s1"]
 
 
 @pytest.mark.parametrize(
