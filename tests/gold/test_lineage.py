@@ -68,6 +68,7 @@ def behind(connection, name, rows, column="source_file", only=None):
 @pytest.mark.parametrize("name", GOLD)
 def test_each_row_of_a_gold_table_leads_to_a_landed_file(name, frames, connection):
     assert tables()[name].lineage, f"declare the lineage of {name}"
+    assert source_queries(tables()[name], f"select * from {name}")
     assert set(behind(connection, name, f"select * from {name}")) <= {"/data/file"}
     for number in range(frames[name].height):
         sources = behind(connection, name, f"select * from {name} where rowid = {number}")
