@@ -23,6 +23,8 @@ _RETURN = r"\r[^\n]"
 _JOB_END, *_ = (marker for marker in SDK.markers if isinstance(marker, JobEnd))
 _JOB_END_CUES = (_JOB_END.literal,)
 _JOB_END_PATTERN = re.escape(_JOB_END.literal)
+# The numbers that the search of one line gives to the patterns after the cues.
+_IS_TRAFFIC, _HAS_RETURN, _IS_DATED = range(len(_CUES), len(_CUES) + 3)
 
 
 class Habits(NamedTuple):
@@ -137,15 +139,11 @@ def _line_search() -> Search:
     return Search(CUE_PATTERNS, once=[_TRAFFIC, _RETURN, DATED])
 
 
-_N_CUES = len(_CUES)
-_IS_TRAFFIC, _HAS_RETURN, _IS_DATED = range(_N_CUES, _N_CUES + 3)
-
-
 def _read(lines: Lines, place: int) -> Cued | None:
     """None for traffic, and for a line with no cue."""
     found, signs = [], []
     for end, number in _line_search().matches(lines.raw(place)):
-        if number < _N_CUES:
+        if number < len(_CUES):
             found.append((end, _CUES[number]))
         else:
             signs.append(number)

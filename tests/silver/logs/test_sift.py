@@ -65,3 +65,26 @@ def test_the_first_jobs_and_the_last_end_are_kept_of_a_long_run():
     places = kept(lines)
     assert [p for p in places if lines[p] == JOB[1]] == [2, 5, 8, 11, 14, 17]
     assert [p for p in places if lines[p] == JOB[2]] == [*range(3, 31, 3), 6000]
+
+
+def test_the_same_jobs_are_kept_of_a_run_that_is_newest_first():
+    said = [START, *JOB * 2000, *["idle"] * 3000]
+    lines = [f"2026-01-02T03:04:05.{n:06d}Z {text}" for n, text in enumerate(said)][::-1]
+    places = sorted(len(lines) - 1 - place for place in kept(lines))
+    assert [p for p in places if said[p] == JOB[1]] == [2, 5, 8, 11, 14, 17]
+    assert [p for p in places if said[p] == JOB[2]] == [*range(3, 31, 3), 6000]
+
+
+@pytest.mark.parametrize(
+    ("line", "cues"),
+    [
+        ("torch.OutOfMemoryError: CUDA out of memory", ("OutOfMemoryError: ", "CUDA out of memory")),
+        ("error loading llama runner process has terminated", ("error loading llama",)),
+        ('"GET / HTTP/1.1" 404 not found', ()),
+        ('"GET / HTTP/1.1" 200\rKilled', ("Killed",)),
+    ],
+    ids=["nested", "overlapping", "traffic", "after traffic"],
+)
+def test_a_line_has_the_first_and_longest_of_its_cues(line, cues):
+    [(_, sifted)] = sift([line.encode()])
+    assert tuple(cue for one in sifted for cue in one.cues) == cues
