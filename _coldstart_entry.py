@@ -41,6 +41,9 @@ def main() -> None:
         claim_packages()
     except ImportError as error:
         sys.exit(f"Error: {error}")
+    from pipelines.bulk_work import quick_command
+
+    quick_command()
     from pipelines import cli
 
     cli.main(prog_name="coldstart")

@@ -11,7 +11,19 @@ from contextlib import contextmanager
 from functools import cache
 
 # Rows are made by the million and freed by their counts, so a search for cycles finds next to nothing.
-OBJECTS_BETWEEN_COLLECTIONS = 200_000
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
+
+def quick_command() -> None:
+    """For any command. Loading libraries makes objects by the hundred thousand, and none is garbage."""
+    gc.set_threshold(50_000)
+    _leave_quickly()
+
+
+def _leave_quickly() -> None:
+    """Or the interpreter searches every loaded library for cycles on its way out."""
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
 
 
 @contextmanager
@@ -26,9 +38,7 @@ def bulk_work(*, is_frugal: bool = False) -> Iterator[None]:
         # Polars reads it when it is imported, and would keep freed pages for a second and a half.
         os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
     _reuse_large_blocks((4 if is_frugal else 31) << 20)
-    # Or the interpreter searches every loaded library for cycles on its way out.
-    atexit.unregister(gc.freeze)
-    atexit.register(gc.freeze)
+    _leave_quickly()
     thresholds = gc.get_threshold()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:

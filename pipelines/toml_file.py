@@ -1,8 +1,6 @@
 """Reads a TOML file into a model, with errors that name the key and the nearest valid spelling."""
 
-import difflib
 import tomllib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from bronze.errors import MisuseError
 from bronze.files.decoding import decode
 from bronze.files.limits import NotTextError
+from pipelines.spelling import suggestion as suggestion  # Released under this name.
 
 
 class Section(BaseModel):
@@ -27,16 +26,6 @@ class Section(BaseModel):
 
 
 Model = TypeVar("Model", bound=BaseModel)
-
-
-def suggestion(given: str, valid: Iterable[str]) -> str:
-    spellings = {name.lower(): name for name in valid}
-    nearest = difflib.get_close_matches(given.lower(), spellings, n=1)
-    return (
-        f"did you mean '{spellings[nearest[0]]}'?"
-        if nearest
-        else f"choose from {', '.join(spellings.values())}"
-    )
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:

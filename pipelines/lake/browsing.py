@@ -9,7 +9,7 @@ from bronze.lake import Lake
 from pipelines.lake.catalog import code_version, tables, tables_by_subject
 from pipelines.lake.manifest import Manifest, read_manifest
 from pipelines.lake.reader import Snapshot, read_consistently
-from pipelines.toml_file import suggestion
+from pipelines.spelling import suggestion
 from silver.contract import INSTANT, Subject, Table
 
 
