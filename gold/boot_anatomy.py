@@ -13,7 +13,16 @@ BOOT_ANATOMY = Table(
     key=("boot_id", "position"),
     subject=Subject.BOOTS,
     worst_first="seconds desc",
-    step=sql_beside(__file__, needs="silver.boots"),
+    partition_by="started_at",
+    step=sql_beside(
+        __file__,
+        needs="silver.boots",
+        by_group={
+            **dict.fromkeys((NAME, "silver.boots"), "hour_of(started_at)"),
+            "silver.starts": "hour_of(engine_started_at)",
+            "silver.boot_phases": "hour_of(boot_started_at)",
+        },
+    ),
     columns=(
         *taken_from(BOOT_PHASES, "boot_id", "phase", "position", "seconds"),
         Column("share", NUMBER, "The phase's part of `observed_s`, from 0 to 1."),

@@ -9,7 +9,14 @@ START_COSTS = Table(
     key=("start_id",),
     subject=Subject.COSTS,
     worst_first="billable_cost_usd desc",
-    step=sql_beside(__file__, needs="silver.starts"),
+    partition_by="began_at",
+    step=sql_beside(
+        __file__,
+        needs="silver.starts",
+        by_group=dict.fromkeys(
+            ("gold.start_costs", "silver.starts", "silver.billable_time"), "hour_of(began_at)"
+        ),
+    ),
     columns=(
         *taken_from(STARTS, "start_id", "endpoint_id", "began_at"),
         *taken_from(STARTS, "has_failed", "usd_per_hour"),

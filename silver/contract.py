@@ -107,8 +107,9 @@ class Derive:
     and a build passes only the groups that changed, a batch at a time.
 
     `by_group` promises the same of a column of each output and of some inputs. The other inputs are passed
-    whole, and a change to one of them redoes all. Where rows with no group may bear on any group, `are_alone`
-    is given the changed groups' rows, old and new, and then the inputs' rows with no group. False redoes all.
+    whole, and a change to one of them redoes all, unless `look_ups` names the column by which the first
+    output's rows look it up. Where rows with no group may bear on any group, `are_alone` is given the changed
+    groups' rows, old and new, and then the inputs' rows with no group. False redoes all.
 
     `are_apart` is for a step that makes one partitioned table. It is given the rows that the first input
     gained, and the earlier ones. True promises that each part gives alone what it gives beside the other,
@@ -123,6 +124,7 @@ class Derive:
     are_apart: Callable[[pl.DataFrame, pl.LazyFrame], bool] | None = None
     unordered: tuple[str, ...] = ()
     by_group: Mapping[str, str] = field(default_factory=dict)
+    look_ups: Mapping[str, str] = field(default_factory=dict)
     are_alone: Callable[[LazyFrames, LazyFrames], bool] | None = None
 
 

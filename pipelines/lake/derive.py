@@ -15,7 +15,7 @@ import polars as pl
 
 from bronze.storage import Storage
 from pipelines.lake import catalog
-from pipelines.lake.changes import Changes, differing
+from pipelines.lake.changes import Changes
 from pipelines.lake.checksums import Checker
 from pipelines.lake.crew import Crew
 from pipelines.lake.increments import Increments
@@ -25,13 +25,12 @@ from pipelines.lake.parquet import (
     content_digest,
     count_rows,
     file_key,
-    in_key_order,
     reuse,
-    scan,
     write_empty,
     write_frame,
 )
 from pipelines.lake.partitions import Partitions, copy_to
+from pipelines.lake.regrouping import Regrouping, is_among
 from silver import sql
 from silver.contract import Derive, Frames, LazyFrames, Sql, Table
 
@@ -87,8 +86,8 @@ class Deriver:
             made = {names[0]: self._query(step, keys[names[0]], built, self._changes(step, built))}
         elif (changes := self._changes(step, built)) and (longer := self._extended(step, inputs, changes)):
             made = {names[0]: longer}
-        elif changes and (regrouped := self._regrouped(step, keys, inputs, changes)):
-            made = regrouped
+        elif changes and (groups := Regrouping(self.partitions, step, inputs, changes)).is_enough():
+            made = self._regrouped(groups, keys)
         else:
             frames = self._compute(step, self._inputs(step, inputs))
             made = {t.name: self._write(t, keys[t.name], frames.pop(t.name)) for t in tables}
@@ -149,9 +148,7 @@ class Deriver:
                 self._attached.add(name)
 
     def _scan(self, name: str, files: Files, *, is_ordered: bool = True) -> pl.LazyFrame:
-        self.partitions.check(files)
-        rows = scan(self.storage, files)
-        return in_key_order(rows, catalog.tables()[name], files) if is_ordered else rows
+        return self.partitions.scan(catalog.tables()[name], files, is_ordered=is_ordered)
 
     def _inputs(self, step: Derive, files: Mapping[str, Files]) -> LazyFrames:
         return {
@@ -176,53 +173,14 @@ class Deriver:
             return None
         return self.partitions.extend(table, last, fresh)
 
-    def _regrouped(
-        self, step: Derive, keys: Mapping[str, str], files: Mapping[str, Files], changes: Changes
-    ) -> dict[str, Files] | None:
-        """The last build's tables, with the groups that changed made again."""
-        columns = dict.fromkeys((*files, *keys), step.by) if step.by else step.by_group
-        if not changes.files or changes.files.keys() - columns.keys():
-            return None
-        # From single partitions, tables are made again sooner than their changes are found.
-        if not step.by and all(len(changes.last_files(name)) == 1 for name in columns):
-            return None
-        self.partitions.check(key for own in changes.files.values() for key in own)
-        groups = pl.concat(changes.groups(name, columns[name]) for name in changes.files).unique()
-
-        def rows_of(wanted: pl.Series, among: Mapping[str, Files]) -> LazyFrames:
-            return {
-                name: self._of_groups(name, own, columns[name], wanted)
-                if name in columns
-                else self._scan(name, own, is_ordered=name not in step.unordered)
-                for name, own in among.items()
-            }
-
-        if step.are_alone:
-            old_and_new = {name: changes.last_files(name) | own for name, own in files.items()}
-            ungrouped = rows_of(groups.clear(1), files)
-            if groups.has_nulls() or not step.are_alone(rows_of(groups, old_and_new), ungrouped):
-                return None
-        frames = self._compute(step, rows_of(groups, files))
+    def _regrouped(self, groups: Regrouping, keys: Mapping[str, str]) -> dict[str, Files]:
+        frames = self._compute(groups.step, groups.inputs())
         return {
-            name: self._replaced(name, key, changes.last_files(name), columns[name], groups, frames.pop(name))
-            for name, key in keys.items()
+            table.name: groups.patch(table, frames.pop(table.name))
+            if table.partition_by
+            else self._write(table, keys[table.name], pl.concat([groups.kept(table), frames.pop(table.name)]))
+            for table in catalog.steps()[groups.step]
         }
-
-    def _of_groups(self, name: str, files: Files, column: str, groups: pl.Series) -> pl.LazyFrame:
-        if not (holding := self.partitions.groups.holding(files, column, groups)):
-            return conform(catalog.tables()[name], None, is_simulated=self.is_simulated).lazy()
-        return self._scan(name, holding).filter(_is_among(column, groups))
-
-    def _replaced(
-        self, name: str, key: str, last: Files, column: str, groups: pl.Series, fresh: pl.DataFrame
-    ) -> Files:
-        table, is_stale = catalog.tables()[name], _is_among(column, groups)
-        if not table.partition_by or len(last) == 1:
-            kept = self._scan(name, last).filter(~is_stale).collect()
-            return self._write(table, key, pl.concat([kept, fresh]))
-        stale = self._of_groups(name, last, column, groups)
-        changed = differing(stale, fresh.lazy(), table.partition_by).collect()
-        return self.partitions.replace(table, last, is_stale, fresh, changed)
 
     def _compute(self, step: Derive, inputs: LazyFrames) -> dict[str, pl.DataFrame]:
         tables = catalog.steps()[step]
@@ -260,11 +218,7 @@ def _in_batches(step: Derive, inputs: LazyFrames, by: str, crew: Crew) -> Iterat
         return map(step.compute, [inputs] if n_rows else [])
     numbered = sizes.with_columns(batch=(pl.col("len").cast(pl.Int64).cum_sum() - 1) * n_batches // n_rows)
     batches = [
-        {name: frame.filter(_is_among(by, batch[by])) for name, frame in inputs.items()}
+        {name: frame.filter(is_among(by, batch[by])) for name, frame in inputs.items()}
         for batch in numbered.partition_by("batch")
     ]
     return crew.map(step.compute, batches, is_large=is_large)
-
-
-def _is_among(by: str, groups: pl.Series) -> pl.Expr:
-    return pl.col(by).is_in(groups.implode(), nulls_equal=True)

@@ -18,7 +18,7 @@ from bronze.storage import Storage
 from pipelines.lake.checksums import Checker
 from pipelines.lake.group_index import GroupIndex
 from pipelines.lake.manifest import Files, Manifest, TimeRanges
-from pipelines.lake.parquet import checksum, encoded, file_key, put, scan
+from pipelines.lake.parquet import checksum, encoded, file_key, in_key_order, put, scan
 from silver import sql
 from silver.contract import Table
 
@@ -89,6 +89,11 @@ class Partitions:
     def paths(self, keys: Iterable[str]) -> Sequence[Path]:
         self.check(wanted := list(keys))
         return self.storage.local_paths(wanted)
+
+    def scan(self, table: Table, files: Files, *, is_ordered: bool = True) -> pl.LazyFrame:
+        self.check(files)
+        rows = scan(self.storage, files)
+        return in_key_order(rows, table, files) if is_ordered else rows
 
     def by_file(
         self, cursor: duckdb.DuckDBPyConnection, files: Iterable[str], figures: str, condition: str = "true"

@@ -4,6 +4,7 @@ import polars as pl
 
 from silver.context import placing
 from silver.contract import INSTANT, POLARS_TYPES, Column, Derive, Frames, LazyFrames, Table
+from silver.fleet.history import WORKERS
 
 KEY = ("endpoint_id", "hour")
 _KEPT = ("endpoint_id", "gpu_pool", "idle_timeout_s", "usd_per_hour")
@@ -22,7 +23,8 @@ def endpoint_terms(tables: LazyFrames) -> Frames:
         .backward_fill()
         .over("endpoint_id", "version", order_by="valid_from")
     )
-    filled = {**tables, "silver.endpoint_configs": configs}
+    # An hour names no worker.
+    filled = {**tables, "silver.endpoint_configs": configs, WORKERS.name: WORKERS.frame().lazy()}
     return {ENDPOINT_TERMS.name: placing.placed(hours, filled, "ended_at")}
 
 
@@ -30,7 +32,12 @@ ENDPOINT_TERMS = Table(
     name="silver.endpoint_terms",
     grain="endpoint and hour with metrics, as configured and priced at its end",
     key=KEY,
-    step=Derive(("silver.endpoint_metrics", *placing.INPUTS), endpoint_terms),
+    partition_by="hour",
+    step=Derive(
+        ("silver.endpoint_metrics", *(name for name in placing.INPUTS if name != WORKERS.name)),
+        endpoint_terms,
+        by_group=dict.fromkeys(("silver.endpoint_terms", "silver.endpoint_metrics"), "hour"),
+    ),
     columns=(
         *(column for column in placing.PLACEMENT if column.name in _KEPT),
         Column("hour", INSTANT, "The start of the hour."),

@@ -25,6 +25,7 @@ _WITH_MODELS = (
 )
 # Statements reach a start only after its requests have been given their names.
 _WITH_STATEMENTS = {"silver.start_times": "labels", "silver.label_rules": "facts"}
+_INPUTS = tuple(dict.fromkeys((*_WITH_MODELS, *_WITH_STATEMENTS)))
 
 
 def canonical_names(spellings: Iterable[str]) -> dict[str, str]:
@@ -80,6 +81,6 @@ MODEL_NAMES = Table(
     name="silver.model_names",
     grain="spelling of a model's name",
     key=("model",),
-    step=Derive(tuple(dict.fromkeys((*_WITH_MODELS, *_WITH_STATEMENTS))), model_names),
+    step=Derive(_INPUTS, model_names, unordered=_INPUTS),
     columns=(Column("model", TEXT, "As a file, a log, a label or an endpoint spells it."), CANONICAL_MODEL),
 )

@@ -31,7 +31,7 @@ RULE_MATCHES = Table(
     key=("rule",),
     subject=Subject.SOURCES,
     worst_first="n_rows",
-    step=Derive((LABEL_RULES.name, *LABELLED), count_matches),
+    step=Derive((LABEL_RULES.name, *LABELLED), count_matches, unordered=tuple(LABELLED)),
     columns=(
         LABEL_RULES.column("rule"),
         Column("n_rows", INTEGER, "The requests, starts, sweep runs and batches that it covers."),

@@ -123,6 +123,12 @@ BOOT = (
     *SOURCE_COLUMNS,
 )
 
+# They place a boot's parts in files. Their own names leave a join with `silver.boots` unambiguous.
+OF_THE_BOOT = (
+    Column("boot_worker_id", TEXT, "The boot's worker."),
+    Column("boot_started_at", INSTANT, "The boot's first dated line."),
+)
+
 PHASE = Column("phase", TEXT, "One of the exclusive phases, from setup_script to unattributed.")
 STEP = (
     Column("position", INTEGER, "The step's place in the boot, from 0."),

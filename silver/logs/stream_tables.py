@@ -36,9 +36,16 @@ _boot_fields = itemgetter(*(column.name for column in columns.BOOT))
 
 
 def _frame(table: Table, rows: Sequence[Row]) -> pl.DataFrame:
+    schema = {c.name: table.schema[c.name] for c in table.columns if c not in columns.OF_THE_BOOT}
     # By column, which Polars takes several times faster than by row.
-    values = zip(*rows, strict=True) if rows else ((),) * len(table.columns)
-    return pl.DataFrame(dict(zip(table.schema, values, strict=True)), schema=table.schema)
+    values = zip(*rows, strict=True) if rows else ((),) * len(schema)
+    return pl.DataFrame(dict(zip(schema, values, strict=True)), schema=schema)
+
+
+def with_their_boot(parts: pl.DataFrame, boots: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
+    """Adds `columns.OF_THE_BOOT`."""
+    facts = boots.select(*on, boot_worker_id="worker_id", boot_started_at="started_at")
+    return parts.join(facts, on=on, maintain_order="left")
 
 
 def _read(files: Sequence[Landed]) -> Frames:
@@ -58,7 +65,8 @@ def _assemble(inputs: LazyFrames) -> Frames:
     for stream in streams_in(_event_rows(events.select(EventRow._fields).collect())):
         for table, row in _rows_of(stream):
             rows[table.name].append((stream.stream_id, *row))
-    return {table.name: _frame(table, rows[table.name]) for table in ASSEMBLED}
+    frames = {table.name: _frame(table, rows[table.name]) for table in ASSEMBLED}
+    return frames | {t.name: with_their_boot(frames[t.name], frames[BOOTS.name], SIGHTING) for t in PARTS}
 
 
 def _event_rows(events: pl.DataFrame) -> Iterator[EventRow]:
@@ -79,11 +87,11 @@ def _rows_of(stream: Stream) -> Iterator[tuple[Table, Row]]:
         ):
             for position, part in enumerate(parts):
                 yield table, (index, position, *part)
-    for container in stream.containers:
-        yield CONTAINERS, _container_row(container, stream)
-    for pull in stream.pulls:
+    for position, container in enumerate(stream.containers):
+        yield CONTAINERS, (*_container_row(container, stream), position)
+    for position, pull in enumerate(stream.pulls):
         times = (instant(pull.first.at), instant(pull.last.at) if pull.last else None)
-        yield PULLS, (*_worker(pull.first), pull.image, pull.method, *times, *_source(pull.first))
+        yield PULLS, (*_worker(pull.first), pull.image, pull.method, *times, *_source(pull.first), position)
     times_seen = [event.at for event in stream.events if event.at is not None]
     if stream.events[0].row.worker_id:
         has_system_lines = any(e.vocabulary is SYSTEM or e.row.source == "system" for e in stream.events)
@@ -131,6 +139,8 @@ STREAM_ID = Column(
     "stream_id", TEXT, "One writer's lines: a sender in a file, or a worker in all that Runpod's API sent."
 )
 BOOT_INDEX = Column("boot_index", INTEGER, "The boot's place in its stream, from 0.")
+SIGHTING = (STREAM_ID.name, BOOT_INDEX.name)
+_POSITION = Column("position", INTEGER, "Its place among its stream's, from 0.")
 
 LOG_EVENTS = Table(
     "silver.log_events",
@@ -174,7 +184,8 @@ _ASSEMBLE = Derive((LOG_EVENTS.name,), _assemble, by="stream_id")
 BOOTS = Table(
     "silver.stream_boots",
     "boot as one stream shows it",
-    key=("stream_id", "boot_index"),
+    key=SIGHTING,
+    partition_by="started_at",
     step=_ASSEMBLE,
     columns=(
         STREAM_ID,
@@ -193,9 +204,13 @@ BOOTS = Table(
 
 
 def _parts(name: str, grain: str, own: tuple[Column, ...]) -> Table:
-    key = ("stream_id", "boot_index", "position")
     return Table(
-        name, f"{grain} of a boot as one stream shows it", key, _ASSEMBLE, (STREAM_ID, BOOT_INDEX, *own)
+        name,
+        f"{grain} of a boot as one stream shows it",
+        (*SIGHTING, "position"),
+        _ASSEMBLE,
+        (STREAM_ID, BOOT_INDEX, *own, *columns.OF_THE_BOOT),
+        partition_by="boot_started_at",
     )
 
 
@@ -206,16 +221,18 @@ JOBS = _parts("silver.stream_jobs", "early job", columns.JOB)
 CONTAINERS = Table(
     "silver.stream_containers",
     "container start or attempt as one stream shows it",
-    (),
+    ("stream_id", "position"),
     _ASSEMBLE,
-    (STREAM_ID, BOOT_INDEX, *columns.CONTAINER),
+    (STREAM_ID, BOOT_INDEX, *columns.CONTAINER, _POSITION),
+    partition_by="started_at",
 )
 PULLS = Table(
     "silver.stream_pulls",
     "image pull as one stream shows it",
-    (),
+    ("stream_id", "position"),
     _ASSEMBLE,
-    (STREAM_ID, *columns.IMAGE_PULL),
+    (STREAM_ID, *columns.IMAGE_PULL, _POSITION),
+    partition_by="started_at",
 )
 SPANS = Table(
     "silver.stream_spans",
@@ -223,5 +240,7 @@ SPANS = Table(
     ("stream_id",),
     _ASSEMBLE,
     (STREAM_ID, *columns.WORKER_LOG),
+    partition_by="first_line_at",
 )
-ASSEMBLED = (BOOTS, STEPS, SILENCES, ITEMS, JOBS, CONTAINERS, PULLS, SPANS)
+PARTS = (STEPS, SILENCES, ITEMS, JOBS)
+ASSEMBLED = (BOOTS, *PARTS, CONTAINERS, PULLS, SPANS)

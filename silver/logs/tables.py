@@ -7,21 +7,22 @@ from silver.logs import columns, stream_tables
 from silver.logs.boot import digest
 from silver.logs.sightings import MERGED_FIELDS, Sighting, merge, united_labels
 from silver.logs.steps import PHASES
+from silver.logs.stream_tables import SIGHTING, with_their_boot
 from silver.pods import rows as pod_rows
 from silver.pods.columns import OF_A_START, POD, frame_of
+from silver.pods.matching import PREFIX
 from silver.pods.objects import POD_OBJECTS
 from silver.pods.starts import Joined
 
-_SIGHTING = ["stream_id", "boot_index"]
-
 
 def _merge(inputs: LazyFrames) -> Frames:
-    seen = _matched(inputs[stream_tables.BOOTS.name].sort(_SIGHTING).collect())
+    seen = _matched(inputs[stream_tables.BOOTS.name].sort(SIGHTING).collect())
     best = seen.filter("is_best")
     pods = pod_rows.joined_to(inputs[POD_OBJECTS.name], best)
 
     def of_the_best(table: Table) -> pl.DataFrame:
-        return inputs[table.name].join(best.lazy().select(*_SIGHTING, "boot_id"), on=_SIGHTING).collect()
+        parts = inputs[table.name].drop(column.name for column in columns.OF_THE_BOOT)
+        return parts.join(best.lazy().select(*SIGHTING, "boot_id"), on=SIGHTING).collect()
 
     steps = of_the_best(stream_tables.STEPS)
     phases = (
@@ -30,15 +31,17 @@ def _merge(inputs: LazyFrames) -> Frames:
         .with_columns(position=pl.col("phase").cast(pl.Enum(PHASES)).to_physical().cast(pl.Int64))
     )
     containers = inputs[stream_tables.CONTAINERS.name].join(
-        seen.lazy().select(*_SIGHTING, "boot_id", boot_worker_id="worker_id"), on=_SIGHTING, how="left"
+        seen.lazy().select(*SIGHTING, "boot_id", boot_worker_id="worker_id"), on=SIGHTING, how="left"
     )
-    frames = {
-        BOOTS: best,
+    parts = {
         BOOT_STEPS: steps,
         BOOT_PHASES: phases,
         BOOT_SILENCES: of_the_best(stream_tables.SILENCES),
         BOOT_ITEMS: of_the_best(stream_tables.ITEMS),
         BOOT_JOBS: of_the_best(stream_tables.JOBS),
+    }
+    frames = {
+        BOOTS: best,
         CONTAINERS: _containers(containers),
         IMAGE_PULLS: _pulls(inputs[stream_tables.PULLS.name]),
         WORKER_LOGS: _worker_logs(inputs[stream_tables.SPANS.name]),
@@ -46,7 +49,21 @@ def _merge(inputs: LazyFrames) -> Frames:
     frames[CONTAINERS] = pl.concat([CONTAINERS.frame(), frames[CONTAINERS]], how="diagonal")
     if pods.pods or pods.boots:
         frames |= _with_pods(frames, pods)
+    frames |= {table: with_their_boot(rows, frames[BOOTS], ["boot_id"]) for table, rows in parts.items()}
     return {table.name: frame.select(table.schema.names()) for table, frame in frames.items()}
+
+
+def _are_alone(changed: LazyFrames, nameless: LazyFrames) -> bool:
+    """Only a pod, or an export that names no worker, can tie one worker's boots to another's."""
+    own, others = (
+        tables[stream_tables.BOOTS.name].select("stream_id", "fingerprints").explode("fingerprints").collect()
+        for tables in (changed, nameless)
+    )
+    return not (
+        changed[POD_OBJECTS.name].select(pl.len()).collect().item()
+        or pl.concat([own, others])["stream_id"].str.contains(PREFIX, literal=True).any()
+        or own.join(others, on="fingerprints").height
+    )
 
 
 def _with_pods(frames: dict[Table, pl.DataFrame], joined: Joined) -> dict[Table, pl.DataFrame]:
@@ -146,6 +163,7 @@ def _containers(seen: pl.LazyFrame) -> pl.DataFrame:
             pl.col("started_at").is_null(),
             "stream_id",
             "source_line",
+            "position",
         )
         .collect()
     )
@@ -165,7 +183,9 @@ def _pulls(seen: pl.LazyFrame) -> pl.DataFrame:
     when = pl.coalesce(
         pl.col("started_at").dt.epoch("s").cast(pl.String), pl.format("{}:{}", "stream_id", "source_line")
     ).alias("when")
-    ordered = seen.with_columns(whose, when).sort(pl.col("ended_at").is_null(), "stream_id", "source_line")
+    ordered = seen.with_columns(whose, when).sort(
+        pl.col("ended_at").is_null(), "stream_id", "source_line", "position"
+    )
     return ordered.unique(["whose", "when", "method"], keep="first", maintain_order=True).collect()
 
 
@@ -179,7 +199,20 @@ def _worker_logs(seen: pl.LazyFrame) -> pl.DataFrame:
     return spans.collect()
 
 
-_MERGE = Derive(tuple(table.name for table in (*stream_tables.ASSEMBLED, POD_OBJECTS)), _merge)
+_STREAMS = tuple(table.name for table in stream_tables.ASSEMBLED)
+_PARTS = (
+    *(table.name for table in stream_tables.PARTS),
+    *(f"silver.boot_{name}" for name in ("steps", "phases", "silences", "items", "jobs")),
+)
+_WHOLES = (f"silver.{name}" for name in ("boots", "containers", "pods", "image_pulls", "worker_logs"))
+_MERGE = Derive(
+    (*_STREAMS, POD_OBJECTS.name),
+    _merge,
+    by_group=dict.fromkeys((*_STREAMS, *_WHOLES), "worker_id") | dict.fromkeys(_PARTS, "boot_worker_id"),
+    are_alone=_are_alone,
+    # Only the sum of a boot's steps depends on the order that they come in.
+    unordered=tuple(name for name in _STREAMS if name != stream_tables.STEPS.name),
+)
 
 
 def _time_checks(table: str) -> tuple[Check, ...]:
@@ -201,6 +234,7 @@ BOOTS = Table(
     key=("boot_id",),
     subject=Subject.BOOTS,
     worst_first="start_to_ready_s desc",
+    partition_by="started_at",
     step=_MERGE,
     columns=columns.BOOT,
     checks=(
@@ -220,8 +254,9 @@ BOOT_STEPS = Table(
     "step of a boot",
     ("boot_id", "position"),
     _MERGE,
-    (columns.BOOT_ID, *columns.STEP),
+    (columns.BOOT_ID, *columns.STEP, *columns.OF_THE_BOOT),
     _time_checks("silver.boot_steps"),
+    partition_by="boot_started_at",
     subject=Subject.BOOTS,
     worst_first="seconds desc",
 )
@@ -237,7 +272,9 @@ BOOT_PHASES = Table(
         columns.PHASE,
         Column("position", INTEGER, "The phase's place among all phases, from 0."),
         Column("seconds", NUMBER, "The boot's time in this phase."),
+        *columns.OF_THE_BOOT,
     ),
+    partition_by="boot_started_at",
     checks=_time_checks("silver.boot_phases"),
 )
 BOOT_SILENCES = Table(
@@ -245,26 +282,30 @@ BOOT_SILENCES = Table(
     "one of a boot's five longest silences",
     ("boot_id", "position"),
     _MERGE,
-    (columns.BOOT_ID, *columns.SILENCE),
+    (columns.BOOT_ID, *columns.SILENCE, *columns.OF_THE_BOOT),
+    partition_by="boot_started_at",
 )
 BOOT_ITEMS = Table(
     "silver.boot_items",
     "named piece of work in a boot or its first job",
     ("boot_id", "position"),
     _MERGE,
-    (columns.BOOT_ID, *columns.ITEM),
+    (columns.BOOT_ID, *columns.ITEM, *columns.OF_THE_BOOT),
+    partition_by="boot_started_at",
 )
 BOOT_JOBS = Table(
     "silver.boot_jobs",
     "one of the first five jobs after a boot",
     ("boot_id", "position"),
     _MERGE,
-    (columns.BOOT_ID, *columns.JOB),
+    (columns.BOOT_ID, *columns.JOB, *columns.OF_THE_BOOT),
+    partition_by="boot_started_at",
 )
 CONTAINERS = Table(
     "silver.containers",
     "container start or attempt",
     key=("container_id",),
+    partition_by="started_at",
     step=_MERGE,
     columns=(
         Column("container_id", TEXT, "Names the start. It is derived from the worker and the time."),
@@ -284,5 +325,14 @@ PODS = Table(
     subject=Subject.BOOTS,
     worst_first="created_to_ready_s desc",
 )
-IMAGE_PULLS = Table("silver.image_pulls", "image fetched or loaded", (), _MERGE, columns.IMAGE_PULL)
-WORKER_LOGS = Table("silver.worker_logs", "worker with a log", ("worker_id",), _MERGE, columns.WORKER_LOG)
+IMAGE_PULLS = Table(
+    "silver.image_pulls", "image fetched or loaded", (), _MERGE, columns.IMAGE_PULL, partition_by="started_at"
+)
+WORKER_LOGS = Table(
+    "silver.worker_logs",
+    "worker with a log",
+    ("worker_id",),
+    _MERGE,
+    columns.WORKER_LOG,
+    partition_by="first_line_at",
+)

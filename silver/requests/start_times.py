@@ -1,11 +1,13 @@
 from silver.contract import BOOLEAN, INSTANT, SOURCE_COLUMNS, TEXT, Column, Table, sql_beside
 from silver.pods.columns import OF_A_START
+from silver.requests.waits import by_worker
 
 START_TIMES = Table(
     name="silver.start_times",
     grain="start that a log shows: a container, its engine's boot, or both",
     key=("start_id",),
-    step=sql_beside(__file__),
+    partition_by="began_at",
+    step=sql_beside(__file__, by_group=by_worker("start_times", "boots", "containers")),
     columns=(
         Column("start_id", TEXT, "The container's id, or the boot's where the log shows no container."),
         Column("container_id", TEXT, "Its row in silver.containers."),

@@ -28,7 +28,7 @@ _LONGEST_PROBE = "1h"
 
 
 def starts(tables: LazyFrames) -> Frames:
-    rows = tables[START_TIMES.name].drop("is_simulated").collect()
+    rows = tables[START_TIMES.name].drop("is_simulated").with_columns(logged_worker_id="worker_id").collect()
     rows = rows.with_columns(
         pl.lit(None, kind).alias(name)
         for name, kind in PLACED_STARTS.schema.items()
@@ -81,10 +81,13 @@ PLACED_STARTS = Table(
     name="silver.placed_starts",
     grain="start that a log shows, with its cell and price",
     key=("start_id",),
+    partition_by="began_at",
     step=Derive(
         (START_TIMES.name, "silver.requests", "silver.label_rules", *placing.INPUTS),
         starts,
-        unordered=("silver.requests",),
+        unordered=("silver.requests", START_TIMES.name, "silver.workers"),
+        by_group={START_TIMES.name: "worker_id", "silver.placed_starts": "logged_worker_id"},
+        look_ups={"silver.workers": "worker_id"},
     ),
     columns=(
         *(
@@ -99,6 +102,7 @@ PLACED_STARTS = Table(
         Column("host_state", TEXT, "The host's state, as that request met it, or by a pod's events."),
         ORIGINAL_VALUES,
         *SOURCE_COLUMNS,
+        Column("logged_worker_id", TEXT, "The worker by its log alone, whatever a rule says."),
     ),
 )
 
@@ -109,7 +113,15 @@ STARTS = Table(
     grain="start that a log shows, with its cell, price and outcome",
     key=("start_id",),
     subject=Subject.BOOTS,
-    step=sql_beside(__file__, needs=PLACED_STARTS.name),
+    partition_by="began_at",
+    step=sql_beside(
+        __file__,
+        needs=PLACED_STARTS.name,
+        by_group={
+            "silver.boots": "worker_id",
+            **dict.fromkeys((PLACED_STARTS.name, "silver.starts"), "logged_worker_id"),
+        },
+    ),
     columns=(
         *(
             column.described(_HAS_FAILED) if column.name == "has_failed" else column
