@@ -7,6 +7,7 @@ import os
 import random
 import shutil
 from collections import Counter
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -15,22 +16,30 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from bronze.lake import Lake
+from bronze.observation import Kind
 from pipelines.emulator.dice import Dice
 from pipelines.emulator.timeline import as_datetime
 from pipelines.lake import catalog, increments, partitions
 from pipelines.lake.build import build
 from pipelines.lake.manifest import read_manifest
 from pipelines.lake.reader import read_tables
+from pipelines.lake.regrouping import Regrouping
 from silver.contract import Sql
 from tests.benchmarks.fleet import _boot, _text
 from tests.pipelines.lake.test_increments import poll
-from tests.tables import START
+from tests.tables import START, at
 
 DAY, N_WORKERS = 86_400, 12
 HEADER = "job_id,submitted_at,endpoint_id,worker_id,status,delay_s,execution_s,usd_per_hour,is_simulated"
 RULE = '[[labels]]\nendpoint = "ep"\nsince = {}\nuntil = {}\nset = {{ idle_timeout_s = 60, gpu = "A40" }}\n'
 # For a longer search: SEEDS=20 pytest tests/pipelines/lake/test_partitions.py
 SEEDS = range(int(os.environ.get("SEEDS", 1)))
+# Nearly all that a poll with a boot in it changes.
+OF_POLLS = (
+    *("silver.stream_steps", "silver.boots", "silver.boot_phases", "silver.containers", "silver.start_times"),
+    *("silver.placed_starts", "silver.starts", "gold.boot_anatomy", "gold.start_costs"),
+    "silver.endpoint_terms",
+)
 
 
 def made_up_worker(number, dice):
@@ -41,10 +50,10 @@ def made_up_worker(number, dice):
         boot = _boot(Dice(dice.getrandbits(32)), now + dice.uniform(2, 20))
         lines += boot.lines
         # Jobs that the log times. A request may show the first of them too.
-        for name, at in (("first", boot.now), ("later", boot.now + 5)):
+        for name, began in (("first", boot.now), ("later", boot.now + 5)):
             for after_s, word in ((0, "Started."), (1, "Finished.")):
-                said = {"requestId": f"{name}-{at}", "message": word, "level": "INFO"}
-                lines.append((at + after_s, json.dumps(said)))
+                said = {"requestId": f"{name}-{began}", "message": word, "level": "INFO"}
+                lines.append((began + after_s, json.dumps(said)))
         free_at = boot.now
         for _ in range(dice.randint(3, 8)):
             picked_up_at, execution_s = (
@@ -74,45 +83,67 @@ def write_requests(name, rows):
     return name
 
 
-@pytest.fixture
-def few_tables(monkeypatch):
-    """The partitioned tables, what they are made from, and what a command reads."""
-    tables, steps = catalog.tables(), catalog.steps()
-    wanted = {name for name, table in tables.items() if table.partition_by or table.layer == "silver"}
+def build_only(monkeypatch, wanted):
+    """These tables, and what they are made from. A longer search builds all."""
+    tables, steps, wanted = catalog.tables(), catalog.steps(), set(wanted)
     for name in reversed(tables):
         wanted.update(tables[name].inputs if name in wanted else ())
+    steps = {step: own for step, own in steps.items() if any(table.name in wanted for table in own)}
     if len(SEEDS) == 1:
         monkeypatch.setattr(
-            catalog, "tables", cache(lambda: {n: t for n, t in tables.items() if n in wanted})
+            catalog, "tables", cache(lambda: {n: t for n, t in tables.items() if t.step in steps})
         )
-        monkeypatch.setattr(
-            catalog, "steps", cache(lambda: {s: t for s, t in steps.items() if t[0].name in wanted})
-        )
+        monkeypatch.setattr(catalog, "steps", cache(lambda: steps))
+
+
+@pytest.fixture
+def n_patches():
+    return Counter()
+
+
+@pytest.fixture
+def build_in_partitions(coldstart, monkeypatch, n_patches):
+    """Builds with tiny partitions, and counts each table's patches."""
+
+    def counted(patch, place):
+        def counting(*arguments):
+            n_patches[arguments[place].name] += 1
+            return patch(*arguments)
+
+        return counting
+
+    def run(newest_rows=40):
+        with monkeypatch.context() as small:
+            small.setattr(partitions, "PARTITION_ROWS", 40)
+            small.setattr(partitions, "NEWEST_ROWS", newest_rows)
+            small.setattr(increments, "MOST_REDONE", math.inf)
+            small.setattr(increments.Increments, "patch", counted(increments.Increments.patch, 2))
+            small.setattr(partitions.Partitions, "extend", counted(partitions.Partitions.extend, 1))
+            small.setattr(Regrouping, "patch", counted(Regrouping.patch, 1))
+            coldstart("build")
+
+    return run
+
+
+def assert_equals_a_full_build(lake, folder):
+    shutil.copytree(Path(lake.storage.location, "bronze"), folder / "bronze")
+    assert all(len(files) == 1 for name, files in build(Lake.at(folder)).tables.items() if "gold." in name)
+    kept, made = (read_tables(each, catalog.tables()) for each in (lake, Lake.at(folder)))
+    for name, table in catalog.tables().items():
+        is_ordered = bool(table.key and table.inputs)
+        assert_frame_equal(kept[name], made[name], check_row_order=is_ordered, check_exact=True)
+    return made
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.usefixtures("few_tables")
 def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
-    coldstart, lake, tmp_path, monkeypatch, seed
+    coldstart, lake, tmp_path, monkeypatch, build_in_partitions, n_patches, seed
 ):
-    dice, n_patches, patch = random.Random(seed), Counter(), increments.Increments.patch
-
-    def counted(self, cursor, table, *others):
-        n_patches[table.name] += 1
-        return patch(self, cursor, table, *others)
-
-    def counted_extension(self, table, *others, extend=partitions.Partitions.extend):
-        n_patches[table.name] += 1
-        return extend(self, table, *others)
-
-    def build_in_partitions():
-        with monkeypatch.context() as small:
-            small.setattr(partitions, "PARTITION_ROWS", 40)
-            small.setattr(increments, "MOST_REDONE", math.inf)
-            small.setattr(increments.Increments, "patch", counted)
-            small.setattr(partitions.Partitions, "extend", counted_extension)
-            coldstart("build")
-
+    tables, dice = catalog.tables().values(), random.Random(seed)
+    build_only(
+        monkeypatch,
+        (t.name for t in tables if t.layer == "silver" or (t.partition_by and t.name not in OF_POLLS)),
+    )
     workers = [made_up_worker(number, dice) for number in range(N_WORKERS)]
     logs = [f"{worker}.log" for worker, _, _ in workers]
     for name, (_, text, _) in zip(logs, workers, strict=True):
@@ -142,17 +173,11 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
         build_in_partitions()
         # A row that a patch got wrong mostly stays wrong, so the quick run compares less often.
         if len(SEEDS) > 1 or number % 3 == 2:
-            fresh = Lake.at(tmp_path / f"fresh{number}")
-            shutil.copytree(tmp_path / "lake/bronze", tmp_path / f"fresh{number}/bronze")
-            assert len(build(fresh).tables["silver.requests"]) == 1
-            kept, made = (read_tables(each, catalog.tables()) for each in (lake, fresh))
-            for name, table in catalog.tables().items():
-                is_ordered = bool(table.key and table.inputs)
-                assert_frame_equal(kept[name], made[name], check_row_order=is_ordered, check_exact=True)
+            made = assert_equals_a_full_build(lake, tmp_path / f"fresh{number}")
 
     for name, table in catalog.tables().items():
         if getattr(table.step, "by_group", None) or getattr(table.step, "are_apart", None):
-            assert n_patches[name], name
+            assert n_patches[name] or name in OF_POLLS or not table.partition_by, name
     # The usual seed must reach every look-up table. Another may leave one empty by chance.
     look_ups = ("shown_timeouts", "agreed_facts", "label_rules", "logged_jobs")
     assert seed or all(made[f"silver.{name}"].height for name in look_ups)
@@ -161,6 +186,84 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
         f"select request_id from '{tmp_path}/lake/gold/request_costs/*.parquet' order by all"
     )
     assert [id_ for (id_,) in others_see.fetchall()] == made["gold.request_costs"]["request_id"].to_list()
+
+
+def listing(lake, hour, gpus):
+    workers = [{"id": id_, "gpuTypeId": gpu} for id_, gpu in gpus.items()]
+    bodies = {
+        "workers": {"workers": workers},
+        "health": {"jobs": {"completed": hour % 50}},
+        "metrics/requests": {
+            "interval": "1h",
+            "records": [{"time": at(hour * 3600).isoformat(), "requests": 1}],
+        },
+    }
+    shared = {"observed_at": at(hour * 3600).isoformat(), "sequence": 0, "endpoint_id": "ep"}
+    text = "".join(json.dumps({**shared, "route": r, "body": body}) + "\n" for r, body in bodies.items())
+    return lake.store(Kind.RUNPOD_POLL, text.encode(), origin="poll", observed_at=at(hour * 3600))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_new_late_and_forgotten_boots_and_polls_give_what_a_full_build_gives(
+    coldstart, lake, tmp_path, monkeypatch, build_in_partitions, n_patches, seed
+):
+    build_only(monkeypatch, (*OF_POLLS, "silver.rule_matches", "silver.sources"))
+    dice = random.Random(seed)
+    texts = {worker: text for worker, text, _ in (made_up_worker(number, dice) for number in range(7))}
+    *others, newest = texts
+    late, forgotten, copied, named_by_rule, *kept = dice.sample(others, len(others))
+    lines = texts[newest].splitlines(keepends=True)
+    files = {f"{worker}.log": text for worker, text in texts.items()} | {
+        f"{newest}.begun.log": "".join(lines[: dice.randrange(3, len(lines))]),
+        # Their names give no worker.
+        "copy.log": texts[copied],
+        "ruled.log": texts[named_by_rule],
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    Path("coldstart.toml").write_text('[[labels]]\nfile = "ruled.log"\nset = { worker_id = "stated" }\n')
+    coldstart("import", "copy.log", "ruled.log", *(f"{n}.log" for n in (f"{newest}.begun", forgotten, *kept)))
+    listed = dict.fromkeys((*kept, "stated"), "A40")
+    lake.commit([listing(lake, hour, listed) for hour in range(0, 96, 16)], is_simulated=True)
+    build_in_partitions(newest_rows=2)
+
+    def grow():
+        coldstart("import", f"{newest}.log", f"{late}.log")
+        lake.commit([listing(lake, 150, {"stated": "NVIDIA L4", newest: "A40"})], is_simulated=True)
+
+    def forget():
+        coldstart("forget", f"{forgotten}.log")
+        lake.commit([listing(lake, dice.randrange(1, 96, 2), {late: "A40"})], is_simulated=True)
+
+    for change in dice.sample([grow, forget], 2):
+        change()
+        build_in_partitions(newest_rows=2)
+    made = assert_equals_a_full_build(lake, tmp_path / "patched")
+    assert set(made["silver.starts"].filter(worker_id="stated")["gpu"]) == {"NVIDIA L4"}
+    assert [name for name in OF_POLLS if n_patches[name] != 2] == []
+
+    # These boots are the copy's too, so their worker cannot be done alone.
+    coldstart("import", f"{copied}.log")
+    build_in_partitions(newest_rows=2)
+    boots = read_tables(lake, ["silver.boots"])["silver.boots"]
+    assert boots.height == made["silver.boots"].height
+    assert copied in boots["worker_id"]
+
+
+def test_the_newest_partition_is_small_and_joins_its_neighbours_as_it_ages(monkeypatch, lake):
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 8)
+    monkeypatch.setattr(partitions, "NEWEST_ROWS", 2)
+    table, writer, files = (
+        catalog.tables()["silver.billing"],
+        partitions.Partitions(lake.storage, None, None),
+        {},
+    )
+    sizes = []
+    for hour in range(17):
+        row = {"hour": datetime.fromtimestamp(hour * 3600, UTC)}
+        files = writer.write_frame(table, table.frame([row]), files)
+        sizes.append(list(files.values()))
+    assert (sizes[6], sizes[8], sizes[15], sizes[16]) == ([4, 2, 1], [8, 1], [8, 4, 2, 2], [8, 8, 1])
 
 
 def test_a_late_row_moves_no_other_partitions_bounds(monkeypatch):
