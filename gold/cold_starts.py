@@ -10,7 +10,8 @@ COLD_STARTS = Table(
     key=("request_id",),
     subject=Subject.COLD_STARTS,
     worst_first="delay_s desc",
-    step=sql_beside(__file__),
+    partition_by="submitted_at",
+    step=sql_beside(__file__, needs="silver.requests"),
     columns=(
         *taken_from(REQUESTS, "request_id", "job_id", "submitted_at", "status"),
         *taken_from(REQUESTS, "outcome", "intent", "cold_method", "start_kind", "evidence", "is_fast"),

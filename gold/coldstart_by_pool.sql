@@ -1,5 +1,5 @@
 -- How long does a full boot keep a caller waiting in each cell?
-with attempts as (
+with attempts as not materialized (
     select
         scope, gpu_pool, gpu_in_scope(scope, gpu_pool, gpu) as gpu, image, variant, canonical_model as model,
         flashboot, provider,
@@ -35,12 +35,14 @@ cells as materialized (
         how_many(outcome != 'completed') as n_failed,
         how_many(outcome = 'abandoned') as n_abandoned,
         n_abandoned - count(gave_up_after_s) as n_abandoned_untimed,
-        greatest(delay_max_s, max(gave_up_after_s)) as longest_wait_s
+        greatest(delay_max_s, max(gave_up_after_s)) as longest_wait_s,
+        (ranked_value(boot_delay_s, (n_boots + 1) // 2) + ranked_value(boot_delay_s, n_boots // 2 + 1)) / 2 as middle_s
     from attempts
     group by scope, gpu_pool, gpu, image, variant, model, flashboot, provider
 ),
 
--- Kaplan-Meier. A wait that was abandoned after an unknown time is taken to outlast every boot of its cell.
+-- Kaplan-Meier, which with no abandoned wait is the median. A wait that was abandoned after an unknown time
+-- is taken to outlast every boot of its cell.
 at_risk as (
     select
         cell,
@@ -51,7 +53,7 @@ at_risk as (
         ) as n_waiting
     from attempts
     join cells on scoped_cell_of(attempts) is not distinct from scoped_cell_of(cells)
-    where boot_delay_s is not null or outcome = 'abandoned'
+    where n_abandoned > 0 and (boot_delay_s is not null or outcome = 'abandoned')
 ),
 
 survival as (
@@ -74,7 +76,8 @@ halfway as (
 
 select
     cells.* exclude (cell),
-    (coalesce(reached_s, longest_wait_s) + coalesce(passed_s, longest_wait_s)) / 2 as delay_p50_censored_s,
-    case when longest_wait_s is not null then passed_s is null end as is_censored_lower_bound
+    if(n_abandoned = 0, middle_s, (coalesce(reached_s, longest_wait_s) + coalesce(passed_s, longest_wait_s)) / 2)
+        as delay_p50_censored_s,
+    case when longest_wait_s is not null then n_abandoned > 0 and passed_s is null end as is_censored_lower_bound
 from cells
 left join halfway using (cell)

@@ -1,16 +1,6 @@
 -- What does a job cost in each cell, by the kind of start that it met?
-with priced_jobs as materialized (
-    select
-        gpu_pool, gpu, image, variant, canonical_model as model,
-        flashboot, requests.provider, start_kind, outcome,
-        costs.usd_per_hour,
-        costs.wait_cost_usd,
-        costs.billable_cost_usd,
-        costs.billed_shared_usd,
-        coalesce(costs.billable_cost_usd, priced(billable.estimated_s, costs.usd_per_hour)) as estimated_cost_usd
-    from silver.requests
-    join gold.request_costs as costs using (request_id)
-    join silver.billable_time as billable using (request_id)
+with priced_jobs as not materialized (
+    select *, priced(estimated_s, usd_per_hour) as estimated_cost_usd from gold.request_costs
 ),
 
 -- Both scopes of a pool with one card have the same figures, which are worked out once.

@@ -75,12 +75,14 @@ def _spans(tables: LazyFrames) -> pl.DataFrame:
 
 def _requests(tables: LazyFrames, spans: pl.DataFrame) -> pl.DataFrame:
     """With the columns that `traffic.compare` reads. An hour's bill may span the change, so none is used."""
-    usd_per_s = col("usd_per_hour") / 3600
+    usd_per_s, since = col("usd_per_hour") / 3600, spans["before_from"].min()
     return (
         tables["silver.requests"]
-        .filter(~col("is_probe"), col("submitted_at") >= spans["before_from"].min())
+        .filter(~col("is_probe"), col("submitted_at") >= since)
         .join(
-            tables["silver.billable_time"].select("request_id", "billable_s", "estimated_s"),
+            tables["silver.billable_time"]
+            .filter(col("began_at") >= since)
+            .select("request_id", "billable_s", "estimated_s"),
             "request_id",
             "left",
         )

@@ -14,18 +14,6 @@ with bill_windows as (
     ) as bills on periods.endpoint_id = bills.endpoint_id
 ),
 
-work as (
-    select
-        requests.provider, requests.endpoint_id, requests.submitted_at, requests.is_probe,
-        hour_of(requests.picked_up_at) as hour,
-        billable.estimated_s,
-        priced(billable.estimated_s, requests.usd_per_hour) as estimated_usd,
-        at_least_zero(billable.busy_s - coalesce(causes.first_job_excess_s, 0)) as work_s
-    from silver.billable_time as billable
-    join silver.requests as requests using (request_id)
-    left join (from gold.request_causes where first_job_excess_s > 0) as causes using (request_id)
-),
-
 hours as (
     select
         hourly.*,
@@ -35,8 +23,11 @@ hours as (
             else execution_total_s
         end as work_s
     from gold.endpoint_hourly as hourly
-    left join (select provider, endpoint_id, hour, whole_sum(work_s) as work_s from work group by all) as known
-        using (provider, endpoint_id, hour)
+    left join (
+        select provider, endpoint_id, hour_of(picked_up_at) as hour, whole_sum(work_s) as work_s
+        from gold.request_causes
+        group by all
+    ) as known using (provider, endpoint_id, hour)
 ),
 
 by_bill as (
@@ -77,22 +68,36 @@ counted as (
     group by provider, endpoint_id, period
 ),
 
+waits as (
+    select
+        periods.provider, periods.endpoint_id, period,
+        seconds_between(min(covered_from), min(covered_to)) as span_s,
+        count(*) as n_jobs,
+        count(priced(estimated_s, usd_per_hour)) as n_priced,
+        exact_mean(priced(estimated_s, usd_per_hour)) as mean_usd,
+        exact_sum(estimated_s) as paid_s
+    from gold.endpoint_periods as periods
+    join gold.request_costs as costs on is_real_traffic_of(costs, periods)
+    group by periods.provider, periods.endpoint_id, period
+),
+
+work as (
+    select periods.provider, periods.endpoint_id, period, exact_sum(work_s) as work_s
+    from gold.endpoint_periods as periods
+    join gold.request_causes as causes on is_real_traffic_of(causes, periods)
+    group by periods.provider, periods.endpoint_id, period
+),
+
 by_waits as (
     select
-        periods.provider, periods.endpoint_id, period, 'estimated' as cost_basis,
-        seconds_between(min(covered_from), min(covered_to)) as span_s,
+        waits.provider, waits.endpoint_id, waits.period, 'estimated' as cost_basis, span_s,
         -- Jobs that could not be timed or priced are taken to cost as the others, if they are few.
-        case when are_all_jobs_known(count(estimated_usd), count(*)) then exact_mean(estimated_usd) * count(*) end
-            as cost_usd,
-        count(*) as n_jobs,
-        exact_sum(estimated_s) as paid_s,
-        exact_sum(work_s) as work_s
-    from gold.endpoint_periods as periods
+        case when are_all_jobs_known(n_priced, n_jobs) then mean_usd * n_jobs end as cost_usd,
+        n_jobs, paid_s, work_s
+    from waits
     left join counted using (provider, endpoint_id, period)
-    join work on periods.provider = work.provider and periods.endpoint_id is not distinct from work.endpoint_id
-    where not is_probe and is_in_period(submitted_at, periods)
-    group by periods.provider, periods.endpoint_id, period
-    having are_all_jobs_known(count(*), min(n_counted))
+    join work on is_same_period(waits, work)
+    where are_all_jobs_known(n_jobs, n_counted)
 ),
 
 -- The models see a worker only by its jobs, and would miss most of one that is always on.

@@ -4,13 +4,43 @@ from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Subject, Tab
 from silver.fleet.history import BILLING, ENDPOINT_METRICS
 
 KEY = ("endpoint_id", "hour")
+_HOURLY = ("gold.endpoint_hourly", "gold.request_costs", "silver.billing", "silver.endpoint_terms")
+_FIRST_HOUR = "(select min(_group) from changed_groups)"
+# The end of the longest of the query's spans.
+_PAID_TO = (
+    "greatest(plus_seconds(billable_from, greatest(billable_s + coalesce(spare_idle_s, 0), held_s)), "
+    "plus_seconds(serving_from, serving_s))"
+)
 
 ENDPOINT_HOURLY = Table(
     name="gold.endpoint_hourly",
     grain="endpoint and hour",
     key=(*KEY, "provider"),
     subject=Subject.ENDPOINTS,
-    step=sql_beside(__file__),
+    partition_by="hour",
+    step=sql_beside(
+        __file__,
+        by_group={
+            **dict.fromkeys(_HOURLY, "hour_of(hour)"),
+            "silver.starts": "hour_of(began_at)",
+            "silver.job_counts": "hour_of(observed_at)",
+        },
+        look_ups={
+            "silver.billable_time": "select make_timestamptz(unnest(range("
+            f"epoch_us(hour_of(least(billable_from, serving_from))), epoch_us({_PAID_TO}), 3600000000"
+            "))) from changed",
+            # A reading after a pause is not counted if the metrics of the hours before it are there.
+            "silver.endpoint_metrics": "select hour from changed union all "
+            "select hour_of(counts.observed_at) from silver.job_counts as counts "
+            "join changed using (endpoint_id) "
+            "where hour >= hour_of(previous_at) and hour < counts.observed_at",
+        },
+        look_back={
+            "silver.billable_time": f"{_PAID_TO} >= {_FIRST_HOUR}",
+            "silver.endpoint_metrics": f"hour >= least({_FIRST_HOUR}, "
+            f"(select hour_of(min(previous_at)) from silver.job_counts where observed_at >= {_FIRST_HOUR}))",
+        },
+    ),
     columns=(
         *taken_from(ENDPOINT_METRICS, *KEY),
         Column("n_jobs", INTEGER, "Jobs that ended, completed or failed."),

@@ -1,15 +1,14 @@
 -- What did each endpoint do in each hour, what should that have cost, and what was billed?
 with requests as (
     select
-        costs.provider,
-        costs.endpoint_id,
+        provider,
+        endpoint_id,
         hour,
         count(*) as n_known_requests,
         how_many(start_kind = 'boot') as n_known_boots,
         count(billable_cost_usd) = count(*) as are_costs_known,
-        bool_and(worker_id is not null and execution_s is not null) as are_jobs_timed
-    from gold.request_costs as costs
-    join silver.requests using (request_id)
+        bool_and(is_timed) as are_jobs_timed
+    from gold.request_costs
     group by all
 ),
 
@@ -31,9 +30,7 @@ spans as (
     select 'held', provider, endpoint_id, usd_per_hour, billable_from, held_s from silver.billable_time
     union all
     -- Where a start is of unknown length, its worker's jobs still show when it ran or stood by.
-    select 'serving', provider, endpoint_id, usd_per_hour, serving_from, serving_s
-    from silver.billable_time
-    where endpoint_id in (select endpoint_id from requests where not are_costs_known)
+    select 'serving', provider, endpoint_id, usd_per_hour, serving_from, serving_s from silver.billable_time
 ),
 
 spans_by_hour as (
@@ -61,6 +58,8 @@ paid as (
     from (
         select *, seconds_between(greatest(billable_from, hour), least(billable_to, plus_seconds(hour, 3600))) as seconds
         from spans_by_hour
+        where part != 'serving'
+            or (provider, endpoint_id, hour) not in (select (provider, endpoint_id, hour) from requests where are_costs_known)
     )
     group by provider, endpoint_id, hour
 ),

@@ -9,22 +9,31 @@ with requests as (
         max(wait_s) as wait_max_s,
         how_many(start_kind = 'boot') as n_boots,
         ratio(how_many(start_kind in ('boot', 'joined_boot')), n_timed) as cold_share,
-        ratio(how_many(has_waited_for_boot), n_timed) as waited_for_boot_share,
         how_many(outcome != 'completed') as n_failed,
         how_many(outcome = 'abandoned') as n_abandoned,
         ratio(n_failed, count(outcome)) as failed_share,
         how_many(has_found_none_up and is_fast is not null) as n_cold,
-        how_many(has_found_none_up and is_fast) as n_fast,
-        median(nullif(first_job_excess_s, 0)) as first_job_excess_s
+        how_many(has_found_none_up and is_fast) as n_fast
     from (
-        select *, cold_reason = 'idled' and outcome = 'completed' and is_always_on is null as has_found_none_up
+        select
+            *,
+            cold_reason = 'idled' and outcome = 'completed'
+                and request_id not in (select request_id from silver.billable_time where is_always_on)
+                as has_found_none_up
         from silver.requests
-        left join (select request_id, is_always_on from silver.billable_time where is_always_on) using (request_id)
     ) as requests
-    left join (from gold.request_causes where has_waited_for_boot or first_job_excess_s > 0) using (request_id)
-    join gold.endpoint_periods as periods
-        on requests.provider = periods.provider and requests.endpoint_id is not distinct from periods.endpoint_id
-    where not is_probe and is_in_period(submitted_at, periods)
+    join gold.endpoint_periods as periods on is_real_traffic_of(requests, periods)
+    group by periods.provider, periods.endpoint_id, period
+),
+
+booted as (
+    select
+        periods.provider, periods.endpoint_id, period,
+        how_many(has_waited_for_boot) as n_waited,
+        median(nullif(first_job_excess_s, 0)) as first_job_excess_s
+    from gold.request_causes as causes
+    join gold.endpoint_periods as periods on is_real_traffic_of(causes, periods)
+    where has_waited_for_boot or first_job_excess_s > 0
     group by periods.provider, periods.endpoint_id, period
 ),
 
@@ -90,17 +99,19 @@ select
     if(evidence = 'requests', requests.cold_share, metrics.cold_share) as cold_share,
     if(evidence = 'requests', requests.n_failed, metrics.n_failed) as n_failed,
     if(evidence = 'requests', requests.failed_share, metrics.failed_share) as failed_share,
-    waited_for_boot_share, n_abandoned, n_cold, n_fast,
+    ratio(coalesce(n_waited, 0), n_timed) as waited_for_boot_share,
+    n_abandoned, n_cold, n_fast,
     ratio(n_fast, n_cold) as hit_rate,
     wilson_low(n_fast, n_cold) as hit_rate_low,
     wilson_high(n_fast, n_cold) as hit_rate_high,
-    coalesce(requests.first_job_excess_s, logs.first_job_excess_s) as first_job_excess_s,
+    coalesce(booted.first_job_excess_s, logs.first_job_excess_s) as first_job_excess_s,
     n_logged_starts, n_failed_starts, container_to_ready_p50_s,
     causes.cause as main_cause,
     causes.share as main_cause_share,
     cost_usd_per_month, cost_basis, cost_per_job_usd, work_share, cost_usd, cost_span_s
 from gold.endpoint_periods as periods
 left join requests on is_same_period(periods, requests)
+left join booted on is_same_period(periods, booted)
 left join metrics on is_same_period(periods, metrics)
 left join logs on is_same_period(periods, logs)
 left join gold.endpoint_costs as costs on is_same_period(periods, costs)

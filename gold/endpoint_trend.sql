@@ -1,25 +1,27 @@
 -- How have each endpoint's waits moved over time, and when was it changed?
-with requests as (
+with requests as not materialized (
     select provider, endpoint_id, submitted_at as at_, wait_s, start_kind
     from silver.requests
     where not is_probe and submitted_at is not null and wait_s is not null
 ),
 
+timed_extents as (
+    select provider, endpoint_id, min(at_) as first_at, max(at_) as last_at, count(*) as n, true as is_timed
+    from requests
+    group by provider, endpoint_id
+),
+
 hours as (
     select provider, endpoint_id, hour as at_, n_jobs, n_cold_starts, delay_mean_s, delay_max_s
-    from gold.endpoint_hourly as hourly
-    where jobs_basis != 'requests' and n_jobs > 0 and not exists (
-        from requests where hourly.provider = requests.provider and hourly.endpoint_id = requests.endpoint_id
-    )
+    from gold.endpoint_hourly
+    anti join timed_extents using (provider, endpoint_id)
+    where jobs_basis != 'requests' and n_jobs > 0
 ),
 
 extents as (
-    select provider, endpoint_id, min(at_) as first_at, max(at_) as last_at, sum(n) as n, bool_or(is_timed) as is_timed
-    from (
-        select provider, endpoint_id, at_, 1 as n, true as is_timed from requests
-        union all select provider, endpoint_id, at_, n_jobs, false from hours
-    )
-    group by provider, endpoint_id
+    from timed_extents
+    union all
+    select provider, endpoint_id, min(at_), max(at_), sum(n_jobs), false from hours group by provider, endpoint_id
 ),
 
 -- The shortest step that gives at most 60 points, and up to a day, enough requests in each for a p95.

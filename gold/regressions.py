@@ -48,6 +48,11 @@ def regressions(tables: LazyFrames) -> Frames:
     rows = []
     reconfigurations = _reconfigurations(tables).with_columns(is_reconfiguration=True)
     for measure in (samples.BOOT, samples.DELAY, samples.START):
+        known = samples.scanned(tables, measure)
+        # Most of the time nothing has changed, which three columns are enough to tell.
+        n_values = known.select(pl.col(column).drop_nulls().n_unique() for column, _ in _CHANGES.values())
+        if max(n_values.collect().row(0)) < 2:
+            continue
         starts = samples.timed(samples.from_lake(tables, measure)).drop_nulls("at")
         starts = starts.join(reconfigurations, _RELEASE, "left", maintain_order="left").with_columns(
             release_version=pl.when(pl.col("is_reconfiguration").is_null()).then("release_version")

@@ -1,5 +1,7 @@
+from gold.columns import taken_from
 from gold.lineage import behind, same
 from silver.contract import BOOLEAN, NUMBER, TEXT, Check, Column, Subject, Table, sql_beside
+from silver.requests.requests import REQUESTS
 
 NAME = "gold.request_causes"
 CAUSES = {
@@ -11,6 +13,11 @@ CAUSES = {
     "first_job": "loading in the worker's first job",
 }
 _ALL = " + ".join(f"causes.{cause}_s" for cause in CAUSES)
+# Why a caller gave up is read from the last job and the last start before then.
+_GAVE_UP_SINCE = (
+    "select day_of(submitted_at) from silver.requests "
+    "where start_kind is null and plus_seconds(submitted_at, wait_s) >= (select min({}) from changed)"
+)
 
 REQUEST_CAUSES = Table(
     name=NAME,
@@ -18,7 +25,17 @@ REQUEST_CAUSES = Table(
     key=("request_id",),
     subject=Subject.ENDPOINTS,
     worst_first="has_waited_for_boot desc, boot_s desc",
-    step=sql_beside(__file__, needs="silver.requests"),
+    partition_by="submitted_at",
+    step=sql_beside(
+        __file__,
+        needs="silver.requests",
+        by_group=dict.fromkeys((NAME, "gold.wait_parts"), "day_of(submitted_at)"),
+        look_ups={
+            "silver.requests": "select day_of(submitted_at) from changed union all "
+            + _GAVE_UP_SINCE.format("picked_up_at"),
+            "silver.starts": _GAVE_UP_SINCE.format("began_at"),
+        },
+    ),
     columns=(
         Column("request_id", TEXT, "The request."),
         *(Column(f"{cause}_s", NUMBER, f"Its time lost to {meaning}.") for cause, meaning in CAUSES.items()),
@@ -31,6 +48,8 @@ REQUEST_CAUSES = Table(
         Column(
             "is_boot_unsplit", BOOLEAN, "True where `boot_s` includes placement and pull: no log splits it."
         ),
+        *taken_from(REQUESTS, "provider", "endpoint_id", "submitted_at", "picked_up_at", "is_probe"),
+        Column("work_s", NUMBER, "The worker's time on its job, less any loading. Null if unknown."),
     ),
     checks=(
         Check(

@@ -1,6 +1,8 @@
-from gold.columns import placement
+from gold.columns import placement, taken_from
 from gold.lineage import behind, same
-from silver.contract import INSTANT, NUMBER, TEXT, Check, Column, Subject, Table, sql_beside
+from silver.billing.billable_time import BILLABLE_TIME
+from silver.contract import BOOLEAN, INSTANT, NUMBER, TEXT, Check, Column, Subject, Table, sql_beside
+from silver.requests.requests import REQUESTS
 
 COSTS = (
     Column("wait_cost_usd", NUMBER, "Delay and execution at the hourly price. It compares; it is no bill."),
@@ -34,7 +36,10 @@ REQUEST_COSTS = Table(
         Column("billable_s", NUMBER, "The time charged. Null without its worker, time or container start."),
         Column("idle_s", NUMBER, "The part of that after the job: the idle timeout, or until the next job."),
         *COSTS,
-        *placement("provider"),
+        *placement("provider", "gpu_pool", "gpu", "image", "variant", "model", "flashboot"),
+        *taken_from(REQUESTS, "submitted_at", "is_probe", "start_kind", "outcome", "is_cold_start"),
+        *taken_from(BILLABLE_TIME, "estimated_s"),
+        Column("is_timed", BOOLEAN, "True where its worker and its execution time are known."),
     ),
     checks=(
         Check(

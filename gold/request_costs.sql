@@ -2,7 +2,9 @@
 with charged as (
     select
         billable.*,
-        requests.gpu_pool,
+        gpu_pool, gpu, image, variant, canonical_model as model, flashboot,
+        submitted_at, is_probe, start_kind, outcome, is_cold_start,
+        requests.worker_id is not null and execution_s is not null as is_timed,
         requests.delay_s + requests.execution_s as wait_s,
         hour_of(requests.picked_up_at) as hour
     from silver.billable_time as billable

@@ -40,12 +40,22 @@ create macro hours_per_month() as 730;
 
 create macro workload_of(job) as (job.provider, job.endpoint_id, job.gpu_pool, job.gpu, job.image, job.variant, job.model);
 
+create macro workload_number(job) as (hash(workload_of(job)) >> 1)::bigint;
+
+-- A job that was as quick as a later one loaded nothing, whatever its endpoint's other boots did.
+create macro excess_in(execution_s, estimate) as
+    greatest(0, least(estimate.excess_s, execution_s - estimate.later_job_p10_s));
+
 create macro scoped_cell_of(job) as (
     job.scope, job.gpu_pool, job.gpu, job.image, job.variant, job.model, job.flashboot, job.provider
 );
 
 -- A row with no time counts only in `all`.
 create macro is_in_period(instant, span) as span.period = 'all' or instant > span.period_from;
+
+create macro is_real_traffic_of(request, span) as
+    request.provider = span.provider and request.endpoint_id is not distinct from span.endpoint_id
+    and not request.is_probe and is_in_period(request.submitted_at, span);
 
 create macro is_same_period(one, other) as
     one.provider = other.provider and one.endpoint_id is not distinct from other.endpoint_id and one.period = other.period;

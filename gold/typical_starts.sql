@@ -1,11 +1,20 @@
 -- What does one typical cold start of each endpoint go through, up to its first answer?
-with waited as (
-    select
-        provider, endpoint_id, request_id, start_id, boot_id, submitted_at as began_at, execution_s,
-        submitted_at as compared_at,
-        delay_s as total_s, request_id in (select request_id from silver.request_phases where phase != 'unattributed') as is_split
+with firsts as (
+    -- Only the latest count, so earlier ones need no sorting.
+    select provider, endpoint_id, max(submitted_at, 200)[200] as first_at
     from silver.requests
     where is_completed_boot and not is_probe
+    group by provider, endpoint_id
+),
+
+waited as (
+    select
+        requests.provider, requests.endpoint_id, request_id, start_id, boot_id, submitted_at as began_at, execution_s,
+        submitted_at as compared_at,
+        delay_s as total_s, request_id in (select request_id from silver.request_phases where phase != 'unattributed') as is_split
+    from silver.requests as requests
+    join firsts on requests.provider = firsts.provider and requests.endpoint_id is not distinct from firsts.endpoint_id
+    where is_completed_boot and not is_probe and (submitted_at >= first_at or first_at is null)
 ),
 
 logged as (
@@ -60,9 +69,11 @@ parts as (
     union all
     select *, 0, 'whole_wait', total_s from chosen where not is_split
     union all
-    select chosen.*, 1000, 'first_job', first_job_excess_s from chosen join gold.request_causes using (request_id)
-    union all
-    select chosen.*, 1001, 'job', execution_s - first_job_excess_s from chosen join gold.request_causes using (request_id)
+    select
+        chosen.*, unnest([1000, 1001]), unnest(['first_job', 'job']),
+        unnest([first_job_excess_s, execution_s - first_job_excess_s])
+    from chosen
+    join gold.request_causes using (request_id)
     union all
     select chosen.*, 1000, 'first_job', first_job_excess_s
     from chosen

@@ -12,7 +12,7 @@ WAIT_CAUSES = Table(
     key=(*names(*ENDPOINT_PERIOD), "rank"),
     subject=Subject.ENDPOINTS,
     worst_first="seconds desc",
-    step=sql_beside(__file__, needs="silver.requests"),
+    step=sql_beside(__file__, needs="gold.request_causes"),
     columns=(
         *ENDPOINT_PERIOD,
         Column("cause", TEXT, f"{', '.join(CAUSES)}."),

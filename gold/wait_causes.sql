@@ -1,11 +1,8 @@
 -- Why do each endpoint's callers wait?
 with requests as (
-    select periods.*, causes.*
+    select period, period_from, period_to, causes.*
     from gold.request_causes as causes
-    join silver.requests as requests using (request_id)
-    join gold.endpoint_periods as periods
-        on requests.provider = periods.provider and requests.endpoint_id is not distinct from periods.endpoint_id
-    where not is_probe and is_in_period(submitted_at, periods)
+    join gold.endpoint_periods as periods on is_real_traffic_of(causes, periods)
 ),
 
 totals as (

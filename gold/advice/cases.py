@@ -70,10 +70,13 @@ def _is_on_a_slow_host() -> pl.Expr:
 
 
 def _cases(rule: Rule, rows: pl.DataFrame, scope: str) -> Sequence[Case]:
+    comparison = rule.comparison
+    if comparison and rows["is_at_fault"].any() and not rows.select(comparison.is_control.any()).item():
+        rows, comparison = rows.with_columns(is_at_fault=col("is_at_fault") & ~comparison.is_needed), None
     if not rows["is_at_fault"].any():
         return []
-    if rule.comparison:
-        told = _compared(rows.lazy(), rule.comparison, rule.least_saving_s, scope)
+    if comparison:
+        told = _compared(rows.lazy(), comparison, rule.least_saving_s, scope)
     else:
         told = rows.lazy().with_columns(
             gain_s=pl.lit(None, pl.Float64),

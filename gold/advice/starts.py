@@ -97,7 +97,7 @@ _UNKNOWN_TO_A_LOG = {
 def starts_in_lake(tables: LazyFrames) -> pl.DataFrame:
     boots = tables["silver.boots"]
     requests = _requests(tables)
-    owners = requests.filter(pl.col("start_kind") == "boot").drop_nulls("start_id")
+    owners = requests.filter(pl.col("start_kind") == "boot").drop_nulls("start_id").sort("request_id")
     failures = tables["gold.failed_starts"].select("start_id", "lost_s", "cause")
     costs = tables["gold.start_costs"].select("start_id", "billable_s")
     logged = (
@@ -277,7 +277,6 @@ def _requests(tables: LazyFrames) -> pl.DataFrame:
             was_joined=pl.col("request_id").is_in(joined.implode()),
         )
         .join(phases, on="request_id", how="left")
-        .sort("request_id")
         .collect()
     )
 

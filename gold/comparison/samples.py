@@ -43,12 +43,12 @@ FACTS = (*_FROM_LOG, *_FROM_PLATFORM, *_NUMBERS)
 
 def from_lake(tables: LazyFrames, measure: str) -> pl.DataFrame:
     """A row per start: `sample_id`, `at`, `has_failed`, facts and seconds. OVERALL is null if untimed."""
+    return scanned(tables, measure).sort("at", "sample_id").collect()
+
+
+def scanned(tables: LazyFrames, measure: str) -> pl.LazyFrame:
     rows = {BOOT: _boots, DELAY: _delays, START: _pod_starts}[measure](tables)
-    return (
-        rows.select("sample_id", "at", "has_failed", *FACTS, OVERALL, *PHASES_OF[measure])
-        .sort("at", "sample_id")
-        .collect()
-    )
+    return rows.select("sample_id", "at", "has_failed", *FACTS, OVERALL, *PHASES_OF[measure])
 
 
 def _boots(tables: LazyFrames) -> pl.LazyFrame:

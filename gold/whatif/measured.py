@@ -1,21 +1,22 @@
 """Measures one endpoint's traffic, boots and settings from a lake's requests and logs."""
 
 import json
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from gold.endpoint_hourly import ENDPOINT_HOURLY
-from gold.endpoint_periods import PERIODS
 from gold.endpoint_summary import ENDPOINT_SUMMARY
 from gold.request_causes import REQUEST_CAUSES
 from gold.whatif import watched
-from gold.whatif.shift import Shift, since_last_shift
+from gold.whatif.endpoint import Endpoint as Endpoint
+from gold.whatif.endpoint import Pool as Pool
+from gold.whatif.shift import since_last_shift
 from gold.whatif.timings import FlashBoot, Seconds, fit_flashboot
-from gold.whatif.today import CLOCK_ERROR_S, Today, today_of
+from gold.whatif.today import CLOCK_ERROR_S, today_of
 from silver.contract import LazyFrames
 from silver.fleet.history import ENDPOINT_METRICS
 from silver.fleet.readings import ACCOUNT_LIMITS, GPU_CATALOG
@@ -49,84 +50,6 @@ _KINDS = ("outcome", "start_kind", "evidence", "cold_method", "cold_reason", "en
 _SHARED = (*_NAMES, "usd_per_hour")
 
 
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """One workload on one GPU pool."""
-
-    gpu_pool: str | None
-    usd_per_hour: float | None
-    placement_s: Seconds
-    boot_s: Seconds
-    execution_s: Seconds
-    flashboot: FlashBoot | None
-    n_forced: int
-    # Boots whose container start is unknown, so that the whole wait is taken as billed.
-    n_unsplit: int
-    # Boots from logs with no request, which do not show the wait for a host.
-    n_from_logs: int
-    n_abandoned: int
-    provider: str = DEFAULT.provider
-    # Taken out of `execution_s`.
-    first_job_excess_s: float = 0.0
-    # Boots timed by the provider's metrics, which leave out placement.
-    n_from_metrics: int = 0
-    # Where boots changed in length. Earlier ones are left out.
-    shift: Shift | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Endpoint:
-    endpoint_id: str | None
-    workload: dict[str, str | None]
-    arrivals_s: Seconds
-    is_probe_traffic: bool
-    # The pool that it last ran on comes first.
-    pools: list[Pool]
-    has_flashboot: bool
-    # Its settings, where known.
-    idle_timeout_s: float | None
-    min_workers: int | None
-    max_workers: int | None
-    scales_at_once: bool
-    concurrency: int
-    today: Today | None = None
-    first_arrival_at: datetime | None = None
-    # True where the arrivals are hourly counts, spread at random.
-    is_from_metrics: bool = False
-    # Its rows of gold.endpoint_summary.
-    summaries: list[dict[str, Any]] = field(default_factory=list)
-    # The account's quota of workers, where known, and how much of it other endpoints take.
-    quota: int | None = None
-    n_others_workers: int = 0
-
-    def summary(self, period: str) -> dict[str, Any] | None:
-        """The period's row of gold.endpoint_summary, if it is of the same traffic as the arrivals."""
-        evidence = "metrics" if self.is_from_metrics else "requests"
-        rows = (row for row in self.summaries if (row["period"], row["evidence"]) == (period, evidence))
-        return next((row for row in rows if row["covered_from"] and not row["is_partial"]), None)
-
-    @property
-    def observed_s(self) -> float:
-        rows = filter(None, map(self.summary, PERIODS))
-        return max(((row["covered_to"] - row["covered_from"]).total_seconds() for row in rows), default=0.0)
-
-    def within(self, period: str) -> "Endpoint | None":
-        """With only the arrivals of a period of gold.endpoint_summary. None if it has none."""
-        if not (row := self.summary(period)) or not self.first_arrival_at:
-            return None
-        from_s = (row["covered_from"] - self.first_arrival_at).total_seconds()
-        if not len(kept_s := self.arrivals_s[self.arrivals_s >= from_s]):
-            return None
-        return replace(
-            self,
-            arrivals_s=kept_s - kept_s[0],
-            first_arrival_at=self.first_arrival_at + timedelta(seconds=kept_s[0]),
-            summaries=[
-                one for one in self.summaries if PERIODS.index(one["period"]) <= PERIODS.index(period)
-            ],
-        )
-
-
 def seconds_from_first(instants: pl.Series) -> Seconds:
     microseconds = instants.drop_nulls().sort().dt.epoch("us").to_numpy()
     seconds: Seconds = (microseconds - microseconds[:1]) / 1e6
@@ -146,41 +69,54 @@ class Measurements:
         self._thresholds = tables["silver.thresholds"].collect().row(0, named=True)
         configs = self._history.filter(pl.col("valid_to").is_null())
         self._configs = {row["endpoint_id"]: row for row in configs.iter_rows(named=True)}
+        # Joins on a million ids are slow, so only the requests that need a column are joined to it.
+        billable, self._causes = tables["silver.billable_time"], tables[REQUEST_CAUSES.name]
+        always_on = billable.filter("is_always_on").select("request_id").collect().to_series()
         self._requests = (
             tables["silver.requests"]
             .with_columns(model="canonical_model")
-            .with_columns(pl.col(*_NAMES, *_KINDS).cast(pl.Categorical))
-            .join(
-                tables["silver.billable_time"]
-                .select("request_id", "unbilled_wait_s", "is_always_on")
-                .filter(pl.any_horizontal(pl.exclude("request_id").is_not_null())),
-                "request_id",
-                "left",
-                maintain_order="left",
-            )
-            .join(
-                tables[REQUEST_CAUSES.name].select("request_id", "queue_s", "first_job_excess_s"),
-                "request_id",
-                "left",
-                maintain_order="left",
-            )
-            .sort("submitted_at", "request_id")
             .select(
-                *_SHARED,
-                *("submitted_at", "outcome", "delay_s", "execution_s", "worker_id", "start_kind", "evidence"),
-                *("cold_method", "cold_reason", "idle_gap_s", "idle_timeout_s", "effective_idle_timeout_s"),
-                *("is_completed_boot", "unbilled_wait_s", "is_always_on", "engine"),
-                *("is_probe", "min_workers", "queue_s", "first_job_excess_s"),
+                pl.col(*_NAMES, *_KINDS).cast(pl.Categorical),
+                *("request_id", "submitted_at", "delay_s", "execution_s", "usd_per_hour", "is_probe"),
+                *(
+                    "idle_gap_s",
+                    "idle_timeout_s",
+                    "effective_idle_timeout_s",
+                    "min_workers",
+                    "is_completed_boot",
+                ),
+                worker_id=pl.when(pl.col("worker_id").is_not_null()).then(pl.col("worker_id").hash()),
+                is_always_on=pl.col("request_id").is_in(always_on.implode()),
             )
             .collect()
+            # Requests of one instant come in the order of their ids.
+            .sort("submitted_at", maintain_order=True)
         )
-        self._boots = pl.concat([_boots_met(self._requests), _boots_logged(tables["silver.starts"])]).sort(
-            "at", maintain_order=True
+        boots = [_boots_met(self._requests, billable), _boots_logged(tables["silver.starts"])]
+        self._boots = pl.concat(boots).sort("at", maintain_order=True)
+
+    @cached_property
+    def _excesses(self) -> pl.DataFrame:
+        return (
+            self._causes.select("request_id", excess_s="first_job_excess_s")
+            .filter(pl.col("excess_s") > 0)
+            .collect()
         )
+
+    @cached_property
+    def _queued(self) -> pl.DataFrame:
+        queued = self._causes.filter(~pl.col("is_probe"), pl.col("queue_s") > DEFAULT.queue_delay_s)
+        return queued.select("provider", "endpoint_id", "submitted_at", "queue_s").collect()
+
+    def _excesses_of(self, requests: pl.DataFrame) -> pl.Series:
+        joined = requests.select("request_id").join(
+            self._excesses, "request_id", "left", maintain_order="left"
+        )
+        return joined["excess_s"].fill_null(0)
 
     def endpoint_ids(self) -> list[str | None]:
         """The busiest first, and last those known only from logs."""
-        known = self._requests.group_by("endpoint_id").agg(n=pl.len().cast(pl.Int64))
+        known = self._requests.lazy().group_by("endpoint_id").agg(n=pl.len().cast(pl.Int64)).collect()
         counted = self._hours.group_by(pl.col("endpoint_id").cast(pl.Categorical)).agg(
             n=pl.col("n_requests").sum()
         )
@@ -238,7 +174,11 @@ class Measurements:
             scales_at_once=config.get("scaling") == "request_count",
             concurrency=_set_concurrency(provider, config, workload["image"], _last(served["engine"]))
             or _peak_overlap(dated),
-            today=today_of(history, real.clear() if is_probe_traffic else real),
+            today=today_of(
+                history,
+                real.clear() if is_probe_traffic else real,
+                lambda: _where(self._queued, provider=provider, endpoint_id=endpoint_id),
+            ),
             first_arrival_at=real["submitted_at"].first(),  # type: ignore[arg-type]
             summaries=summaries.to_dicts(),
             quota=self._quota if config else None,
@@ -271,27 +211,25 @@ class Measurements:
             boots = clean if clean.height >= min(ENOUGH_TO_PREFER, boots.height) else boots
         boots, shift = since_last_shift(boots.tail(_MAX_SAMPLES))
         jobs = (
-            requests.select("outcome", "execution_s", "first_job_excess_s")
+            requests.select("request_id", "outcome", "execution_s")
             .filter(outcome="completed")
             .drop_nulls("execution_s")
             .tail(_MAX_SAMPLES)
         )
-        first_jobs = (
-            requests.select("first_job_excess_s").filter(requests["is_completed_boot"]).tail(_MAX_SAMPLES)
-        )
+        first_jobs = requests.select("request_id").filter(requests["is_completed_boot"]).tail(_MAX_SAMPLES)
         return Pool(
             gpu_pool,
             price,
             boots["placement_s"].to_numpy(),
             boots["boot_s"].to_numpy(),
-            (jobs["execution_s"] - jobs["first_job_excess_s"].fill_null(0)).to_numpy(),
+            (jobs["execution_s"] - self._excesses_of(jobs)).to_numpy(),
             self._flashboot(requests),
             n_forced=int(boots["is_forced"].sum()),
             n_unsplit=int((~boots["is_split"]).sum()),
             n_from_logs=int(boots["is_from_log"].sum()),
-            n_abandoned=requests.filter(outcome="abandoned").height,
+            n_abandoned=int((requests["outcome"] == "abandoned").sum()),
             provider=provider,
-            first_job_excess_s=first_jobs.select(pl.col("first_job_excess_s").mean()).item() or 0.0,
+            first_job_excess_s=self._excesses_of(first_jobs).to_frame().mean().item() or 0.0,
             shift=shift,
         )
 
@@ -340,10 +278,14 @@ def _between(start: str, end: str) -> pl.Expr:
     return (pl.col(end) - pl.col(start)).dt.total_microseconds() / 1e6
 
 
-def _boots_met(requests: pl.DataFrame) -> pl.DataFrame:
+def _boots_met(requests: pl.DataFrame, billable: pl.LazyFrame) -> pl.DataFrame:
     # Negative where the request came upon a boot under way: the boot is longer than its wait.
     lead_s = pl.col("unbilled_wait_s")
-    return requests.filter("is_completed_boot").select(
+    leads = billable.select("request_id", lead_s).drop_nulls()
+    boots = (
+        requests.lazy().filter("is_completed_boot").join(leads, "request_id", "left", maintain_order="left")
+    )
+    return boots.select(
         *_SHARED,
         at="submitted_at",
         placement_s=lead_s.fill_null(0).clip(0, pl.col("delay_s")),
@@ -353,7 +295,7 @@ def _boots_met(requests: pl.DataFrame) -> pl.DataFrame:
         is_from_log=False,
         # One that a queue called for may have gone to a request that had already waited.
         is_alone=pl.col("cold_reason").is_not_null(),
-    )
+    ).collect()
 
 
 def _boots_logged(starts: pl.LazyFrame) -> pl.DataFrame:

@@ -1,9 +1,11 @@
 """An endpoint's current scaling policy: as it is set, or else as its requests show it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 from polars import col
 
@@ -27,8 +29,13 @@ class Today:
     inferred: tuple[str, ...] = ()
 
 
-def today_of(configs: pl.DataFrame, requests: pl.DataFrame) -> Today | None:
-    """Both are one endpoint's, oldest first. None for a paused endpoint, or with neither."""
+def today_of(
+    configs: pl.DataFrame, requests: pl.DataFrame, queued: Callable[[], pl.DataFrame]
+) -> Today | None:
+    """All are one endpoint's, oldest first. None for a paused endpoint, or with no settings or requests.
+
+    `queued` reads its rows of gold.request_causes, which only an unstated maximum needs.
+    """
     if configs.is_empty() and requests.is_empty():
         return None
     stated, changed_at = _as_set(configs)
@@ -45,10 +52,12 @@ def today_of(configs: pl.DataFrame, requests: pl.DataFrame) -> Today | None:
         if stated["min_workers"] is None and stated["idle_timeout_s"] is not None:
             found["min_workers"], changed_at = _seen_minimum(requests)
             changes.append(changed_at)
-        for name, infer in (("idle_timeout_s", _seen_timeout), ("max_workers", _seen_maximum)):
-            if stated[name] is None:
-                found[name], changed_at = infer(requests)
-                changes.append(changed_at)
+        if stated["idle_timeout_s"] is None:
+            found["idle_timeout_s"], changed_at = _seen_timeout(requests)
+            changes.append(changed_at)
+        if stated["max_workers"] is None:
+            found["max_workers"], changed_at = _seen_maximum(requests, queued())
+            changes.append(changed_at)
     n_standing = found["min_workers"] or 0
     return Today(
         DEFAULT.idle_timeout_s if found["idle_timeout_s"] is None else found["idle_timeout_s"],
@@ -95,16 +104,12 @@ def _seen_minimum(requests: pl.DataFrame) -> tuple[int, datetime | None]:
     return days["n"][-1], _after(days, col("n") != col("n").last())
 
 
-def _seen_maximum(requests: pl.DataFrame) -> tuple[int | None, datetime | None]:
+def _seen_maximum(requests: pl.DataFrame, queued: pl.DataFrame) -> tuple[int | None, datetime | None]:
     """The most workers busy at once. Only a day whose queue outlasted a boot shows that it was the limit."""
-    boot_s = col("delay_s").filter(col("start_kind") == "boot").median()
-    days = (
-        requests.with_columns(is_held_back=col("queue_s") > 2 * boot_s + DEFAULT.queue_delay_s)
-        .group_by(_DAY)
-        .agg(is_full=col("is_held_back").sum() >= _ENOUGH)
-        .join(_peaks(requests), "day")
-        .sort("day")
-    )
+    boot_s = requests.select(col("delay_s").filter(col("start_kind") == "boot").median()).item()
+    held_back = queued.filter(col("queue_s") > 2 * pl.lit(boot_s, pl.Float64) + DEFAULT.queue_delay_s)
+    full = held_back.select(_DAY).to_series().value_counts().filter(col("count") >= _ENOUGH)["day"]
+    days = _peaks(requests).with_columns(is_full=col("day").is_in(full.implode())).sort("day")
     if days.is_empty():
         return None, None
     last_full = days.select(col("day").filter("is_full").max()).item()
@@ -116,7 +121,8 @@ def _peaks(requests: pl.DataFrame) -> pl.DataFrame:
     sent = col("submitted_at").dt.epoch("us") / 1e6
     taken = sent + col("delay_s")
     jobs = (
-        requests.drop_nulls(["worker_id", "delay_s", "execution_s"])
+        requests.lazy()
+        .drop_nulls(["worker_id", "delay_s", "execution_s"])
         .select(
             _DAY,
             "worker_id",
@@ -124,10 +130,17 @@ def _peaks(requests: pl.DataFrame) -> pl.DataFrame:
             ends=taken + col("execution_s"),
         )
         .sort("begins")
+        .sort("worker_id", maintain_order=True)
         # Of a worker's jobs that run side by side, each counts only past the end of those before it.
-        .with_columns(begins=pl.max_horizontal("begins", col("ends").cum_max().shift().over("worker_id")))
+        .with_columns(busy_until=col("ends").cum_max().over("worker_id"))
+        .with_columns(
+            busy_until=pl.when(col("worker_id") == col("worker_id").shift()).then(col("busy_until").shift())
+        )
+        .select("day", "ends", begins=pl.max_horizontal("begins", "busy_until"))
         .filter(col("begins") < col("ends"))
+        .sort("begins")
+        .collect()
     )
-    edges = pl.concat([jobs.select("day", at="begins", step=1), jobs.select("day", at="ends", step=-1)])
-    counts = edges.sort("at", "step").with_columns(peak=col("step").cum_sum()).filter(step=1)
+    n_ended = np.searchsorted(np.sort(jobs["ends"].to_numpy()), jobs["begins"].to_numpy(), "right")
+    counts = jobs.select("day", peak=pl.int_range(1, pl.len() + 1) - n_ended)
     return counts.group_by("day").agg(col("peak").max())

@@ -118,8 +118,6 @@ class Deriver:
             for name in step.by_day.keys() & step.inputs:
                 self.partitions.ranges(cursor, built[name], step.by_day[name])
             rows = sql.typed(table, step.text, is_simulated=self.is_simulated)
-            if table.partition_by and self.is_small:
-                return self.partitions.write_frame(table, pl.DataFrame(cursor.sql(rows)))
             if table.partition_by:
                 return self.partitions.write_query(cursor, table, rows)
             with self.storage.staged() as path:

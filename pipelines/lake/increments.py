@@ -120,7 +120,9 @@ class Increments:
         cursor.execute(f"create schema {schema}")
         for name in selections.keys() - {table.name}:
             view = f"{schema}.{name.partition('.')[2]}"
-            cursor.execute(f"create view {view} as {self._selected(files[name], selections[name])}")
+            # A look-back scans every file, so it is done once.
+            kind = "table" if name in step.look_back else "view"
+            cursor.execute(f"create {kind} {view} as {self._selected(files[name], selections[name])}")
             text = re.sub(rf"\b{re.escape(name)}\b", view, text)
         last, redone, hour = files[table.name], selections[table.name], hour_number(table.partition_by)
         rows = sql.typed(table, text, is_simulated=self.is_simulated)
@@ -138,7 +140,7 @@ class Increments:
                 span += f" and {hour} < {starts[place + 1]}"
             kept = self._selected(last, Selection(f"not {redone.condition}", [keys[place]]))
             rows = f"{kept} union all from fresh where {span}"
-            patched = self.partitions.write_frame(table, pl.DataFrame(cursor.sql(rows)), patched)
+            patched = self.partitions.write_query(cursor, table, rows, patched)
         return dict(sorted(with_rows(patched).items()))
 
     def _changed_rows(

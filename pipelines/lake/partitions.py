@@ -118,17 +118,12 @@ class Partitions:
             for column, known in sorted(self._ranges.items())
         }
 
-    def write_query(self, cursor: duckdb.DuckDBPyConnection, table: Table, rows: str) -> Files:
-        """Only one partition is in Python's memory at a time."""
-        assert table.partition_by
-        hour = hour_number(table.partition_by)
+    def write_query(
+        self, cursor: duckdb.DuckDBPyConnection, table: Table, rows: str, beside: Files | None = None
+    ) -> Files:
         with _writing(table):
-            cursor.execute(f"create or replace temp table result as select *, {hour} as _hour from ({rows})")
-        files: Files = {}
-        for span in spans(dict(cursor.execute("select _hour, count(*) from result group by all").fetchall())):
-            own = f"select * exclude (_hour) from result where _hour between {span[0]} and {span[1]}"
-            files |= self._write(table, pl.DataFrame(cursor.sql(own)))
-        return files
+            frame = pl.DataFrame(cursor.sql(rows))
+        return self.write_frame(table, frame, beside)
 
     def write_frame(self, table: Table, frame: pl.DataFrame, beside: Files | None = None) -> Files:
         """The partitions of these rows and those `beside` them, which stay unless they gain rows or merge."""

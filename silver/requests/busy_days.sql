@@ -3,11 +3,11 @@ with days as (
     select
         provider,
         coalesce(endpoint_id, source_file) as endpoint_or_file,
-        day_of(sent.submitted_at) as day,
-        max(plus_seconds(picked_up_at, coalesce(execution_s, 0))) as finished_at
+        day_of(submitted_at) as day,
+        max(if(has_run(sent), plus_seconds(plus_seconds(submitted_at, delay_s), coalesce(execution_s, 0)), null))
+            as finished_at
     from silver.sent_requests as sent
-    left join silver.request_waits using (request_id)
-    where sent.submitted_at is not null
+    where submitted_at is not null
     group by all
 )
 

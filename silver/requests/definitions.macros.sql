@@ -1,5 +1,13 @@
 -- These fill columns of silver.requests, which everything else reads.
 
+create macro has_run(request) as request.delay_s is not null
+    and request.status is distinct from 'IN_QUEUE'
+    and not (
+        coalesce(request.status in ('CANCELLED', 'TIMED_OUT'), false)
+        and request.worker_id is null
+        and request.execution_s is null
+    );
+
 -- A request has a start_kind exactly if a worker took it.
 create macro outcome_of(status, start_kind, abandoned_after_s) as case
     when status = 'COMPLETED' or (status is null and start_kind is not null) then 'completed'

@@ -154,7 +154,10 @@ select
         'graph_capture', 'engine_init_other', 'api_server', 'sdk_checks', 'readiness_lag', 'pickup', 'unattributed'
     ], phase) - 1 as position,
     phase,
-    round(sum(seconds), 3) as seconds
+    round(sum(seconds), 3) as seconds,
+    worker_id,
+    submitted_at
 from owned
-group by request_id, phase
+join requests using (request_id)
+group by request_id, worker_id, submitted_at, phase
 having sum(seconds) >= 0.0005

@@ -26,13 +26,7 @@ with ran as (
             else 'endpoint ' || coalesce(requests.endpoint_id, requests.source_file, '')
         end as lane
     from silver.sent_requests as requests, silver.thresholds as thresholds
-    where requests.delay_s is not null
-        and requests.status is distinct from 'IN_QUEUE'
-        and not (
-            coalesce(requests.status in ('CANCELLED', 'TIMED_OUT'), false)
-            and requests.worker_id is null
-            and requests.execution_s is null
-        )
+    where has_run(requests)
 ),
 
 -- The worker's last start before the pickup, unless the log shows that it cannot have run the job.
