@@ -13,13 +13,10 @@ from functools import partial
 from bronze.runpod import poller
 from bronze.runpod.log_stream import LogWaits
 from pipelines.cli import main
-from pipelines.lake import catalog
-
-catalog.tables()
 
 # Forking from a process that has only imported the code makes a hundred runs affordable.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "pipelines.cli.building", "pipelines.importing.landing"])
+PROCESSES.set_forkserver_preload([__name__, "tests.pipelines.lake.warmed_up"])
 
 KILLED = -signal.SIGKILL
 NOBODY = 65534
