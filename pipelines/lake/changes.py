@@ -68,7 +68,10 @@ class Changes:
         is_known = rows.hash_rows().is_in(before.implode())
         return rows.filter(~is_known) if is_known.sum() == len(before) else None
 
-    def groups(self, table: str, column: str) -> pl.Series:
+    def groups(self, by: str) -> pl.Series:
+        return pl.concat([pl.Series(dtype=pl.String), *(self.groups_in(t, by) for t in self.files)]).unique()
+
+    def groups_in(self, table: str, column: str) -> pl.Series:
         """The column's values in the rows that only one of the two builds has."""
         last = self.last_files(table)
         gone, new = ([key for key in self.files[table] if (key in last) == was] for was in (True, False))

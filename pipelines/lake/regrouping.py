@@ -71,10 +71,10 @@ class Regrouping:
 
     def _groups_changed_by(self, name: str) -> pl.Series:
         if name in self._columns:
-            return self.changes.groups(name, self._columns[name])
+            return self.changes.groups_in(name, self._columns[name])
         output, column = catalog.steps()[self.step][0], self.step.look_ups[name]
         looking = self._rows(
-            output, self.changes.last_files(output.name), column, self.changes.groups(name, column)
+            output, self.changes.last_files(output.name), column, self.changes.groups_in(name, column)
         )
         return looking.select(self._columns[output.name]).collect().to_series()
 

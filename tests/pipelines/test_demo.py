@@ -81,8 +81,10 @@ def test_a_query_gives_no_rows_without_the_input_that_it_needs(demo):
     for table in needy:
         for name in table.inputs:
             sql.attach(connection, name, demo.lake.storage.local_paths(manifest.tables[name]))
-        connection.execute(f"create or replace table no_rows as from {table.step.needs} limit 0")
-        connection.execute(f"create or replace view {table.step.needs} as from no_rows")
+        alike = (other.name for other in needy if other.step.needs == table.step.needs)
+        for number, name in enumerate({table.step.needs, *alike} & set(table.inputs)):
+            connection.execute(f"create or replace table no_rows_{number} as from {name} limit 0")
+            connection.execute(f"create or replace view {name} as from no_rows_{number}")
         assert connection.sql(table.step.text).fetchall() == [], table.name
 
 

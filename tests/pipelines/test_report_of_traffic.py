@@ -100,6 +100,7 @@ def test_every_dated_table_that_gold_reads_is_narrowed_or_known_to_need_none():
         for n in read
         if n.startswith("silver.") and any(c.type.name == "INSTANT" for c in tables[n].columns)
     }
-    # Prices, limits and a campaign's plan hold for any span, and billable time follows its request.
-    left = {"account_limits", "billable_time", "endpoint_terms", "gpu_catalog", "variants"}
+    # Prices, limits and a campaign's plan hold for any span, and parts follow their request or their boot.
+    left = {"account_limits", "endpoint_terms", "gpu_catalog", "variants"}
+    left |= {"billable_time", "request_phases", "boot_steps", "boot_items", "boot_phases"}
     assert dated - {*narrowing.DATED_BY, *narrowing.IN_FORCE_FROM} == {f"silver.{name}" for name in left}

@@ -101,8 +101,8 @@ def test_a_build_killed_again_and_again_keeps_the_last_tables_and_gets_there(out
             break
         assert code == KILLED
         # A partition is named by its content, so each run makes it again before it gets further.
-        n_repeated += 10 * (before == set(folder.glob("*/*/*.parquet")))
-        assert n_repeated < 100, "the builds are making no headway"
+        n_repeated += 25 * (before == set(folder.glob("*/*/*.parquet")))
+        assert n_repeated < 3 * len(tables()), "the builds are making no headway"
         seen.append(query(outdated, HEADLINE).row(0))
     assert len(seen) >= 15
     assert [state for state, _ in itertools.groupby(seen)] == [(2, 1), (3, 2)]

@@ -215,8 +215,8 @@ def test_new_late_and_forgotten_boots_and_polls_give_what_a_full_build_gives(
     lines = texts[newest].splitlines(keepends=True)
     files = {f"{worker}.log": text for worker, text in texts.items()} | {
         f"{newest}.begun.log": "".join(lines[: dice.randrange(3, len(lines))]),
-        # Their names give no worker.
-        "copy.log": texts[copied],
+        # Their names give no worker. An exact copy would keep the original from being imported.
+        "copy.log": texts[copied] + "end of the copy\n",
         "ruled.log": texts[named_by_rule],
     }
     for name, text in files.items():
@@ -248,6 +248,7 @@ def test_new_late_and_forgotten_boots_and_polls_give_what_a_full_build_gives(
     boots = read_tables(lake, ["silver.boots"])["silver.boots"]
     assert boots.height == made["silver.boots"].height
     assert copied in boots["worker_id"]
+    assert_equals_a_full_build(lake, tmp_path / "merged")
 
 
 def test_the_newest_partition_is_small_and_joins_its_neighbours_as_it_ages(monkeypatch, lake):
