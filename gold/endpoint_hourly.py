@@ -1,11 +1,10 @@
 from gold.columns import placement, taken_from
 from gold.lineage import behind, same
-from silver.contract import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
+from silver.contract import BOOLEAN, FIRST_CHANGED, INTEGER, NUMBER, TEXT, Column, Subject, Table, sql_beside
 from silver.fleet.history import BILLING, ENDPOINT_METRICS
 
 KEY = ("endpoint_id", "hour")
 _HOURLY = ("gold.endpoint_hourly", "gold.request_costs", "silver.billing", "silver.endpoint_terms")
-_FIRST_HOUR = "(select min(_group) from changed_groups)"
 # The end of the longest of the query's spans.
 _PAID_TO = (
     "greatest(plus_seconds(billable_from, greatest(billable_s + coalesce(spare_idle_s, 0), held_s)), "
@@ -26,9 +25,8 @@ ENDPOINT_HOURLY = Table(
             "silver.job_counts": "hour_of(observed_at)",
         },
         look_ups={
-            "silver.billable_time": "select make_timestamptz(unnest(range("
-            f"epoch_us(hour_of(least(billable_from, serving_from))), epoch_us({_PAID_TO}), 3600000000"
-            "))) from changed",
+            "silver.billable_time": "select unnest("
+            f"hours_from(least(billable_from, serving_from), {_PAID_TO})) from changed",
             # A reading after a pause is not counted if the metrics of the hours before it are there.
             "silver.endpoint_metrics": "select hour from changed union all "
             "select hour_of(counts.observed_at) from silver.job_counts as counts "
@@ -36,9 +34,9 @@ ENDPOINT_HOURLY = Table(
             "where hour >= hour_of(previous_at) and hour < counts.observed_at",
         },
         look_back={
-            "silver.billable_time": f"{_PAID_TO} >= {_FIRST_HOUR}",
-            "silver.endpoint_metrics": f"hour >= least({_FIRST_HOUR}, "
-            f"(select hour_of(min(previous_at)) from silver.job_counts where observed_at >= {_FIRST_HOUR}))",
+            "silver.billable_time": f"{_PAID_TO} >= {FIRST_CHANGED}",
+            "silver.endpoint_metrics": f"hour >= least({FIRST_CHANGED}, (select hour_of(min(previous_at)) "
+            f"from silver.job_counts where observed_at >= {FIRST_CHANGED}))",
         },
     ),
     columns=(

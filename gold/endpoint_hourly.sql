@@ -37,7 +37,7 @@ spans_by_hour as (
     select
         *,
         plus_seconds(billable_from, billable_s) as billable_to,
-        make_timestamptz(unnest(range(epoch_us(hour_of(billable_from)), epoch_us(billable_to), 3600000000))) as hour
+        unnest(hours_from(billable_from, billable_to)) as hour
     from spans
     where billable_s > 0 and billable_from is not null and endpoint_id is not null
 ),
@@ -66,12 +66,13 @@ paid as (
 
 -- After a pause in polling, a reading holds the jobs of earlier hours, which their metrics may count already.
 recounted as (
-    select endpoint_id, counts.observed_at
-    from silver.job_counts as counts
-    join silver.endpoint_metrics as metrics using (endpoint_id)
-    where seconds_between(previous_at, counts.observed_at) > 900
-        and metrics.hour >= hour_of(previous_at) and metrics.hour < hour_of(counts.observed_at)
-        and metrics.n_completed is not null
+    select endpoint_id, observed_at
+    from (
+        select endpoint_id, observed_at, unnest(hours_from(previous_at, hour_of(observed_at))) as hour
+        from silver.job_counts
+        where seconds_between(previous_at, observed_at) > 900
+    )
+    semi join (from silver.endpoint_metrics where n_completed is not null) using (endpoint_id, hour)
 ),
 
 counters as (

@@ -14,6 +14,10 @@ create macro floored(instant, seconds) as make_timestamptz(
 
 create macro hour_of(instant) as floored(instant, 3600);
 
+-- The start of each hour that a span touches.
+create macro hours_from(began_at, ended_at) as
+    list_transform(range(epoch_us(hour_of(began_at)), epoch_us(ended_at), 3600000000), lambda us: make_timestamptz(us));
+
 create macro slot_of(instant) as floored(instant, 6 * 3600);
 
 create macro month_of(instant) as strftime(day_of(instant), '%Y-%m');

@@ -139,8 +139,8 @@ class Sql:
     rows depend on no other group's rows of those inputs, and a build then redoes only the groups that
     changed. Null is a group too. An input in `look_ups` is read whole, and has a query for the groups that
     depend on its `changed` rows. A change to any other input redoes all. `look_back` bounds a look-up: it
-    has a condition that holds for all the rows that the `changed_groups` depend on. Where the expression is
-    `hour_of(column)` or `day_of(column)`, files of other times are not opened.
+    has a condition that holds for each `selected` row that the groups from `FIRST_CHANGED` onward need.
+    Where the expression is `hour_of(column)` or `day_of(column)`, files of other times are not opened.
     """
 
     path: Path
@@ -159,6 +159,8 @@ class Sql:
     def inputs(self) -> tuple[str, ...]:
         return tables_named_in(self.text)
 
+
+FIRST_CHANGED = "(select min(_group) from changed_groups)"
 
 Step = Extract | Derive | Sql
 

@@ -33,6 +33,7 @@ _ARRIVALS_CHECKED_IN_ALL = 60_000
 # More, to give busy endpoints a whole day. The least busy have it first.
 SPARE_ARRIVALS = 40_000
 _REPLAYED_TO_EVEN_OUT_LUCK = 2000
+_SORTED_LATER = ("silver.endpoint_metrics", "gold.endpoint_hourly")
 
 
 def whatif_policies(tables: LazyFrames) -> Frames:
@@ -95,7 +96,7 @@ WHATIF_POLICIES = Table(
     key=("endpoint_id", "gpu_pool", "kind", "idle_timeout_s", "min_workers", "max_workers"),
     subject=Subject.DECISIONS,
     worst_first="is_current desc, cost_per_month_usd desc",
-    step=Derive(INPUTS, whatif_policies, unordered=PER_REQUEST),
+    step=Derive(INPUTS, whatif_policies, unordered=(*PER_REQUEST, *_SORTED_LATER)),
     columns=(
         Column("endpoint_id", TEXT, "The endpoint whose arrivals were replayed."),
         Column("gpu_pool", TEXT, "The pool whose boots, executions and price were used."),

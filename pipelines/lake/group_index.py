@@ -23,6 +23,11 @@ def _hashes(groups: pl.Series) -> NDArray[np.uint32]:
     return np.unique(np.array([zlib.crc32(name.encode()) for name in names], _HASH))
 
 
+def _has_any(in_order: bytes, wanted: NDArray[np.uint32]) -> bool:
+    held = np.frombuffer(in_order, _HASH)
+    return bool((held.take(held.searchsorted(wanted), mode="clip") == wanted).any())
+
+
 @dataclass
 class GroupIndex:
     storage: Storage
@@ -43,12 +48,8 @@ class GroupIndex:
             found = pl.collect_all(scan(self.storage, [key]).select(pl.col(column).unique()) for key in new)
             for key, own in zip(new, found, strict=True):
                 known[key] = base64.b64encode(_hashes(own.to_series()).tobytes()).decode()
-        wanted = set(_hashes(groups).tolist())
-        return {
-            key: files[key]
-            for key in keys
-            if not wanted.isdisjoint(np.frombuffer(base64.b64decode(known[key]), _HASH).tolist())
-        }
+        wanted = _hashes(groups)
+        return {key: files[key] for key in keys if _has_any(base64.b64decode(known[key]), wanted)}
 
     def to_keep(self, tables: Mapping[str, Files]) -> GroupHashes:
         current = {key for files in tables.values() for key in files}

@@ -167,7 +167,8 @@ class Increments:
     def _selected(self, files: Files, selection: Selection) -> str:
         if not selection.files:
             return f"from {self._columns(files)} where false"
-        return f"from {sql.parquet(self.partitions.paths(selection.files))} where {selection.condition}"
+        rows = sql.parquet(self.partitions.paths(selection.files))
+        return f"from {rows} as selected where {selection.condition}"
 
     def _columns(self, files: Files) -> str:
         """The smallest file, which is enough to give the columns."""

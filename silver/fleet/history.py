@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from silver.contract import (
     BOOLEAN,
+    FIRST_CHANGED,
     INSTANT,
     INTEGER,
     SOURCE_COLUMNS,
@@ -28,12 +30,13 @@ def _history(
     checks: tuple[Check, ...] = (),
     by_day: Mapping[str, str] | None = None,
     subject: Subject | None = None,
+    partition_by: str | None = None,
+    **patching: Any,
 ) -> Table:
-    query = Sql(Path(__file__).with_name(f"{name}.sql"), by_day or {})
+    query = Sql(Path(__file__).with_name(f"{name}.sql"), by_day or {}, **patching)
     name, stored = f"silver.{name}", (*own, *SOURCE_COLUMNS)
-    return Table(
-        name, grain, key, query, stored, checks, subject=subject, partition_by=query.by_day.get(name)
-    )
+    partition_by = partition_by or query.by_day.get(name)
+    return Table(name, grain, key, query, stored, checks, subject=subject, partition_by=partition_by)
 
 
 _LAST_READ_AT = OBSERVED_AT.described("When it was last read.")
@@ -162,6 +165,21 @@ WORKER_APPEARANCES = _history(
     *_RUN,
     Column("gone_at", INSTANT, "The poll after the run. Null if there has been none."),
     _N_POLLS,
+    partition_by="first_seen_at",
+    by_group=dict.fromkeys(("silver.worker_appearances", "silver.worker_day_runs"), "worker_id"),
+    # A day's polls also end the runs of the polled day before, and begin those of the next.
+    look_ups={
+        "silver.listing_days": """
+            select worker_id from silver.worker_day_runs as runs
+            semi join (
+                select changed.endpoint_id, coalesce(days.first_poll_at, changed.first_poll_at) as since
+                from changed
+                asof left join silver.listing_days as days
+                    on changed.endpoint_id = days.endpoint_id
+                    and day_of(changed.first_poll_at) > days.first_poll_at
+            ) as polled on runs.endpoint_id = polled.endpoint_id and first_seen_at >= day_of(since)
+        """
+    },
 )
 
 JOB_COUNTS = _history(
@@ -180,6 +198,23 @@ JOB_COUNTS = _history(
             "select * from silver.job_counts where least(n_completed, n_failed, n_retried) < 0",
         ),
     ),
+    partition_by="observed_at",
+    by_group={"silver.job_counts": "hour_of(observed_at)"},
+    look_ups={
+        "silver.counter_sightings": "select hour_of(observed_at) from changed union all "
+        "select hour_of(observed_at) from silver.counter_sightings "
+        "where observed_at > (select min(observed_at) from changed)"
+    },
+    # From each endpoint's last earlier sighting that cannot be a late one.
+    look_back={
+        "silver.counter_sightings": f"""
+            observed_at >= coalesce((
+                select max(observed_at) from silver.counter_sightings as earlier
+                where earlier.endpoint_id = selected.endpoint_id and observed_at < {FIRST_CHANGED}
+                    and seconds_between(day_of(observed_at), observed_at) > 5
+            ), '-infinity')
+        """
+    },
 )
 
 ENDPOINT_METRICS = _history(

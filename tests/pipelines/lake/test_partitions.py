@@ -32,7 +32,7 @@ from tests.tables import START, at
 DAY, N_WORKERS = 86_400, 12
 HEADER = "job_id,submitted_at,endpoint_id,worker_id,status,delay_s,execution_s,usd_per_hour,is_simulated"
 RULE = '[[labels]]\nendpoint = "ep"\nsince = {}\nuntil = {}\nset = {{ idle_timeout_s = 60, gpu = "A40" }}\n'
-# For a longer search: SEEDS=20 pytest tests/pipelines/lake/test_partitions.py
+# For a longer search: SEEDS=20 ALL_TABLES=1 pytest tests/pipelines/lake/test_partitions.py
 SEEDS = range(int(os.environ.get("SEEDS", 1)))
 # Nearly all that a poll with a boot in it changes.
 OF_POLLS = (
@@ -40,6 +40,8 @@ OF_POLLS = (
     *("silver.placed_starts", "silver.starts", "gold.boot_anatomy", "gold.start_costs"),
     "silver.endpoint_terms",
 )
+# What every poll changes.
+OF_READINGS = ("silver.job_counts", "silver.worker_appearances", "gold.endpoint_hourly")
 
 
 def made_up_worker(number, dice):
@@ -84,12 +86,14 @@ def write_requests(name, rows):
 
 
 def build_only(monkeypatch, wanted):
-    """These tables, and what they are made from. A longer search builds all."""
-    tables, steps, wanted = catalog.tables(), catalog.steps(), set(wanted)
+    """These tables, and what they are made from."""
+    # The command reads the last two.
+    tables, steps = catalog.tables(), catalog.steps()
+    wanted = {*wanted, "silver.rule_matches", "silver.sources"}
     for name in reversed(tables):
         wanted.update(tables[name].inputs if name in wanted else ())
     steps = {step: own for step, own in steps.items() if any(table.name in wanted for table in own)}
-    if len(SEEDS) == 1:
+    if not os.environ.get("ALL_TABLES"):
         monkeypatch.setattr(
             catalog, "tables", cache(lambda: {n: t for n, t in tables.items() if t.step in steps})
         )
@@ -177,7 +181,7 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
 
     for name, table in catalog.tables().items():
         if getattr(table.step, "by_group", None) or getattr(table.step, "are_apart", None):
-            assert n_patches[name] or name in OF_POLLS or not table.partition_by, name
+            assert n_patches[name] or name in (*OF_POLLS, *OF_READINGS[:2]) or not table.partition_by, name
     # The usual seed must reach every look-up table. Another may leave one empty by chance.
     look_ups = ("shown_timeouts", "agreed_facts", "label_rules", "logged_jobs")
     assert seed or all(made[f"silver.{name}"].height for name in look_ups)
@@ -207,7 +211,7 @@ def listing(lake, hour, gpus):
 def test_new_late_and_forgotten_boots_and_polls_give_what_a_full_build_gives(
     coldstart, lake, tmp_path, monkeypatch, build_in_partitions, n_patches, seed
 ):
-    build_only(monkeypatch, (*OF_POLLS, "silver.rule_matches", "silver.sources"))
+    build_only(monkeypatch, OF_POLLS)
     dice = random.Random(seed)
     texts = {worker: text for worker, text, _ in (made_up_worker(number, dice) for number in range(7))}
     *others, newest = texts
@@ -251,6 +255,50 @@ def test_new_late_and_forgotten_boots_and_polls_give_what_a_full_build_gives(
     assert_equals_a_full_build(lake, tmp_path / "merged")
 
 
+def reading(lake, seconds, dice, replaces=()):
+    """Counters that sometimes lag or start again, workers that come and go, and metrics with holes."""
+    lines = []
+    for endpoint in dice.sample(["ep", "other"], dice.choice([1, 2, 2])):
+        hours = (at(seconds // 3600 * 3600 - back * 3600) for back in dice.sample(range(30), 3))
+        bodies = {
+            "workers": {"workers": [{"id": endpoint + id_} for id_ in "abc" if dice.random() < 0.7]},
+            "health": {"jobs": {"completed": seconds // 600 % 500 + dice.randint(0, 2)}},
+            "metrics/requests": {
+                "interval": "1h",
+                "records": [{"time": t.isoformat(), "requests": 1, "completed": 1} for t in hours],
+            },
+        }
+        shared = {"observed_at": at(seconds).isoformat(), "sequence": 0, "endpoint_id": endpoint}
+        lines += [json.dumps({**shared, "route": r, "body": body}) + "\n" for r, body in bodies.items()]
+    text = "".join(lines).encode()
+    return lake.store(Kind.RUNPOD_POLL, text, origin="poll", observed_at=at(seconds), replaces=replaces)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_new_late_and_withdrawn_readings_give_what_a_full_build_gives(
+    lake, tmp_path, monkeypatch, build_in_partitions, n_patches, seed
+):
+    build_only(monkeypatch, OF_READINGS)
+    dice = random.Random(seed)
+    # Around midnight, a reading can be late for the day before.
+    times = [day * DAY + s for day in range(1, 8) for s in (-2, 1, 4, 7, 40_000, 50_000)]
+    dice.shuffle(times)
+    late = [s for s in times if s // DAY == 3] + times[:3]
+    landed = {s: reading(lake, s, dice) for s in sorted(set(times) - set(late))}
+    lake.commit(list(landed.values()), is_simulated=True)
+    build_in_partitions(newest_rows=2)
+    day = dice.choice(list(landed)) // DAY
+    withdrawn = tuple(seen.id for s, seen in landed.items() if s // DAY == day)
+    changes = [([8 * DAY - 1, 8 * DAY + 2], ()), (sorted(set(late)), ()), ([9 * DAY + 3], withdrawn)]
+    for number, (seconds, replaces) in enumerate(dice.sample(changes, len(changes))):
+        lake.commit([reading(lake, s, dice, replaces) for s in seconds], is_simulated=True)
+        build_in_partitions(newest_rows=2)
+        if len(SEEDS) > 1 or number == 2:
+            made = assert_equals_a_full_build(lake, tmp_path / f"fresh{number}")
+    assert [n_patches[name] for name in OF_READINGS] == [3, 3, 3]
+    assert set(made["gold.endpoint_hourly"]["jobs_basis"]) >= {"metrics", "counters"}
+
+
 def test_the_newest_partition_is_small_and_joins_its_neighbours_as_it_ages(monkeypatch, lake):
     monkeypatch.setattr(partitions, "PARTITION_ROWS", 8)
     monkeypatch.setattr(partitions, "NEWEST_ROWS", 2)
@@ -282,3 +330,4 @@ def test_an_incremental_query_names_its_own_tables_and_is_partitioned():
             assert (
                 {table.name} <= {*step.by_day, *step.by_group, *step.look_ups} <= {table.name, *table.inputs}
             )
+            assert step.look_back.keys() <= step.look_ups.keys()
