@@ -30,7 +30,9 @@ spans as (
     select 'held', provider, endpoint_id, usd_per_hour, billable_from, held_s from silver.billable_time
     union all
     -- Where a start is of unknown length, its worker's jobs still show when it ran or stood by.
-    select 'serving', provider, endpoint_id, usd_per_hour, serving_from, serving_s from silver.billable_time
+    select 'serving', provider, endpoint_id, usd_per_hour, serving_from, serving_s
+    from silver.billable_time
+    semi join gold.partly_costed_endpoints using (endpoint_id)
 ),
 
 spans_by_hour as (
@@ -58,8 +60,6 @@ paid as (
     from (
         select *, seconds_between(greatest(billable_from, hour), least(billable_to, plus_seconds(hour, 3600))) as seconds
         from spans_by_hour
-        where part != 'serving'
-            or (provider, endpoint_id, hour) not in (select (provider, endpoint_id, hour) from requests where are_costs_known)
     )
     group by provider, endpoint_id, hour
 ),

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -229,7 +230,7 @@ class Measurements:
             n_from_logs=int(boots["is_from_log"].sum()),
             n_abandoned=int((requests["outcome"] == "abandoned").sum()),
             provider=provider,
-            first_job_excess_s=self._excesses_of(first_jobs).to_frame().mean().item() or 0.0,
+            first_job_excess_s=fmean(self._excesses_of(first_jobs).to_list() or [0]),
             shift=shift,
         )
 
