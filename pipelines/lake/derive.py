@@ -119,6 +119,10 @@ class Deriver:
                 self.partitions.ranges(cursor, built[name], step.by_day[name])
             rows = sql.typed(table, step.text, is_simulated=self.is_simulated)
             if table.partition_by:
+                # A relation is planned twice, which on little data costs more than a copy of its rows.
+                if all(sum(built[name].values()) < LARGE_ROWS for name in step.inputs):
+                    cursor.execute(f"create temp table fresh as {rows}")
+                    rows = "from fresh"
                 return self.partitions.write_query(cursor, table, rows)
             with self.storage.staged() as path:
                 n_rows = copy_to(cursor, table, f"{rows} {sql.key_order(table)}", path)
