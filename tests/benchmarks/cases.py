@@ -14,14 +14,17 @@ from tests.benchmarks import fleet
 from tests.benchmarks.collecting import collector_under_load
 from tests.benchmarks.measuring import Cost, coldstart, cost_of, median
 from tests.benchmarks.polls import POLLS_PER_DAY, PollHistory
-from tests.benchmarks.requests import RequestHistory
+from tests.benchmarks.requests import RequestHistory, land_workers_of
 
 N_WORKERS = 250
 N_REPEATS = 3
 N_TRIALS = 200
 N_RESULTS = 20_000
 # The tables of silver that join requests to boots.
-JOINS = ("start_times", "sent_requests", "request_waits", "requests", "request_phases", "starts")
+JOINS = (
+    *("start_times", "merged_requests", "sent_requests", "request_waits", "requests", "request_phases"),
+    "starts",
+)
 
 
 class Row(NamedTuple):
@@ -128,7 +131,7 @@ def one_more_poll(bench):
 
 
 def ten_more_requests(bench):
-    """Ten new requests, with 100,000 in the lake and with 1,000,000."""
+    """Ten new requests, alone and beside a poll, with 100,000 in the lake and with 1,000,000."""
     history = RequestHistory()
     for n_requests in (100_000, 1_000_000):
         files = bench.made(f"requests-{n_requests}", lambda folder, n=n_requests: history.write(folder, 0, n))
@@ -136,13 +139,13 @@ def ten_more_requests(bench):
             f"{files.name}-lake", lambda folder, f=files: coldstart("import", f, "--lake", folder)
         )
         coldstart("build", "--lake", lake)
-        costs = []
-        for _ in range(N_REPEATS):
-            first = read_manifest(Lake.at(lake).storage).n_rows("silver.requests")
-            new = bench.made(f"requests-from-{first}", lambda folder, n=first: history.write(folder, n, 10))
-            coldstart("import", new, "--lake", lake)
-            costs.append(coldstart("build", "--lake", lake))
+        costs = [_after_ten_requests(bench, history, lake) for _ in range(N_REPEATS)]
         yield Row("build after 10 requests", median(costs), _contents(lake))
+        shutil.rmtree(polled := bench.work / "lake", ignore_errors=True)
+        _link(lake, polled)
+        # The first poll is left out, since it brings the endpoints' settings.
+        costs = [_after_ten_requests(bench, history, polled, is_polled=True) for _ in range(1 + N_REPEATS)]
+        yield Row("and a poll of their workers", median(costs[1:]), _contents(polled))
 
 
 def start_up(bench):
@@ -212,10 +215,23 @@ def _from_nothing(bench, logs, n_repeats):
     )
 
 
+def _after_ten_requests(bench, history, lake, *, is_polled=False):
+    first = read_manifest(Lake.at(lake).storage).n_rows("silver.requests")
+    new = bench.made(f"requests-from-{first}", lambda folder: history.write(folder, first, 10))
+    coldstart("import", new, "--lake", lake)
+    if is_polled:
+        land_workers_of(new, Lake.at(lake))
+    return coldstart("build", "--lake", lake)
+
+
+def _link(lake, copy):
+    """Links will do for a copy, since a lake replaces files and never writes into them."""
+    shutil.copytree(lake, copy, copy_function=os.link, ignore=shutil.ignore_patterns("locks"))
+
+
 def _land_days(folder, days, shorter):
     if shorter:
-        # Links will do, since a lake replaces files and never writes into them.
-        shutil.copytree(shorter, folder, copy_function=os.link, ignore=shutil.ignore_patterns("locks"))
+        _link(shorter, folder)
     history = PollHistory(Lake.at(folder))
     history.land(days * POLLS_PER_DAY - history.n_polls)
 

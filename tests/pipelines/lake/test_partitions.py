@@ -170,13 +170,14 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
         lambda: coldstart("forget", "wrong.csv", first_logs[0]),
         lambda: Path("coldstart.toml").write_text(rule),
         lambda: lake.commit([poll(lake, dice.randrange(1, 96, 2))], is_simulated=True),
+        lambda: lake.commit([listing(lake, 97, {workers[0][0]: "NVIDIA L4"})], is_simulated=True),
     ]
     dice.shuffle(changes)
     for number, change in enumerate(changes):
         change()
         build_in_partitions()
         # A row that a patch got wrong mostly stays wrong, so the quick run compares less often.
-        if len(SEEDS) > 1 or number % 3 == 2:
+        if len(SEEDS) > 1 or number in (2, len(changes) - 1):
             made = assert_equals_a_full_build(lake, tmp_path / f"fresh{number}")
 
     for name, table in catalog.tables().items():
@@ -185,6 +186,7 @@ def test_new_late_forgotten_and_relabelled_data_give_what_a_full_build_gives(
     # The usual seed must reach every look-up table. Another may leave one empty by chance.
     look_ups = ("shown_timeouts", "agreed_facts", "label_rules", "logged_jobs")
     assert seed or all(made[f"silver.{name}"].height for name in look_ups)
+    assert set(made["silver.sent_requests"].filter(worker_id=workers[0][0])["gpu"]) == {"NVIDIA L4"}
     assert len(read_manifest(lake.storage).tables["silver.requests"]) > 3
     others_see = duckdb.sql(
         f"select request_id from '{tmp_path}/lake/gold/request_costs/*.parquet' order by all"

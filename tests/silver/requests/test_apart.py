@@ -8,10 +8,10 @@ from polars.testing import assert_frame_equal
 
 from pipelines.lake import catalog
 from silver.imports.tables import REQUEST_RECORDS
-from silver.requests.sent import SENT_REQUESTS
+from silver.requests.merged import MERGED_REQUESTS
 from tests.silver.requests.given import record
 
-STEP = SENT_REQUESTS.step
+STEP = MERGED_REQUESTS.step
 
 
 def records(*rows, sha256):
@@ -23,9 +23,9 @@ def records(*rows, sha256):
     ).with_columns(is_simulated=False)
 
 
-def sent(rows):
+def merged(rows):
     inputs = {name: catalog.tables()[name].frame().lazy() for name in STEP.inputs}
-    return STEP.compute(inputs | {REQUEST_RECORDS.name: rows.lazy()})[SENT_REQUESTS.name]
+    return STEP.compute(inputs | {REQUEST_RECORDS.name: rows.lazy()})[MERGED_REQUESTS.name]
 
 
 EARLIER = [
@@ -52,7 +52,7 @@ EARLIER = [
 def test_records_are_apart_unless_they_change_an_earlier_request(new, is_apart):
     earlier, new = records(*EARLIER, sha256="1"), records(*new, sha256="2")
     assert STEP.are_apart(new, earlier.lazy()) == is_apart
-    together, singly = sent(pl.concat([earlier, new])), pl.concat([sent(earlier), sent(new)])
+    together, singly = merged(pl.concat([earlier, new])), pl.concat([merged(earlier), merged(new)])
     assert together.sort("request_id").equals(singly.sort("request_id")) == is_apart
 
 
@@ -79,6 +79,6 @@ def test_untidy_records_that_are_apart_give_alone_what_they_give_together():
         earlier, new = untidy("1", ["a", "1.2E+15"]), untidy("2", ["b", dice.choice("accc")])
         if STEP.are_apart(new, earlier.lazy()):
             n_apart += 1
-            together, singly = sent(pl.concat([earlier, new])), pl.concat([sent(earlier), sent(new)])
+            together, singly = merged(pl.concat([earlier, new])), pl.concat([merged(earlier), merged(new)])
             assert_frame_equal(together, singly, check_row_order=False)
     assert n_apart >= 3
