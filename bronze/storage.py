@@ -82,7 +82,7 @@ def inside_the_lake(key: str) -> str:
 class LocalStorage:
     def __init__(self, root: Path, *, is_durable: bool = True) -> None:
         """Files that are not durable are written sooner, and may not survive a power cut."""
-        self._is_durable = is_durable
+        self.is_durable = is_durable
         self.root = root.expanduser().absolute()
         self.location = str(self.root)
         self._staging = self.root / STAGING
@@ -220,12 +220,12 @@ class LocalStorage:
         self._sync_folder(folder)
 
     def _sync_file(self, path: Path | str) -> None:
-        if self._is_durable:
+        if self.is_durable:
             # Windows syncs only what is open for writing.
             _sync(path, os.O_RDWR)
 
     def _sync_folder(self, folder: Path | str) -> None:
-        if self._is_durable:
+        if self.is_durable:
             sync_folder(folder)
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from bronze.lake import Lake
 from bronze.ledger import SEGMENT_ENTRIES
 from bronze.observation import Kind
+from bronze.storage import LocalStorage
 from pipelines.lake import catalog
 from pipelines.lake.backlog import is_worth_sharing
 from pipelines.lake.checksums import Checker, DamagedFilesError, stored_stamps
@@ -18,6 +19,7 @@ from pipelines.lake.derive import Deriver
 from pipelines.lake.left_out import is_any_readable_now, note_of, set_aside
 from pipelines.lake.manifest import Files, LeftOut, Manifest, read_manifest, write_manifest
 from pipelines.lake.pieces import Piece, extract, plan, segment_of
+from pipelines.lake.unpublished import Unpublished
 from silver.contract import Extract
 
 BUILD_LOCK = "build"
@@ -59,7 +61,9 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
     head = _head(lake, length)
     is_simulated = bool(length and lake.ledger.is_simulated())
     last, stored = read_manifest(lake.storage), stored_stamps(lake.storage)
-    checker = Checker.at_start(lake.storage, last, stored)
+    # S3 cannot move a file, so there each is written to its place.
+    storage = Unpublished(lake.storage) if isinstance(lake.storage, LocalStorage) else lake.storage
+    checker = Checker.at_start(storage, last, stored)
     manifest = _reusable_build(lake, last, length, is_simulated, stored)
     if manifest and _is_complete(manifest) and is_any_readable_now(lake, manifest):
         manifest = replace(manifest, code_version="")
@@ -70,10 +74,12 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
             pieces, settings = plan(lake, length, first_segment, known_settings)
             extracted, left_out = _extract_all(lake, pieces, first_segment, manifest, crew, progress)
             is_small = sum(sum(files.values()) for files in extracted.values()) < SMALL_ROWS
-            deriver = Deriver(lake.storage, is_simulated, manifest, crew, checker, is_small)
+            deriver = Deriver(storage, is_simulated, manifest, crew, checker, is_small)
             tables = _derive_all(deriver, extracted, progress)
+        keys = [key for files in tables.values() for key in files]
         manifest = Manifest(
             tables=tables,
+            checksums=checker.checksums_of(keys),
             digests=dict(sorted(deriver.digests.items())),
             built_at=datetime.now(UTC).isoformat(timespec="seconds"),
             code_version=catalog.code_version(),
@@ -88,10 +94,12 @@ def _build(lake: Lake, progress: Progress) -> Manifest:
             time_ranges=deriver.partitions.ranges_to_keep(tables),
             group_hashes=deriver.partitions.groups.to_keep(tables),
         )
+        if isinstance(storage, Unpublished):
+            storage.publish(keys)
         stored = stored_stamps(lake.storage)
     stamps = {key: stored.get(key, "") for files in manifest.tables.values() for key in files}
     if stamps != manifest.stamps:
-        manifest = replace(manifest, checksums=checker.checksums_of(stamps), stamps=stamps)
+        manifest = replace(manifest, stamps=stamps)
         write_manifest(lake.storage, manifest)
     lake.storage.delete(stored.keys() - stamps.keys())
     return manifest

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from bronze.lake import Lake
@@ -13,6 +14,7 @@ from pipelines.emulator import LEAN_IMAGE, Emulator, Rules
 from pipelines.lake.build import build
 from pipelines.lake.catalog import tables
 from pipelines.lake.reader import query, read_tables
+from pipelines.lake.unpublished import UNPUBLISHED
 from pipelines.lake.verify import verify
 from tests.pipelines.lake.faults import KILLED, run
 from tests.samples import REQUESTS, write_samples
@@ -95,19 +97,42 @@ def test_a_build_killed_again_and_again_keeps_the_last_tables_and_gets_there(out
     folder = Path(outdated.storage.location)
     # Each run resumes where the last died, so together they die all along the build.
     while True:
-        before = set(folder.glob("*/*/*.parquet"))
+        before = set(folder.rglob("*.parquet*"))
         code, _ = run(["build", "--lake", folder], kill_at=n_repeated + dice.randint(3, 30))
         if code == 0:
             break
         assert code == KILLED
         # A partition is named by its content, so each run makes it again before it gets further.
-        n_repeated += 25 * (before == set(folder.glob("*/*/*.parquet")))
+        n_repeated += 25 * (before == set(folder.rglob("*.parquet*")))
         assert n_repeated < 3 * len(tables()), "the builds are making no headway"
         seen.append(query(outdated, HEADLINE).row(0))
     assert len(seen) >= 15
     assert [state for state, _ in itertools.groupby(seen)] == [(2, 1), (3, 2)]
     assert all_rows(outdated) == all_rows(reference)
     assert verify(outdated).damage == []
+
+
+def test_other_tools_see_each_row_once_during_a_build_and_after_a_stopped_one(outdated):
+    folder, seen = Path(outdated.storage.location), set()
+
+    def count():
+        return tuple(
+            pl.read_parquet(folder / t / "*.parquet").height
+            for t in ("silver/requests", "gold/request_costs")
+        )
+
+    def look_and_stop(stage, done, total):
+        seen.add(count())
+        if (stage, done) == ("tables", total):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        build(outdated, look_and_stop)
+    assert seen | {count()} == {(2, 2)}
+    (folder / UNPUBLISHED / "left-by-an-older-build").touch()
+    build(outdated)
+    assert count() == (3, 3)
+    assert list((folder / UNPUBLISHED).iterdir()) == []
 
 
 def test_a_full_disk_stops_a_build_with_one_message(outdated):
