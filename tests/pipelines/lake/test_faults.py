@@ -93,19 +93,13 @@ def test_a_poll_killed_at_any_point_loses_and_doubles_no_line(tmp_path):
 def test_a_build_killed_again_and_again_keeps_the_last_tables_and_gets_there(outdated, tmp_path):
     reference = Lake.at(shutil.copytree(outdated.storage.location, tmp_path / "reference"))
     build(reference)
-    dice, seen, n_repeated = random.Random(7), [], 0
-    folder = Path(outdated.storage.location)
-    # Each run resumes where the last died, so together they die all along the build.
-    while True:
-        before = set(folder.rglob("*.parquet*"))
-        code, _ = run(["build", "--lake", folder], kill_at=n_repeated + dice.randint(3, 30))
-        if code == 0:
-            break
+    dice, seen, command = random.Random(7), [], ["build", "--lake", outdated.storage.location]
+    # Each run resumes where the last died, so together they die all along the build. A partition is named
+    # by its content, so each run makes it again, and must live longer than the last.
+    while code := run(command, kill_at=14 * len(seen) + dice.randint(3, 16))[0]:
         assert code == KILLED
-        # A partition is named by its content, so each run makes it again before it gets further.
-        n_repeated += 25 * (before == set(folder.rglob("*.parquet*")))
-        assert n_repeated < 3 * len(tables()), "the builds are making no headway"
         seen.append(query(outdated, HEADLINE).row(0))
+        assert len(seen) < 40, "the builds are making no headway"
     assert len(seen) >= 15
     assert [state for state, _ in itertools.groupby(seen)] == [(2, 1), (3, 2)]
     assert all_rows(outdated) == all_rows(reference)

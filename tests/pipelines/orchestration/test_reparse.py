@@ -14,6 +14,13 @@ from tests.samples import write_samples
 distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
 
 
+@pytest.fixture(autouse=True)
+def no_cluster_is_left_running():
+    """Dagster leaves that to the end of a run's process. Here it would poll until the last test."""
+    yield
+    distributed.deploy.spec.close_clusters()
+
+
 def reparse():
     return with_cluster_jobs(definitions(read_settings()), read_settings()).resolve_job_def("reparse")
 
