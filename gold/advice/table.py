@@ -22,6 +22,12 @@ from silver.contract import (
     Table,
 )
 
+# They are only joined, or summed within a boot or a request, and the starts are sorted afterwards.
+_LARGE = (
+    *("silver.requests", "silver.request_phases", "silver.starts", "silver.boots", "silver.boot_steps"),
+    "gold.start_costs",
+)
+
 
 def advice(tables: LazyFrames) -> Frames:
     names, advise = ADVICE.schema.names(), following(tables["gold.trials"])
@@ -38,7 +44,7 @@ ADVICE = Table(
     key=("subject", "rank"),
     subject=Subject.DECISIONS,
     worst_first="rank",
-    step=Derive((*INPUTS, *scaling.INPUTS, "gold.trials"), advice, unordered=("silver.requests",)),
+    step=Derive((*INPUTS, *scaling.INPUTS, "gold.trials"), advice, unordered=_LARGE),
     columns=(
         Column("subject", TEXT, "The endpoint, or for starts with none, their engine and model."),
         Column("rank", INTEGER, "The remedy's place for its subject, from 1: by the saving to expect."),
