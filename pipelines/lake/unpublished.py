@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from bronze.storage import LocalStorage, sync_folder
+from bronze.storage import LocalStorage
 
 UNPUBLISHED = "silver/.unpublished"
 
@@ -26,8 +26,8 @@ class Unpublished(LocalStorage):
                 target = super().local_path(key)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 folders.add(path.replace(target).parent)
-        for folder in folders if self.is_durable else ():
-            sync_folder(folder)
+        for folder in folders:
+            super()._sync_folder(folder)
         for path in waiting.values():
             path.unlink()
 
